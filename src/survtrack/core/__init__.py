@@ -1,0 +1,1 @@
+"""Outcomes, curves, splits, storage, the cache and errors."""

@@ -1,0 +1,58 @@
+"""One cache for values that depend only on training rows and settings."""
+
+import hashlib
+import json
+from collections import OrderedDict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from survtrack.core.arrays import Array
+
+_MEMORY_LIMIT_BYTES = 256 * 2**20
+
+_folder: ContextVar[Path | None] = ContextVar("cache_folder", default=None)
+_memory: OrderedDict[str, Array] = OrderedDict()
+
+
+def fingerprint(*parts: object) -> str:
+    """A short hash of arrays and JSON values that is the same on every machine."""
+    digest = hashlib.sha256()
+    for part in parts:
+        if isinstance(part, np.ndarray):
+            digest.update(f"{part.dtype}{part.shape}".encode())
+            digest.update(np.ascontiguousarray(part).data)
+        else:
+            digest.update(json.dumps(part, sort_keys=True, default=str).encode())
+    return digest.hexdigest()[:16]
+
+
+@contextmanager
+def reading_from(folder: Path | None) -> Iterator[None]:
+    """Within the block, look in `folder` first. The cache never writes there."""
+    token = _folder.set(folder)
+    try:
+        yield
+    finally:
+        _folder.reset(token)
+
+
+def cache_file(folder: Path, key: str) -> Path:
+    """Where `key` is looked for: a table of an `id` column and the values."""
+    return folder / f"{key}.parquet"
+
+
+def cached(key: str, compute: Callable[[], Array]) -> Array:
+    """The stored value for `key`, or else `compute()`. The caller gets its own copy."""
+    folder = _folder.get()
+    if folder is not None and cache_file(folder, key).exists():
+        return pd.read_parquet(cache_file(folder, key)).drop(columns="id").to_numpy(copy=True)
+    value = _memory.pop(key) if key in _memory else compute()
+    _memory[key] = value
+    while sum(stored.nbytes for stored in _memory.values()) > _MEMORY_LIMIT_BYTES:
+        _memory.popitem(last=False)
+    return value.copy()

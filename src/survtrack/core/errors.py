@@ -1,0 +1,30 @@
+"""Errors that a user can act on, and the phrases they share."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+
+class InputError(ValueError):
+    """A mistake in the data or settings. The message names the cause and a remedy."""
+
+
+class UndefinedScoreError(ValueError):
+    """A score has no value on these rows. The message gives the reason."""
+
+
+class BeyondFollowUpWarning(UserWarning):
+    """A prediction was asked for at a time later than any the model was trained on."""
+
+
+def listed(items: Iterable[object], limit: int = 8) -> str:
+    """The first few items, and how many more there are."""
+    texts = [str(item) for item in items]
+    more = f" and {len(texts) - limit} more" if len(texts) > limit else ""
+    return ", ".join(texts[:limit]) + more
+
+
+def suggestion(word: str, known: Sequence[str]) -> str:
+    """A sentence that offers the known word closest to `word`, or else lists the known words."""
+    by_folded = {name.casefold(): name for name in known}
+    close = difflib.get_close_matches(word.casefold(), by_folded, n=1)
+    return f"Did you mean {by_folded[close[0]]!r}?" if close else f"Choose from: {listed(known, 30)}."

@@ -1,0 +1,39 @@
+"""Writing files so that a reader never sees half of one, and a spreadsheet runs none of it."""
+
+import os
+import re
+from pathlib import Path
+
+import pandas as pd
+
+_FORMULA = re.compile(r"(?![-+]?[\d.]+$)[=+\-@\t\r]")
+
+
+def write_whole(path: Path, content: bytes | str) -> None:
+    """Replace `path` in one step, once all of `content` is on disk."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    try:
+        with draft.open("wb") as file:
+            file.write(content.encode() if isinstance(content, str) else content)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_csv(path: Path, table: pd.DataFrame) -> None:
+    """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
+    safe = table.rename(columns=_as_plain_text)
+    for column in safe.select_dtypes(exclude=["number", "bool"]):
+        safe[column] = safe[column].map(_as_plain_text)
+    write_whole(path, safe.to_csv(index=False, lineterminator="\n"))
+
+
+def write_parquet(path: Path, table: pd.DataFrame) -> None:
+    write_whole(path, table.to_parquet(index=False))
+
+
+def _as_plain_text(value: object) -> object:
+    return f"'{value}" if isinstance(value, str) and _FORMULA.match(value) else value

@@ -1,0 +1,44 @@
+"""Times at which a cohort supports estimates: well inside its follow-up."""
+
+import math
+
+import numpy as np
+
+from survtrack.core.arrays import Floats
+from survtrack.core.errors import InputError
+from survtrack.core.outcome import Outcome
+
+_STILL_OBSERVED = 10
+_HORIZON_QUANTILE = 0.8
+_DEFAULT_TAUS = 3
+
+
+def last_sound_time(y: Outcome) -> float:
+    """The latest time up to which ten subjects (a tenth, in a small cohort) are known to be event-free."""
+    seen = _event_free_until(y)
+    return float(np.sort(seen)[-min(_STILL_OBSERVED, math.ceil(len(seen) / 10))])
+
+
+def default_horizon(y: Outcome) -> float:
+    """The 80th percentile of the times up to which subjects are known to be event-free."""
+    return _rounded_down(float(np.quantile(_event_free_until(y), _HORIZON_QUANTILE, method="lower")))
+
+
+def default_taus(y: Outcome, horizon: float | None = None) -> Floats:
+    """Three evenly spaced RMST times, the last at the horizon."""
+    end = default_horizon(y) if horizon is None else horizon
+    earlier = np.linspace(y.origin, end, _DEFAULT_TAUS + 1)[1:-1]
+    return np.unique([*map(_rounded_down, earlier), end])
+
+
+def _event_free_until(y: Outcome) -> Floats:
+    seen = y.left[y.left > 0]
+    if not len(seen):
+        raise InputError("No subject is known to be event-free after time 0. Check the outcome's columns.")
+    return seen
+
+
+def _rounded_down(time: float) -> float:
+    """Two significant digits read better in a table than a raw quantile."""
+    digits = 1 - math.floor(math.log10(time))
+    return round(math.floor(time * 10**digits + 1e-9) / 10**digits, digits)

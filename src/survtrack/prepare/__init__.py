@@ -1,0 +1,1 @@
+"""From a user's columns to a numeric matrix, learned on training rows."""

@@ -1,0 +1,1 @@
+"""Estimates that use outcomes alone: Kaplan-Meier, the NPMLE and pseudo-values."""

@@ -1,0 +1,51 @@
+"""The nonparametric maximum likelihood estimate of survival, for every censoring type."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from survtrack.core.arrays import Floats, as_weights
+from survtrack.core.curve import SurvivalCurve
+from survtrack.core.outcome import Outcome, as_outcome
+from survtrack.stats.kaplan_meier import kaplan_meier
+from survtrack.stats.npmle_solver import maximise, starting_hazard
+from survtrack.stats.turnbull import Turnbull, turnbull
+
+_TOLERANCE = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class NPMLE(SurvivalCurve):
+    """The curve on all of Turnbull's intervals, those without mass included."""
+
+    log_likelihood: float
+
+
+def npmle(y: Any, sample_weight: ArrayLike | None = None) -> NPMLE:
+    outcome = as_outcome(y)
+    weights = as_weights(sample_weight, len(outcome))
+    if not weights.all():
+        outcome, weights = outcome[weights > 0], weights[weights > 0]
+    problem = turnbull(outcome, weights)
+    hazard = fitted_hazard(problem)
+    cumulative = np.concatenate(([0.0], hazard.cumsum()))
+    within = cumulative[problem.stop] - cumulative[problem.start]
+    log_likelihood = problem.weight @ np.log(-np.expm1(-within)) - problem.survivors @ hazard
+    after = np.exp(-cumulative[1:])
+    after[np.argmin(problem.survivors) :] = 0.0
+    return NPMLE(problem.left, problem.right, after, float(log_likelihood))
+
+
+def fitted_hazard(problem: Turnbull) -> Floats:
+    """The best hazard in each interval; 0 stands for the infinite ones."""
+    spans = (problem.start, problem.stop, problem.weight, problem.survivors)
+    hazard = starting_hazard(*spans)
+    maximise(*spans, hazard, _TOLERANCE, False)
+    return hazard
+
+
+def marginal_curve(y: Outcome, weights: Floats | None = None) -> SurvivalCurve:
+    """Survival without covariates: Kaplan-Meier, or the NPMLE where there are intervals."""
+    return npmle(y, weights) if y.has_intervals else kaplan_meier(y, weights)

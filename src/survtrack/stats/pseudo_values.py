@@ -1,0 +1,70 @@
+"""Exact jackknife pseudo-values of the restricted mean survival time."""
+
+from typing import Any
+
+import numba
+import numpy as np
+from numpy.typing import ArrayLike
+
+from survtrack.core.arrays import Flags, Floats, Integers, as_times
+from survtrack.core.cache import cached, fingerprint
+from survtrack.core.errors import InputError
+from survtrack.core.outcome import Outcome, as_outcome
+from survtrack.stats.interval_jackknife import interval_leave_one_out
+from survtrack.stats.kaplan_meier import risk_table
+from survtrack.stats.npmle import npmle
+
+
+def pseudo_rmst(y: Any, taus: ArrayLike) -> Floats:
+    """(n, len(taus)): n RMST(everyone) - (n - 1) RMST(without the subject), never clipped."""
+    outcome, limits = as_outcome(y), as_times(taus, "taus")
+    n = len(outcome)
+    if outcome.entry is not None:
+        raise InputError("Pseudo-values do not handle delayed entry: the jackknife is biased under it.")
+    if n < 2:
+        raise InputError("Pseudo-values need at least two subjects.")
+    if outcome.has_intervals:
+        return n * npmle(outcome).rmst(limits) - (n - 1) * interval_leave_one_out(outcome, limits)
+    table = risk_table(outcome)
+    return _kaplan_meier_jackknife(table.times, table.at_risk, table.events, table.slot, outcome.event, limits)
+
+
+def pseudo_key(y: Outcome, taus: Floats) -> str:
+    return "rmst-" + fingerprint(y.left, y.right, y.entry, taus)
+
+
+def cached_pseudo_rmst(y: Outcome, taus: Floats) -> Floats:
+    return cached(pseudo_key(y, taus), lambda: pseudo_rmst(y, taus))
+
+
+@numba.njit(cache=True, error_model="numpy")
+def _kaplan_meier_jackknife(
+    times: Floats, at_risk: Floats, events: Floats, slot: Integers, event: Flags, taus: Floats
+) -> Floats:
+    """Without a subject who exits at t_j, every risk set up to t_j is one smaller and the later ones stand:
+
+    RMST = area of the reduced curve before t_j + its height after t_j x the full curve's mean residual life.
+    """
+    n, m = len(slot), len(times)
+    by_exit = np.empty((m, 2, len(taus)))
+    residual = np.empty(m)
+    for t, tau in enumerate(taus):
+        ahead, following = 0.0, tau
+        for j in range(m - 1, -1, -1):
+            now = min(times[j], tau)
+            residual[j] = following - now + ahead
+            ahead, following = residual[j] * (1 - events[j] / at_risk[j]), now
+        everyone = following + ahead
+        area, height, previous = 0.0, 1.0, 0.0
+        for j in range(m):
+            now = min(times[j], tau)
+            area += height * (now - previous)
+            drop = height / max(at_risk[j] - 1, 1.0)
+            height, previous = height - drop * events[j], now
+            by_exit[j, 0, t] = n * everyone - (n - 1) * (area + height * residual[j])
+            by_exit[j, 1, t] = n * everyone - (n - 1) * (area + (height + drop) * residual[j])
+    pseudo = np.empty((n, len(taus)))
+    for i in range(n):
+        for t in range(len(taus)):
+            pseudo[i, t] = by_exit[slot[i], int(event[i]), t]
+    return pseudo

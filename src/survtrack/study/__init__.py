@@ -1,0 +1,1 @@
+"""A comparison of models: its config, tasks, search and results."""
