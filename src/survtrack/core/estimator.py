@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any, ClassVar, Self, dataclass_transform
 
 import pydantic
+from pydantic_core import core_schema
 from sklearn.base import BaseEstimator
 
 from survtrack.core.errors import InputError, suggestion
@@ -30,13 +31,18 @@ class Estimator(Storable, BaseEstimator):
         dataclasses.dataclass(cls, eq=False, repr=False, kw_only=True)
 
     @classmethod
+    def __get_pydantic_core_schema__(cls, _source: Any, _handler: Any) -> Any:
+        """As another estimator's parameter, an estimator is checked for its class alone."""
+        return core_schema.is_instance_schema(cls)
+
+    @classmethod
     def from_params(cls, params: Mapping[str, Any]) -> Self:
         """Build from a user's settings, converted to the declared types."""
         return cls(**{name: cls.checked(name, value) for name, value in params.items()})
 
     @classmethod
     def checked(cls, name: str, value: Any) -> Any:
-        validators = _validators(cls)
+        validators = _validators(typing.cast(type, cls))
         if name not in validators:
             raise InputError(f"{cls.__name__} has no parameter {name!r}. {suggestion(name, [*validators])}")
         try:
@@ -52,5 +58,4 @@ class Estimator(Storable, BaseEstimator):
 @functools.cache
 def _validators(cls: Any) -> dict[str, pydantic.TypeAdapter]:
     hints = typing.get_type_hints(cls, include_extras=True)
-    config = pydantic.ConfigDict(arbitrary_types_allowed=True)
-    return {f.name: pydantic.TypeAdapter(hints[f.name], config=config) for f in dataclasses.fields(cls)}
+    return {f.name: pydantic.TypeAdapter(hints[f.name]) for f in dataclasses.fields(cls)}

@@ -51,9 +51,7 @@ def load(path: Path, expected: type[T]) -> T:
 
 def check_format(version: int, path: Path) -> None:
     if version > FORMAT_VERSION:
-        raise InputError(
-            f"{path} has format {version}, and this survtrack reads up to {FORMAT_VERSION}. Upgrade it."
-        )
+        raise InputError(f"{path} has format {version}, and this survtrack reads up to {FORMAT_VERSION}. Upgrade it.")
 
 
 def _encode(value: Any, arrays: dict[str, Array]) -> Any:

@@ -30,9 +30,7 @@ class Features:
         return replace(self, values=self.values[rows])
 
     def select(self, columns: Any) -> Self:
-        return type(self)(
-            self.values[:, columns], self.names[columns], self.sources[columns], self.is_omics[columns]
-        )
+        return type(self)(self.values[:, columns], self.names[columns], self.sources[columns], self.is_omics[columns])
 
     def bounded(self) -> Floats:
         """The values, with outliers pulled in to five robust standard deviations."""

@@ -25,26 +25,26 @@ class Status:
 
 
 def status_at(y: Outcome, times: Floats, reference: Outcome | None = None) -> Status:
-    """Inverse-censoring weights, or for interval data each status's chance under the NPMLE.
+    """Inverse-censoring weights. An event whose interval straddles a time is shared out by the NPMLE.
 
-    Either comes from `reference`, by default `y` itself, and never from the model that is being scored.
+    Both come from `reference`, by default `y` itself, and never from the model that is being scored.
     """
     require_observed_from_zero(y, "A score at fixed times")
     reference = y if reference is None else reference
-    is_case = y.right[:, None] <= times
-    is_control = y.left[:, None] > times
+    case = (y.right[:, None] <= times).astype(float)
     if reference.has_intervals:
-        curve = npmle(reference)
-        at_left = np.where(y.left == 0, 1.0, curve.survival(y.left))[:, None]
-        at_right = np.where(y.event, curve.survival(y.right), 0.0)[:, None]
-        within = (curve.survival(times) - at_right) / np.maximum(at_left - at_right, 1e-12)
-        control = np.where(is_case, 0.0, np.where(y.left[:, None] >= times, 1.0, np.clip(within, 0, 1)))
-        return Status(1 - control, control)
-    followed = censoring_curve(reference)
+        rows, columns = np.nonzero(y.event[:, None] & (y.left[:, None] < times) & (case == 0))
+        survival = npmle(reference).survival
+        at_left = survival(y.left[rows])
+        within = np.maximum(at_left - survival(y.right[rows]), 1e-12)
+        case[rows, columns] = (at_left - survival(times[columns])) / within
+    control = np.where(y.event[:, None], 1 - case, y.left[:, None] > times)
+    followed = censoring_curve(Outcome.right_censored(reference.midpoint, reference.event))
     beyond = followed.survival(times)
     if not beyond.all():
         raise UndefinedScoreError(f"nobody is followed beyond time {times[beyond == 0].min():g}")
-    return Status(is_case / followed_until(followed, np.minimum(y.left, times.max()))[:, None], is_control / beyond)
+    until_event = followed_until(followed, np.minimum(y.midpoint, times.max()))
+    return Status(case / np.maximum(until_event[:, None], beyond), control / beyond)
 
 
 def followed_until(censoring: SurvivalCurve, times: Floats) -> Floats:

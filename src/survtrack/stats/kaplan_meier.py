@@ -51,14 +51,12 @@ def censoring_curve(y: Outcome) -> SurvivalCurve:
 
 def _product_limit(times: Floats, losses: Floats, at_risk: Floats) -> SurvivalCurve:
     steps = np.flatnonzero((losses > 0) & (at_risk > 0))
-    after = np.cumprod(np.maximum(1 - losses[steps] / at_risk[steps], 0.0))
+    after = np.cumprod(np.maximum(1 - losses[steps] / at_risk[steps], 0.0), dtype=np.float64)
     return SurvivalCurve(times[steps], times[steps], after)
 
 
 @numba.njit(cache=True)
-def _tally(
-    time: Floats, event: Flags, weights: Floats, order: Integers
-) -> tuple[Floats, Floats, Floats, Integers]:
+def _tally(time: Floats, event: Flags, weights: Floats, order: Integers) -> tuple[Floats, Floats, Floats, Integers]:
     """Distinct times in order, the weight of events and of censorings at each, and each row's slot."""
     n = len(time)
     times, events, censored = np.empty(n), np.zeros(n), np.zeros(n)

@@ -45,7 +45,14 @@ def maximise(
     for _ in range(_MAX_ROUNDS):
         change = _newton(start, stop, weight, survivors, hazard, support, precision)
         kept = len(_support(hazard))
-        support = _with_entering(start, stop, weight, survivors, hazard, max(change**2, _ENTERING_SLOPE) if change <= tolerance else _ENTERING_SLOPE)
+        support = _with_entering(
+            start,
+            stop,
+            weight,
+            survivors,
+            hazard,
+            max(change**2, _ENTERING_SLOPE) if change <= tolerance else _ENTERING_SLOPE,
+        )
         if len(support) == kept:
             if change <= tolerance:
                 return
@@ -213,9 +220,7 @@ def _feasible_move(a: Integers, b: Integers, curvature: Floats, slope: Floats, h
 
 
 @numba.njit(cache=True, error_model="numpy")
-def _move_with_zeros(
-    a: Integers, b: Integers, curvature: Floats, slope: Floats, h: Floats, free: Floats
-) -> Floats:
+def _move_with_zeros(a: Integers, b: Integers, curvature: Floats, slope: Floats, h: Floats, free: Floats) -> Floats:
     """The best move under the quadratic model that takes every hazard not `free` to zero."""
     k = len(h)
     move, node = np.zeros(k + 1), np.zeros(k + 1, np.int64)

@@ -1,0 +1,35 @@
+"""Compare models on a cohort, and save the best."""
+
+import argparse
+import sys
+
+from survtrack.cli.options import add_study_arguments, study_plan
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--out", metavar="DIR", help="the results folder (default: one under runs/)")
+    add_study_arguments(parser)
+
+
+def execute(options: argparse.Namespace) -> int:
+    plan = study_plan(options)
+    for note in plan.notes:
+        print(note, flush=True)
+
+    from survtrack.report.wording import cohort_sentence, score_table, verdict
+    from survtrack.workflows.run import run_plan
+
+    result = run_plan(plan, options.out)
+    print(f"\n{result.name}: {cohort_sentence(result)}\n")
+    if not result.summary.empty:
+        print(score_table(result).rename_axis(None).to_string(), end="\n\n")
+    print(*verdict(result), *result.notes[len(plan.notes) :], sep="\n")
+    print(f"\nReport   {result.folder / 'report.html'}")
+    if result.chosen:
+        print(f"Predict  survtrack predict {result.folder} TABLE --times {result.timeline.horizon:g} --out FILE.csv")
+    if plan.config.tracking.enabled:
+        print("Explore  survtrack ui")
+    for model, message in result.failures.items():
+        details = result.folder / "tasks" / f"{model}.error.txt"
+        print(f"survtrack: {model} failed in {message} (details: {details})", file=sys.stderr)
+    return 1 if result.failures else 0

@@ -1,0 +1,37 @@
+"""Parses the command line, and turns a user's mistake into one message."""
+
+import argparse
+import logging
+import sys
+from collections.abc import Sequence
+
+from survtrack import __version__
+from survtrack.core.discovery import modules_of
+from survtrack.core.errors import InputError
+
+MISTAKE, INTERRUPTED = 2, 130
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="survtrack", description="Compare survival models, honestly.")
+    parser.add_argument("--version", action="version", version=f"survtrack {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in modules_of("survtrack.cli.commands"):
+        name = module.__name__.rpartition(".")[2].replace("_", "-")
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
+        module.add_arguments(command)
+        command.set_defaults(execute=module.execute)
+    # Overrides may stand anywhere among the options, which argparse leaves over.
+    options, rest = parser.parse_known_args(arguments)
+    if rest and ("overrides" not in options or any(word.startswith("-") for word in rest)):
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    options.overrides = [*getattr(options, "overrides", []), *rest]
+    logging.basicConfig(format="survtrack: %(message)s")
+    try:
+        return options.execute(options) or 0
+    except (InputError, OSError) as error:
+        print(f"survtrack: {error}", file=sys.stderr)
+        return MISTAKE
+    except KeyboardInterrupt:
+        print("survtrack: interrupted. The same command resumes a study.", file=sys.stderr)
+        return INTERRUPTED

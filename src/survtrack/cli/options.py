@@ -1,0 +1,60 @@
+"""Command-line options, made from the config's fields."""
+
+import argparse
+import shlex
+from collections.abc import Container
+from typing import TYPE_CHECKING, Any
+
+from survtrack.core.settings import Settings
+from survtrack.data.config import DataConfig
+from survtrack.study.config import StudyConfig
+
+if TYPE_CHECKING:
+    from survtrack.study.plan import Plan
+
+_PREFIX = "config:"
+
+
+def add_data_options(parser: argparse.ArgumentParser, only: Container[str] = DataConfig.model_fields) -> None:
+    _add_fields(parser.add_argument_group("data options"), DataConfig, "data.", only)
+
+
+def add_study_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("study", metavar="STUDY", help="a YAML file, a shipped study's name, or a table")
+    parser.add_argument("overrides", metavar="KEY=VALUE", nargs="*", help="any config key, such as taus=[12,24]")
+    parser.add_argument("--set", default="", metavar="TEXT", help="more overrides, as one quoted text")
+    add_data_options(parser)
+    _add_fields(parser.add_argument_group("study options"), StudyConfig, "", StudyConfig.model_fields)
+
+
+def given_options(options: argparse.Namespace) -> dict[str, Any]:
+    """The options that the user typed, under their dotted config keys."""
+    return {key.removeprefix(_PREFIX): value for key, value in vars(options).items() if key.startswith(_PREFIX)}
+
+
+def data_config(options: argparse.Namespace) -> DataConfig:
+    """For a command whose positional `table` is the data."""
+    from survtrack.study.loading import load_config
+
+    return load_config({"data": {"table": options.table}}, given_options(options)).data
+
+
+def study_plan(options: argparse.Namespace) -> "Plan":
+    from survtrack.study.loading import load_config, parse_overrides
+
+    overrides = parse_overrides([*options.overrides, *shlex.split(options.set)])
+    config = load_config(options.study, overrides | given_options(options))
+
+    from survtrack.study.plan import make_plan
+
+    return make_plan(config)
+
+
+def _add_fields(group: Any, block: type[Settings], prefix: str, only: Container[str]) -> None:
+    for name, field in block.model_fields.items():
+        if field.description and name in only:
+            flag = "--data" if name == "table" else f"--{name.replace('_', '-')}"
+            kind = {"action": "store_true"} if field.annotation is bool else {"metavar": name.upper()}
+            group.add_argument(
+                flag, dest=f"{_PREFIX}{prefix}{name}", default=argparse.SUPPRESS, help=field.description, **kind
+            )

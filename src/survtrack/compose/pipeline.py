@@ -1,0 +1,82 @@
+"""Preparation, selectors and a model as one estimator, so that all of them learn from the same rows."""
+
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import clone
+
+from survtrack.core.arrays import Floats
+from survtrack.core.errors import InputError, suggestion
+from survtrack.core.outcome import Outcome
+from survtrack.core.space import Dimension
+from survtrack.core.training import Features, TrainingSet
+from survtrack.models.base import OutcomeEstimator, SurvivalModel
+from survtrack.prepare.preparer import Preparer
+from survtrack.selection.base import Selector
+
+
+class Pipeline(SurvivalModel):
+    """`set_params` takes the model's parameters by their own names, and a selector's as `name__parameter`.
+
+    The preparer's are `preparer__parameter`. `random_state`, if set, seeds every step.
+    """
+
+    model: SurvivalModel
+    selectors: tuple[tuple[str, Selector], ...] = ()
+    preparer: Preparer
+
+    def steps(self) -> dict[str, OutcomeEstimator]:
+        """Each step under the prefix of its parameters."""
+        return {f"{name}__": selector for name, selector in self.selectors} | {"": self.model}
+
+    def space(self) -> dict[str, Dimension]:
+        return {at + name: values for at, step in self.steps().items() for name, values in step.search_space.items()}
+
+    def shortcuts(self) -> dict[str, Any]:
+        return {at + name: value for at, step in self.steps().items() for name, value in step.search_shortcuts.items()}
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        own = super().get_params(deep=False)
+        if not deep:
+            return own
+        steps = {"preparer__": self.preparer, **self.steps()}
+        return {at + name: value for at, step in steps.items() for name, value in step.get_params(False).items()} | own
+
+    def set_params(self, **params: Any) -> Self:
+        steps = {"preparer": self.preparer, "": self.model, **dict(self.selectors)}
+        known = self.get_params()
+        for key, value in params.items():
+            if key not in known:
+                raise InputError(f"There is no parameter {key!r}. {suggestion(key, list(known))}")
+            prefix, _, name = key.rpartition("__")
+            owner = self if key in self.get_params(deep=False) else steps[prefix]
+            setattr(owner, name, owner.checked(name, value))
+        return self
+
+    def refusal(self, y: Outcome) -> str | None:
+        return next(filter(None, (step.refusal(y) for step in self.steps().values())), None)
+
+    def new_preparer(self) -> Preparer:
+        return clone(self.preparer)
+
+    def _fit(self, data: TrainingSet) -> None:
+        seed = {} if self.random_state is None else {"random_state": self.random_state}
+        self.kept_ = np.arange(len(data.features.names))
+        self.selectors_: dict[str, Selector] = {}
+        for name, selector in self.selectors:
+            self.selectors_[name] = fitted = clone(selector).set_params(**seed).fit_prepared(data)
+            data, self.kept_ = data.select(fitted.support_), self.kept_[fitted.support_]
+        self.model_: SurvivalModel = clone(self.model).set_params(**seed).fit_prepared(data)
+
+    def selected(self, features: Features) -> Features:
+        """The prepared columns that reach `model_`."""
+        return features.select(self.kept_) if self.selectors else features
+
+    def _risk(self, features: Features) -> Floats:
+        return self.model_.predict(self.selected(features))
+
+    def _survival(self, features: Features, times: Floats) -> Floats:
+        return self.model_.survival(self.selected(features), times)
+
+    def _rmst(self, features: Features, taus: Floats) -> Floats:
+        return self.model_.rmst(self.selected(features), taus)

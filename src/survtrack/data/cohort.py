@@ -1,0 +1,50 @@
+"""A cohort in memory."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import pandas as pd
+
+from survtrack.core.arrays import Array, Floats, Integers
+from survtrack.core.cache import fingerprint
+from survtrack.core.outcome import Outcome
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """One row a subject. `omics` names those columns of `features` that are genes or the like.
+
+    `notes` tell the user what was assumed or left out while reading. They never hold a subject's id.
+    """
+
+    ids: Array
+    features: pd.DataFrame
+    outcome: Outcome
+    groups: Integers | None = None
+    omics: tuple[str, ...] = ()
+    id_column: str | None = None
+    notes: tuple[str, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    @property
+    def has_clinical(self) -> bool:
+        return self.features.shape[1] > len(self.omics)
+
+    def true_rmst(self, taus: Floats) -> Floats | None:
+        """Each subject's true RMST, which only a simulation knows."""
+        return None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the values, the same from any file format or location."""
+        y = self.outcome
+        numeric = self.features.select_dtypes("number")
+        text = self.features.drop(columns=numeric.columns).assign(**{"": self.ids}).astype(str)
+        return fingerprint(
+            [self.features.columns.tolist(), self.omics, y.unit],
+            numeric.to_numpy(float),
+            text.to_csv(index=False, lineterminator="\n"),
+            *(y.left, y.right, y.entry, self.groups),
+        )

@@ -1,0 +1,72 @@
+"""Cox's partial likelihood with Efron's ties, weights and delayed entry."""
+
+import numpy as np
+from scipy import sparse
+
+from survtrack.core.arrays import Floats, Integers
+from survtrack.core.outcome import Outcome
+from survtrack.core.storage import Storable
+
+
+class StepBaseline(Storable):
+    """A cumulative hazard that jumps at the event times."""
+
+    def __init__(self, times: Floats, cumulative: Floats) -> None:
+        self.times, self.cumulative = times, cumulative
+
+    def __call__(self, times: Floats) -> Floats:
+        return np.append(0.0, self.cumulative)[np.searchsorted(self.times, times, side="right")]
+
+
+class PartialLikelihood:
+    """The k-th of d tied events faces the risk set less k / d of the tied subjects' own risk."""
+
+    def __init__(self, x: Floats, y: Outcome, weights: Floats) -> None:
+        self.x, self.weights = x, weights
+        events = np.flatnonzero(y.event)
+        self.events = events[np.argsort(y.left[events], kind="stable")]
+        self.times, first, self.slot, tied = np.unique(
+            y.left[self.events], return_index=True, return_inverse=True, return_counts=True
+        )
+        self.fraction = (np.arange(len(events)) - first[self.slot]) / tied[self.slot]
+        self.mean_weight = (np.bincount(self.slot, weights[self.events]) / tied)[self.slot]
+        # A subject is at risk at event times number entered, ..., exited - 1.
+        self.entered = np.searchsorted(self.times, y.at_risk_after, side="right")
+        self.exited = np.searchsorted(self.times, y.left, side="right")
+        everyone, shape = np.arange(len(y)), (len(self.times) + 1, len(y))
+        self.leaving = _summing(self.exited, everyone, shape) - _summing(self.entered, everyone, shape)
+        self.dying = _summing(self.slot, self.events, shape)
+        self.start = np.zeros(x.shape[1])
+
+    def penalty(self, ridge: Floats) -> Floats:
+        return np.diag(ridge)
+
+    def __call__(self, beta: Floats) -> tuple[float, Floats, Floats]:
+        linear = self.x @ beta
+        linear -= linear.max()
+        risk = self.weights * np.exp(linear)
+        faced = self._faced(risk[:, None])[:, 0]
+        means = self._faced(risk[:, None] * self.x) / faced[:, None]
+        jumps = self.mean_weight / faced
+        cumulative = np.append(0.0, np.bincount(self.slot, jumps).cumsum())
+        exposure = cumulative[self.exited] - cumulative[self.entered]
+        exposure[self.events] -= np.bincount(self.slot, jumps * self.fraction)[self.slot]
+        own = self.weights[self.events]
+        return (
+            float(own @ linear[self.events] - self.mean_weight @ np.log(faced)),
+            own @ self.x[self.events] - self.mean_weight @ means,
+            (self.x.T * (risk * exposure)) @ self.x - (means.T * self.mean_weight) @ means,
+        )
+
+    def baseline(self, beta: Floats) -> StepBaseline:
+        faced = self._faced((self.weights * np.exp(self.x @ beta))[:, None])[:, 0]
+        return StepBaseline(self.times, np.bincount(self.slot, self.mean_weight / faced).cumsum())
+
+    def _faced(self, values: Floats) -> Floats:
+        """For each event, the sum of `values` over the risk set that it faces."""
+        at_risk = np.cumsum((self.leaving @ values)[::-1], axis=0)[::-1][1:]
+        return at_risk[self.slot] - self.fraction[:, None] * (self.dying @ values)[self.slot]
+
+
+def _summing(targets: Integers, rows: Integers, shape: tuple[int, int]) -> sparse.csr_array:
+    return sparse.csr_array((np.ones(len(rows)), (targets, rows)), shape=shape)

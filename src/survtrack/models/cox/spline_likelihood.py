@@ -1,0 +1,71 @@
+"""Proportional hazards on the full interval likelihood, with a spline for the baseline hazard."""
+
+import numpy as np
+from scipy.interpolate import BSpline
+from scipy.linalg import block_diag
+
+from survtrack.core.arrays import Floats
+from survtrack.core.outcome import Outcome
+from survtrack.core.storage import Storable
+
+_DEGREE = 2
+_MOST_PIECES = 8
+
+
+class SplineBaseline(Storable):
+    """The integral of a quadratic B-spline hazard. It stops growing at the last knot."""
+
+    def __init__(self, knots: Floats, coefficients: Floats) -> None:
+        self.knots, self.coefficients = knots, coefficients
+
+    def __call__(self, times: Floats) -> Floats:
+        integral = BSpline(self.knots, self.coefficients, _DEGREE).antiderivative()
+        return np.maximum(integral(np.clip(times, self.knots[0], self.knots[-1])), 0.0)
+
+
+class SplineLikelihood:
+    """A subject adds -A + f(D), where A is its cumulative hazard from entry to `left`.
+
+    For an interval, D is its hazard within it and f(D) = log(1 - exp(-D)). For an exact event, D is the hazard
+    rate and f = log. The parameters are the coefficients, then the logs of the spline's.
+    """
+
+    def __init__(self, x: Floats, y: Outcome, weights: Floats) -> None:
+        self.x, self.weights, self.event, self.exact = x, weights, y.event, y.exact[y.event]
+        seen = y[y.event]
+        pieces = int(np.clip(round(len(seen) ** (1 / 3)), 1, _MOST_PIECES))
+        inner = np.quantile(seen.midpoint, np.linspace(0, 1, pieces + 1)[1:-1])
+        edges = np.unique([y.origin, *inner, y.follow_up])
+        self.knots = np.pad(edges, _DEGREE, mode="edge")
+        basis = np.eye(len(edges) + _DEGREE - 1)
+        integral = SplineBaseline(self.knots, basis)
+        self.survived = integral(y.left) - (0.0 if y.entry is None else integral(y.entry))
+        rate = BSpline(self.knots, basis, _DEGREE)(seen.left)
+        self.within = np.where(self.exact[:, None], rate, integral(seen.right) - integral(seen.left))
+        exposure = y.midpoint - (0.0 if y.entry is None else y.entry)
+        constant = np.log(weights[y.event].sum() / (weights @ exposure))
+        self.start = np.append(np.zeros(x.shape[1]), np.full(len(basis), constant))
+
+    def penalty(self, ridge: Floats) -> Floats:
+        """Neighbouring log hazards differ by about 1 a priori, which keeps stretches without events finite."""
+        differences = np.diff(np.eye(self.within.shape[1]), axis=0)
+        return block_diag(np.diag(ridge), differences.T @ differences)
+
+    def __call__(self, parameters: Floats) -> tuple[float, Floats, Floats]:
+        beta, log_hazard = np.split(parameters, [self.x.shape[1]])
+        scale = np.exp(self.x @ beta)[:, None] * np.exp(log_hazard)
+        survived, within = self.survived * scale, self.within * scale[self.event]
+        d, own = within.sum(axis=1), self.weights[self.event]
+        value = own @ np.log(np.where(self.exact, d, -np.expm1(-d))) - self.weights @ survived.sum(axis=1)
+        slope = 1 / np.where(self.exact, d, np.expm1(d))
+        bend = own * slope * (slope + ~self.exact)
+        # Each spline term is exponential in the parameters, so one array gives first and second derivatives.
+        terms = -self.weights[:, None] * survived
+        terms[self.event] += (own * slope)[:, None] * within
+        by_row, by_term, cross = terms.sum(axis=1), terms.sum(axis=0), self.x.T @ terms
+        hessian = np.block([[(self.x.T * by_row) @ self.x, cross], [cross.T, np.diag(by_term)]])
+        d_gradient = np.hstack((self.x[self.event] * d[:, None], within))
+        return value, np.append(by_row @ self.x, by_term), (d_gradient.T * bend) @ d_gradient - hessian
+
+    def baseline(self, parameters: Floats) -> SplineBaseline:
+        return SplineBaseline(self.knots, np.exp(parameters[self.x.shape[1] :]))

@@ -1,0 +1,80 @@
+"""Encoders, which turn subjects' features into the hidden vectors that a head reads."""
+
+import itertools
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor, nn
+from torch_geometric.nn import GCNConv
+
+from survtrack.core.arrays import Floats
+from survtrack.models.neural.graph import NeighbourGraph
+
+
+@dataclass(frozen=True, eq=False)
+class Subjects:
+    """What an encoder reads. In a graph, `x` may begin with `context` rows that only serve as neighbours."""
+
+    x: Tensor
+    adjacency: Tensor | None = None
+    neighbour_x: Tensor | None = None
+    context: int = 0
+
+
+def lone_subjects(values: Floats) -> Subjects:
+    return Subjects(torch.tensor(values, dtype=torch.float32))
+
+
+def graph_subjects(graph: NeighbourGraph, new_values: Floats | None = None) -> Subjects:
+    """The training subjects, or else new ones, who hear from training subjects and never the reverse."""
+    values, links = graph.points, [graph.training_links()]
+    if new_values is not None:
+        values, links = np.vstack((values, new_values)), [*links, graph.links(new_values)]
+    adjacency = sparse.vstack([part.to_training for part in links], format="csr")
+    adjacency.resize(len(values), len(values))
+    adjacency = (adjacency + sparse.diags_array(np.concatenate([part.to_self for part in links]))).tocsr()
+    with warnings.catch_warnings(action="ignore", category=UserWarning):  # torch calls CSR tensors "beta"
+        tensor = torch.sparse_csr_tensor(
+            adjacency.indptr, adjacency.indices, adjacency.data, adjacency.shape, dtype=torch.float32
+        )
+    x = torch.tensor(values, dtype=torch.float32)
+    return Subjects(x, tensor, tensor @ x, 0 if new_values is None else len(graph.points))
+
+
+class DenseEncoder(nn.Module):
+    def __init__(self, sizes: Sequence[int], dropout: float) -> None:
+        super().__init__()
+        self.layers = nn.ModuleList(nn.Linear(*pair) for pair in itertools.pairwise(sizes))
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, subjects: Subjects) -> Tensor:
+        hidden = subjects.x
+        for layer in self.layers:
+            hidden = self.dropout(layer(hidden).relu())
+        return hidden
+
+
+class GraphEncoder(nn.Module):
+    """Graph convolutions. A root weight keeps a subject's own features beside its neighbourhood's."""
+
+    def __init__(self, sizes: Sequence[int], dropout: float, root_weight: bool) -> None:
+        super().__init__()
+        pairs = list(itertools.pairwise(sizes))
+        # The first convolution's A X never changes, so `Subjects` carries it and only the weights remain.
+        self.first = nn.Linear(*pairs[0])
+        self.convolutions = nn.ModuleList(GCNConv(*pair, normalize=False) for pair in pairs[1:])
+        self.roots = nn.ModuleList(nn.Linear(*pair, bias=False) for pair in pairs if root_weight)
+        self.dropout = nn.Dropout(dropout)
+
+    def forward(self, subjects: Subjects) -> Tensor:
+        hidden = self._activated(self.first(subjects.neighbour_x), subjects.x, 0)
+        for depth, convolution in enumerate(self.convolutions, start=1):
+            hidden = self._activated(convolution(hidden, subjects.adjacency), hidden, depth)
+        return hidden[subjects.context :]
+
+    def _activated(self, convolved: Tensor, own: Tensor, depth: int) -> Tensor:
+        return self.dropout((convolved + self.roots[depth](own) if self.roots else convolved).relu())

@@ -1,0 +1,63 @@
+"""The k-nearest-neighbour graph of training subjects, and new subjects' links into it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from sklearn.metrics import pairwise_distances_chunked
+from sklearn.neighbors import NearestNeighbors
+
+from survtrack.core.arrays import Array, Floats
+from survtrack.core.storage import Storable
+
+# Rounded distances keep ties tied, whatever batch they were computed in.
+_DECIMALS = 6
+_CHUNK_MEGABYTES = 64
+
+
+@dataclass(frozen=True, eq=False)
+class Links:
+    """Rows of the normalised adjacency D^-1/2 (A + I) D^-1/2: weights on training subjects, and on oneself."""
+
+    to_training: sparse.csr_array
+    to_self: Floats
+
+
+class NeighbourGraph(Storable):
+    """Two subjects are linked if either is among the other's k nearest.
+
+    A new subject links to training subjects by the same rule and changes nothing for them, so its prediction
+    does not depend on who is predicted with it.
+    """
+
+    def __init__(self, points: Floats, n_neighbors: int) -> None:
+        n = len(points)
+        self.points, self.k = points, min(n_neighbors, n - 1)
+        distances, nearest = NearestNeighbors(n_neighbors=self.k).fit(points).kneighbors()
+        self.radius = (distances[:, -1] ** 2).round(_DECIMALS)
+        directed = sparse.csr_array((np.ones(nearest.size), nearest.ravel(), np.arange(n + 1) * self.k), (n, n))
+        linked = (directed + directed.T).tocsr().sorted_indices()
+        self.neighbours, self.offsets = linked.indices, linked.indptr
+
+    def training_links(self) -> Links:
+        n = len(self.points)
+        return self._normalised(
+            sparse.csr_array((np.ones(len(self.neighbours)), self.neighbours, self.offsets), (n, n))
+        )
+
+    def links(self, points: Floats) -> Links:
+        chunks = pairwise_distances_chunked(
+            points, self.points, reduce_func=self._link, working_memory=_CHUNK_MEGABYTES, squared=True
+        )
+        return self._normalised(sparse.vstack(list(chunks), format="csr"))
+
+    def _link(self, squared: Array, _start: int) -> sparse.csr_array:
+        squared = squared.round(_DECIMALS)
+        linked = squared < self.radius
+        np.put_along_axis(linked, np.argpartition(squared, self.k - 1)[:, : self.k], True, axis=1)
+        return sparse.csr_array(linked)
+
+    def _normalised(self, linked: sparse.csr_array) -> Links:
+        degree, training_degree = np.diff(linked.indptr) + 1.0, np.diff(self.offsets) + 1.0
+        weights = (np.repeat(degree, np.diff(linked.indptr)) * training_degree[linked.indices]) ** -0.5
+        return Links(sparse.csr_array((weights, linked.indices, linked.indptr), linked.shape), 1 / degree)

@@ -1,0 +1,96 @@
+"""A lean Lightning Trainer with early stopping, shared by every network."""
+
+import logging
+import math
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import pytorch_lightning as pl
+import torch
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from torch import Tensor
+
+
+class Learner(pl.LightningModule):
+    """A module that keeps the weights of its best validation loss. A subclass gives the two losses."""
+
+    def __init__(self, learning_rate: float, weight_decay: float, patience: int, check_every: int) -> None:
+        super().__init__()
+        self.learning_rate, self.weight_decay = learning_rate, weight_decay
+        self.patience, self.check_every = patience, check_every
+        self.best_loss, self.best_epoch = math.inf, 0
+        self.best_state: dict[str, Tensor] = {}
+
+    def validation_loss(self) -> Tensor:
+        raise NotImplementedError
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        """Only weight matrices decay: biases and leaves would be pulled away from the mean."""
+        named = list(self.named_parameters())
+        groups = [
+            {"params": [p for n, p in named if n.endswith("weight")], "weight_decay": self.weight_decay},
+            {"params": [p for n, p in named if not n.endswith("weight")], "weight_decay": 0.0},
+        ]
+        return torch.optim.Adam(groups, lr=self.learning_rate, fused=True)
+
+    def check_progress(self, epoch: int) -> None:
+        """Validate here, every few epochs: Lightning's own loop would cost more than the training."""
+        if epoch % self.check_every and epoch != self.trainer.max_steps:
+            return
+        self.eval()
+        with torch.no_grad():
+            loss = self.validation_loss().item()
+        self.train()
+        if loss < self.best_loss:
+            self.best_loss, self.best_epoch = loss, epoch
+            self.best_state = {name: value.clone() for name, value in self.state_dict().items()}
+        elif epoch - self.best_epoch >= self.patience:
+            self.trainer.should_stop = True
+
+    def on_train_end(self) -> None:
+        if not self.best_state:
+            raise ArithmeticError("The network's loss was never finite. Try a lower learning_rate.")
+        self.load_state_dict(self.best_state)
+
+
+def train(learner: Learner, batches: Iterable[Any], max_steps: int) -> None:
+    with _quietly():
+        trainer = pl.Trainer(
+            accelerator="cpu",
+            max_steps=max_steps,
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+            num_sanity_val_steps=0,
+            # Otherwise Lightning reads SLURM's variables and expects one process a task.
+            plugins=[LightningEnvironment()],
+        )
+        trainer.fit(learner, batches)
+
+
+@contextmanager
+def seeded(seed: int) -> Iterator[None]:
+    """Seed torch and hold it to one thread, on which sums are repeatable. The caller's state is put back."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(seed)
+            yield
+    finally:
+        torch.set_num_threads(threads)
+
+
+@contextmanager
+def _quietly() -> Iterator[None]:
+    logger = logging.getLogger("pytorch_lightning")
+    level = logger.level
+    logger.setLevel(logging.ERROR)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        logger.setLevel(level)

@@ -1,0 +1,27 @@
+"""A centre and a scale for each column that no single outlier can move."""
+
+import numpy as np
+
+from survtrack.core.arrays import Floats
+
+# The widths of a standard normal's central 50% and 90%.
+_NORMAL_IQR, _NORMAL_90 = 1.349, 3.290
+
+
+def robust_centre_and_scale(values: Floats) -> tuple[Floats, Floats]:
+    """The median, and a standard deviation read off the quantiles, ignoring NaN.
+
+    A column with two values, or nearly one, is scaled by its range. Constant and empty columns get scale 0.
+    """
+    ordered = np.sort(np.ascontiguousarray(values.T), axis=1)
+    last = np.maximum((~np.isnan(ordered)).sum(axis=1) - 1, 0)
+    columns = np.arange(len(ordered))
+
+    def quantile(q: float) -> Floats:
+        below, above = np.floor(q * last).astype(int), np.ceil(q * last).astype(int)
+        return np.nan_to_num((ordered[columns, below] + ordered[columns, above]) / 2)
+
+    low, high = quantile(0), quantile(1)
+    spread = np.maximum((quantile(0.75) - quantile(0.25)) / _NORMAL_IQR, (quantile(0.95) - quantile(0.05)) / _NORMAL_90)
+    two_valued = ~((ordered > low[:, None]) & (ordered < high[:, None])).any(axis=1)
+    return quantile(0.5), np.where(two_valued | (spread == 0), high - low, spread)

@@ -1,0 +1,34 @@
+"""What a report is made of. All text is plain: the template escapes it."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    """The first `label_columns` columns hold text, and the rest numbers. A newline in a cell starts small print."""
+
+    caption: str
+    frame: pd.DataFrame
+    label_columns: int = 1
+
+
+@dataclass(frozen=True)
+class Picture:
+    caption: str
+    svg: str
+
+
+@dataclass(frozen=True)
+class Bullets:
+    items: list[str]
+
+
+Block = str | Table | Picture | Bullets
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: list[Block]

@@ -1,0 +1,28 @@
+"""A report as one HTML file that needs no network."""
+
+import base64
+from pathlib import Path
+
+import jinja2
+
+from survtrack.core.discovery import modules_of
+from survtrack.core.files import write_whole
+from survtrack.report.blocks import Section
+from survtrack.report.figures import styled
+from survtrack.report.wording import cohort_sentence
+from survtrack.study.results import StudyResult
+
+
+def write_report(result: StudyResult, path: Path) -> None:
+    modules = sorted(modules_of("survtrack.report.sections"), key=lambda module: module.ORDER)
+    with styled():
+        sections = [section for module in modules if (section := module.section(result))]
+    write_page(path, result.name, cohort_sentence(result), sections)
+
+
+def write_page(path: Path, title: str, subtitle: str, sections: list[Section]) -> None:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader("survtrack.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
+    write_whole(path, environment.get_template("page.html").render(title=title, subtitle=subtitle, sections=sections))

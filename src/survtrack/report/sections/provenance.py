@@ -1,0 +1,21 @@
+"""What was run, on what."""
+
+import pandas as pd
+
+from survtrack.report.blocks import Section, Table
+from survtrack.study.results import StudyResult
+
+ORDER = 100
+
+
+def section(result: StudyResult) -> Section:
+    manifest = result.manifest
+    facts = {
+        "Outcomes": ", ".join(f"{count:,} {kind}" for kind, count in manifest["cohort"]["censoring"].items() if count),
+        "Data hash": manifest["cohort"]["hash"],
+        "Seed": manifest["config"]["seed"],
+        "Git commit": manifest["git_commit"] or "none",
+        "Versions": ", ".join(f"{name} {version}" for name, version in manifest["versions"].items()),
+    }
+    caption = "To run the study again: survtrack run RESULTS/study.yaml --out NEW_FOLDER"
+    return Section("Provenance", [Table(caption, pd.DataFrame(facts.items(), columns=["Item", "Value"]), 2)])

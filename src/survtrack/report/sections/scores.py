@@ -1,0 +1,43 @@
+"""Every model's scores, with intervals."""
+
+from matplotlib.ticker import MaxNLocator
+
+from survtrack.metrics.scorer import METRICS
+from survtrack.report.blocks import Picture, Section, Table
+from survtrack.report.figures import COLOURS, GREY, new_figure, picture
+from survtrack.report.wording import interval, score_table
+from survtrack.study.results import StudyResult
+
+ORDER = 10
+
+
+def section(result: StudyResult) -> Section | None:
+    if result.summary.empty:
+        return None
+    table = score_table(result)
+    for row in result.summary.itertuples():
+        table.loc[row.model, METRICS[row.metric].label] += f"\n{interval(row.low, row.high)}"
+    taus = ", ".join(f"{tau:g}" for tau in result.timeline.taus)
+    caption = (
+        "Means over held-out rows, with 95% intervals. Higher is better for C, AUC and log-likelihood, and lower "
+        f"for the rest. Harrell C and the log-likelihood use all follow-up; tied risks count a half. Uno C, AUC and "
+        f"IBS run to the horizon, {result.timeline.horizon:g}. RMST errors are averaged over times {taus}."
+    )
+    return Section("Scores", [Table(caption, table.reset_index(names="Model")), _by_split(result)])
+
+
+def _by_split(result: StudyResult) -> Picture:
+    models = result.means.index.tolist()
+    figure = new_figure(1.0 + 0.35 * len(models))
+    for axes, metric in zip(figure.subplots(1, 2, sharey=True), (result.lead_metric, "c_index"), strict=True):
+        scores = result.scores[result.scores["metric"] == metric]
+        summary = result.summary[result.summary["metric"] == metric]
+        rows = summary["model"].map(models.index)
+        axes.hlines(rows, summary["low"], summary["high"], color=COLOURS[0])
+        axes.plot(scores["value"], scores["model"].map(models.index), "|", color=GREY, markersize=8)
+        axes.plot(summary["mean"], rows, "o", color=COLOURS[0])
+        better = "higher" if METRICS[metric].higher_is_better else "lower"
+        axes.set(xlabel=f"{METRICS[metric].label} ({better} is better)", ylim=(len(models) - 0.5, -0.5))
+        axes.set_yticks(range(len(models)), models)
+        axes.xaxis.set_major_locator(MaxNLocator(6))
+    return picture(figure, "Dots are means, lines 95% intervals, and ticks the single splits.")

@@ -1,0 +1,1 @@
+"""Steps that choose columns, in front of any model."""

@@ -1,0 +1,53 @@
+"""Tests of paired differences between two models' scores."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import stats
+
+from survtrack.core.arrays import Floats
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A mean, its 95% interval, and the two-sided p-value against zero. NaN where there are too few values."""
+
+    mean: float
+    low: float = np.nan
+    high: float = np.nan
+    p: float = np.nan
+
+
+def corrected_t(values: Floats, test_to_train: float) -> Estimate:
+    """Nadeau and Bengio: J overlapping splits give a variance of (1 / J + n_test / n_train) s^2."""
+    if len(values) < 2:
+        return Estimate(float(values[0]) if len(values) else np.nan)
+    error = np.sqrt((1 / len(values) + test_to_train) * values.var(ddof=1))
+    return _t_estimate(float(values.mean()), error, len(values) - 1)
+
+
+def from_bootstrap(observed: float, resampled: Floats) -> Estimate:
+    """A normal interval whose standard error is the spread of the resampled values."""
+    return _t_estimate(observed, resampled.std(ddof=1), np.inf) if len(resampled) > 1 else Estimate(observed)
+
+
+def wilcoxon_p(differences: Floats) -> float:
+    if len(differences) < 2:
+        return np.nan
+    return float(stats.wilcoxon(differences).pvalue) if differences.any() else 1.0
+
+
+def holm(p_values: Floats) -> Floats:
+    """P-values adjusted for all of them having been looked at. NaNs stay, and do not count."""
+    order = np.argsort(p_values)
+    factors = np.isfinite(p_values).sum() - np.arange(len(order))
+    adjusted = np.empty(len(order))
+    adjusted[order] = np.minimum(np.maximum.accumulate(factors * p_values[order]), 1.0)
+    return adjusted
+
+
+def _t_estimate(mean: float, error: float, freedom: float) -> Estimate:
+    if error == 0:
+        return Estimate(mean, mean, mean, float(mean == 0))
+    margin = float(stats.t.isf(0.025, freedom) * error)
+    return Estimate(mean, mean - margin, mean + margin, float(2 * stats.t.sf(abs(mean) / error, freedom)))

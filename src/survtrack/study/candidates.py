@@ -1,0 +1,88 @@
+"""The pipelines that a study compares."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from sklearn.base import clone
+
+from survtrack.compose.catalog import MODELS, make_pipeline
+from survtrack.compose.pipeline import Pipeline
+from survtrack.core.arrays import Floats
+from survtrack.core.cache import fingerprint
+from survtrack.core.errors import InputError
+from survtrack.core.space import Dimension, Range
+from survtrack.data.cohort import Cohort
+from survtrack.study.config import DEFAULT_MODELS, ModelSettings, StudyConfig
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """`name` is the catalog's name for the pipeline, and `label` the study's."""
+
+    label: str
+    name: str
+    pipeline: Pipeline
+    space: dict[str, Dimension]
+    shortcuts: dict[str, Any]
+    trials: int
+
+    def configured(self, params: dict[str, Any], seed: int) -> Pipeline:
+        seeded = {"random_state": seed} if self.pipeline.random_state is None else {}
+        return clone(self.pipeline).set_params(**params, **seeded)
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """Every setting of every step, those that the search will replace included."""
+        hidden = ("model", "selectors", "preparer", "preparer__omics")
+        return {name: value for name, value in self.pipeline.get_params().items() if name not in hidden}
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.name, self.params, self.space, self.shortcuts, self.trials)
+
+    @property
+    def is_slow(self) -> bool:
+        return any(step.is_slow for step in self.pipeline.steps().values())
+
+
+def build_candidates(config: StudyConfig, cohort: Cohort, taus: Floats, notes: list[str]) -> list[Candidate]:
+    """`km` is always among them, and with omics so is Cox on the clinical columns."""
+    if complaint := config.unused_settings(list(MODELS)):
+        raise InputError(complaint)
+    baselines = ["km", "cox"] if cohort.omics and cohort.has_clinical else ["km"]
+    wanted = config.models or (DEFAULT_MODELS if cohort.features.shape[1] else ())
+    candidates = []
+    for label in dict.fromkeys([*baselines, *wanted]):
+        try:
+            candidate = _build(label, config, cohort, taus)
+        except InputError as error:
+            raise InputError(f"Model {label!r}: {error}") from None
+        refused = candidate.pipeline.refusal(cohort.outcome)
+        if refused and config.models:
+            raise InputError(f"Model {label!r} does not take {refused}. `survtrack models` lists what does.")
+        if refused:
+            notes.append(f"{label} is left out: it does not take {refused}.")
+            continue
+        if candidate.pipeline.preparer.columns == "clinical":
+            notes.append(f"{label} uses the clinical columns alone.")
+        candidates.append(candidate)
+    return candidates
+
+
+def _build(label: str, config: StudyConfig, cohort: Cohort, taus: Floats) -> Candidate:
+    settings = config.settings.get(label, ModelSettings())
+    name = settings.model or label
+    pipeline = make_pipeline(name).set_params(preparer__omics=cohort.omics)
+    if name == "cox" and cohort.omics and cohort.has_clinical:
+        pipeline.set_params(preparer__columns="clinical")
+    if "taus" in pipeline.get_params():
+        pipeline.set_params(taus=tuple(taus.tolist()))
+    pipeline.set_params(**settings.params)
+    space = {key: values for key, values in pipeline.space().items() if key not in settings.params}
+    for key, values in settings.search.items():
+        ends = values if isinstance(values, list) else [values.low, values.high]
+        checked = [clone(pipeline).set_params(**{key: value}).get_params()[key] for value in ends]
+        space[key] = checked if isinstance(values, list) else Range(checked[0], checked[1], values.log)
+    shortcuts = {key: value for key, value in pipeline.shortcuts().items() if key not in space}
+    trials = config.trials if settings.trials is None else settings.trials
+    return Candidate(label, name, pipeline, space, shortcuts, trials if space else 0)

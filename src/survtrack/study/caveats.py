@@ -1,0 +1,29 @@
+"""Notes on scores that are missing or floored."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+
+from survtrack.core.errors import listed
+from survtrack.metrics.likelihood import PROBABILITY_FLOOR
+from survtrack.metrics.scorer import FLOORED_ROWS, METRICS
+from survtrack.study.plan import Plan
+from survtrack.study.tasks import TaskResult
+
+
+def score_notes(plan: Plan, results: Mapping[str, list[TaskResult]]) -> list[str]:
+    undefined: dict[tuple[str, str], set[int]] = defaultdict(set)
+    for folds in results.values():
+        for number, result in enumerate(folds):
+            for metric_and_reason in result.scores.reasons.items():
+                undefined[metric_and_reason].add(number)
+    notes = []
+    for (metric, reason), numbers in undefined.items():
+        places = listed(f"repeat {plan.splits[i].repeat} fold {plan.splits[i].fold}" for i in sorted(numbers))
+        where = "" if len(numbers) == len(plan.splits) else f" in {places}"
+        notes.append(f"{METRICS[metric].label} is missing{where}: {reason}.")
+    floored = {label: sum(r.scores.values[FLOORED_ROWS] for r in folds) for label, folds in results.items()}
+    if counts := [f"{label} {count:.0f}" for label, count in floored.items() if count]:
+        notes.append(
+            f"Test rows whose likelihood was raised to the floor of {PROBABILITY_FLOOR:g}: {listed(counts, 30)}."
+        )
+    return notes

@@ -1,0 +1,85 @@
+"""Mean scores and paired differences, with intervals that respect how the splits overlap."""
+
+import itertools
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from survtrack.core.arrays import Floats
+from survtrack.core.splits import bootstrap_rows
+from survtrack.metrics.scorer import METRICS
+from survtrack.stats.paired import Estimate, corrected_t, from_bootstrap, holm, wilcoxon_p
+from survtrack.study.plan import Plan
+from survtrack.study.tasks import TaskResult
+
+_RESAMPLES = 300
+_COMPARISON_COLUMNS = ["model", "other", "metric", "difference", "low", "high", "p", "wilcoxon_p", "splits", "test"]
+
+
+class Comparison:
+    """`results` holds each model's results in the order of the plan's splits."""
+
+    def __init__(self, plan: Plan, results: Mapping[str, list[TaskResult]]) -> None:
+        self.plan = plan
+        self.scores = {label: pd.DataFrame([r.scores.values for r in folds]) for label, folds in results.items()}
+        self.metrics = [m for m in METRICS if any(table[m].notna().any() for table in self.scores.values())]
+        self.resampled = self._bootstrap(results) if len(plan.splits) == 1 else None
+
+    def summary(self) -> pd.DataFrame:
+        rows = []
+        for model, metric in itertools.product(self.scores, self.metrics):
+            estimate, values = self._estimate(metric, model)
+            rows.append((model, metric, estimate.mean, estimate.low, estimate.high, len(values)))
+        return pd.DataFrame(rows, columns=["model", "metric", "mean", "low", "high", "splits"])
+
+    def differences(self) -> pd.DataFrame:
+        """Each later model minus each earlier one. Holm's adjustment runs over the pairs of one metric."""
+        test = "corrected t" if self.resampled is None else "bootstrap"
+        rows = []
+        for metric, (other, model) in itertools.product(self.metrics, itertools.combinations(self.scores, 2)):
+            found, values = self._estimate(metric, model, other)
+            rows.append(
+                (
+                    model,
+                    other,
+                    metric,
+                    found.mean,
+                    found.low,
+                    found.high,
+                    found.p,
+                    wilcoxon_p(values),
+                    len(values),
+                    test,
+                )
+            )
+        table = pd.DataFrame(rows, columns=_COMPARISON_COLUMNS)
+        table.insert(7, "holm_p", table.groupby("metric")["p"].transform(lambda p: holm(p.to_numpy(float))))
+        return table
+
+    def best(self) -> str | None:
+        """The model with the best mean lead score; the earlier one in a tie."""
+        sign = 1 if METRICS[self.plan.lead_metric].higher_is_better else -1
+        means = pd.Series({label: sign * table[self.plan.lead_metric].mean() for label, table in self.scores.items()})
+        return str(means.idxmax()) if means.notna().any() else None
+
+    def _estimate(self, metric: str, model: str, minus: str | None = None) -> tuple[Estimate, Floats]:
+        def values_in(tables: Mapping[str, pd.DataFrame]) -> Floats:
+            return (tables[model][metric] - (tables[minus][metric] if minus else 0.0)).dropna().to_numpy()
+
+        values = values_in(self.scores)
+        if self.resampled is not None and len(values):
+            return from_bootstrap(values[0], values_in(self.resampled)), values
+        test_to_train = np.mean([len(split.test) / len(split.train) for split in self.plan.splits])
+        return corrected_t(values, float(test_to_train)), values
+
+    def _bootstrap(self, results: Mapping[str, list[TaskResult]]) -> dict[str, pd.DataFrame]:
+        """Every model is scored on the same resamples of the test subjects."""
+        test, groups = self.plan.splits[0].test, self.plan.cohort.groups
+        rng = np.random.default_rng(self.plan.config.seed)
+        rows: dict[str, list[dict[str, float]]] = {label: [] for label in results}
+        for _ in range(_RESAMPLES):
+            drawn = bootstrap_rows(len(test), None if groups is None else groups[test], rng)
+            for label, (result,) in results.items():
+                rows[label].append(self.plan.scorer.scores(test[drawn], result.predictions[drawn], self.metrics).values)
+        return {label: pd.DataFrame(values) for label, values in rows.items()}

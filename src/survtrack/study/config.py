@@ -1,0 +1,75 @@
+"""Every setting of a study, defined once for YAML files, overrides and command-line options."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints, model_validator
+
+from survtrack.core.errors import suggestion
+from survtrack.core.settings import Settings, Several
+from survtrack.data.config import DataConfig
+
+DEFAULT_MODELS = ("km", "cox", "gtsurvival", "gcnet", "ndf")
+
+# Labels become parts of file names and of MLflow keys.
+Label = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_+-]{0,79}$")]
+
+
+class SearchRange(Settings):
+    low: int | float
+    high: int | float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low > self.high or (self.log and self.low <= 0):
+            raise ValueError("low must not exceed high, and must be positive on a log scale.")
+        return self
+
+
+class ModelSettings(Settings):
+    """`params` are fixed. `search` adds to the model's own space, or replaces a dimension of it."""
+
+    model: str | None = None
+    params: dict[str, Any] = Field(default_factory=dict)
+    search: dict[str, Annotated[list[Any], Field(min_length=1)] | SearchRange] = Field(default_factory=dict)
+    trials: NonNegativeInt | None = None
+
+
+class TrackingConfig(Settings):
+    enabled: bool = True
+    uri: str | None = None
+    experiment: str = "survtrack"
+    journal: str = "optuna.journal"
+
+
+class StudyConfig(Settings):
+    name: str = "study"
+    data: DataConfig = Field(default_factory=lambda: DataConfig.model_validate({}))
+    models: Several[Label] = Field([], description=f"what to compare (default: {','.join(DEFAULT_MODELS)})")
+    settings: dict[Label, ModelSettings] = Field(default_factory=dict)
+    folds: int = Field(5, ge=2, description="outer cross-validation folds (default: 5)")
+    holdout: float | None = Field(None, gt=0, lt=1, description="hold out this share instead of using folds")
+    repeats: PositiveInt = Field(1, description="times to split afresh (default: 1)")
+    trials: NonNegativeInt = Field(20, description="search trials a model and fold; 0 for none (default: 20)")
+    inner_folds: int = Field(3, ge=2)
+    seed: NonNegativeInt = Field(0, description="seeds the splits, searches and models (default: 0)")
+    jobs: PositiveInt | None = Field(None, description="worker processes (default: what suits the study)")
+    horizon: PositiveFloat | None = None
+    taus: Several[PositiveFloat] = Field(default_factory=list)
+    fold_file: str | None = None
+    pseudo_values: str | None = None
+    tracking: TrackingConfig = Field(default_factory=TrackingConfig)
+
+    @model_validator(mode="after")
+    def _labels_are_distinct(self) -> Self:
+        folded = [label.casefold() for label in self.models]
+        if len(set(folded)) < len(folded):
+            raise ValueError("a model is listed twice.")
+        return self
+
+    def unused_settings(self, known: list[str]) -> str | None:
+        """A complaint about settings whose label names nothing, which is most likely a typing slip."""
+        for label, settings in self.settings.items():
+            if settings.model is None and label not in self.models and label.rpartition("+")[2] not in known:
+                return f"settings.{label} names no model. {suggestion(label, [*self.models, *known])}"
+        return None

@@ -1,0 +1,156 @@
+"""A results folder, being written."""
+
+import json
+import shutil
+import uuid
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import filelock
+import pandas as pd
+import yaml
+
+from survtrack.core import storage
+from survtrack.core.errors import InputError, listed
+from survtrack.core.files import write_csv, write_parquet, write_whole
+from survtrack.study import provenance
+from survtrack.study.comparison import Comparison
+from survtrack.study.folds import fold_table
+from survtrack.study.plan import Plan, write_pseudo_values
+from survtrack.study.results import MANIFEST, at_times, read_manifest
+from survtrack.study.tasks import TaskResult
+
+MODEL_FILE = Path("model") / "model.npz"
+MODEL_CARD = Path("model") / "model.json"
+_LOCK = ".lock"
+
+
+class ResultsFolder:
+    def __init__(self, path: Path, plan: Plan) -> None:
+        self.path, self.plan = path, plan
+        self.tasks = path / "tasks"
+        self.pseudo_values = Path(plan.config.pseudo_values or path / "pseudo_values")
+        self.manifest: dict[str, Any] = {}
+
+    @contextmanager
+    def claimed(self) -> Iterator[None]:
+        """Start or resume the plan's study here, and keep other processes out meanwhile."""
+        if self.path.is_file():
+            raise InputError(f"{self.path} is a file. Give a folder for --out.")
+        if self.plan.config.pseudo_values and not self.pseudo_values.is_dir():
+            raise InputError(f"There is no folder {self.pseudo_values}. Make it with `survtrack pseudo-values`.")
+        self.path.mkdir(parents=True, exist_ok=True)
+        lock = filelock.FileLock(self.path / _LOCK, blocking=False)
+        try:
+            lock.acquire()
+        except filelock.Timeout:
+            raise InputError(f"Another study is running in {self.path}. Wait, or use another --out.") from None
+        try:
+            self._write_manifest(self._opening_manifest(self._study_id()))
+            write_parquet(self.path / "folds.parquet", fold_table(self.plan.cohort, self.plan.splits))
+            if not self.plan.config.pseudo_values:
+                write_pseudo_values(self.plan, self.pseudo_values)
+            yield
+        finally:
+            lock.release()
+
+    def write_tables(self, results: Mapping[str, list[TaskResult]], comparison: Comparison) -> None:
+        places = [
+            ({"model": label, "repeat": split.repeat, "fold": split.fold}, split.test, result)
+            for label, folds in results.items()
+            for split, result in zip(self.plan.splits, folds, strict=True)
+        ]
+        keys = ["model", "repeat", "fold"]
+        scores = [(*at.values(), *item) for at, _, result in places for item in result.scores.values.items()]
+        tuned = [(*at.values(), k, str(v)) for at, _, result in places for k, v in result.search.params.items()]
+        write_csv(self.path / "scores.csv", pd.DataFrame(scores, columns=[*keys, "metric", "value"]))
+        write_csv(self.path / "tuned.csv", pd.DataFrame(tuned, columns=[*keys, "parameter", "value"]))
+        write_csv(self.path / "summary.csv", comparison.summary())
+        write_csv(self.path / "comparisons.csv", comparison.differences())
+        predictions = [self._prediction_rows(*place) for place in places] or [pd.DataFrame(columns=keys)]
+        write_parquet(self.path / "predictions.parquet", pd.concat(predictions, ignore_index=True))
+
+    def write_model(self, label: str, result: TaskResult) -> None:
+        card = {
+            "format": storage.FORMAT_VERSION,
+            "model": label,
+            "tuned": result.search.params,
+            "id_column": self.plan.cohort.id_column,
+            "time_unit": self.plan.cohort.outcome.unit,
+        }
+        write_whole(self.path / MODEL_FILE, storage.to_bytes(result.model))
+        write_whole(self.path / MODEL_CARD, json.dumps(card, indent=2) + "\n")
+
+    def finish(self, chosen: str | None, failures: dict[str, str], notes: list[str]) -> None:
+        if chosen is None:
+            # An earlier run's model must not pass for this one's. Its task file still holds it.
+            shutil.rmtree(self.path / MODEL_FILE.parent, ignore_errors=True)
+        self._write_manifest(self.manifest | {"notes": self.plan.notes + notes, "failures": failures, "chosen": chosen})
+
+    def _study_id(self) -> str:
+        """The id of the study that this run resumes or extends, or a new one. Other work is never overwritten."""
+        if not (self.path / MANIFEST).exists():
+            if others := [entry.name for entry in self.path.iterdir() if not entry.name.startswith(".")]:
+                raise InputError(f"{self.path} already holds {listed(others, 3)}. Give an empty or new --out.")
+            return uuid.uuid4().hex
+        earlier = read_manifest(self.path)
+        if earlier.get("fingerprint") != self.plan.fingerprint:
+            raise InputError(
+                f"{self.path} holds a study with other data, splits, times, seed or version. Give another --out."
+            )
+        now = {candidate.label: candidate.fingerprint for candidate in self.plan.candidates}
+        for label, fingerprint in earlier["candidates"].items():
+            has_results = label not in earlier.get("failures", {}) and any(self.tasks.glob(f"{label}.*.npz"))
+            if has_results and now.get(label) != fingerprint:
+                change = "other settings for" if label in now else "results that this run would drop, those of"
+                raise InputError(f"{self.path} holds a study with {change} {label!r}. Give another --out.")
+        return earlier["id"]
+
+    def _opening_manifest(self, study_id: str) -> dict[str, Any]:
+        plan, cohort = self.plan, self.plan.cohort
+        return {
+            "format": storage.FORMAT_VERSION,
+            "id": study_id,
+            "fingerprint": plan.fingerprint,
+            "config": provenance.recorded_config(plan.config),
+            "cohort": {
+                "hash": cohort.fingerprint,
+                "file_sha256": provenance.file_hashes(plan.config),
+                "subjects": len(cohort),
+                "events": int(cohort.outcome.event.sum()),
+                "censoring": cohort.outcome.counts(),
+                "delayed_entry": cohort.outcome.entry is not None,
+                "features": cohort.features.shape[1],
+                "omics_features": len(cohort.omics),
+                "follow_up": cohort.outcome.follow_up,
+                "time_unit": cohort.outcome.unit,
+            },
+            "splits": len(plan.splits),
+            "timeline": {
+                "horizon": float(plan.timeline.horizon),
+                "taus": plan.timeline.taus.tolist(),
+                "likelihood_grid": plan.timeline.likelihood_grid.tolist(),
+            },
+            "lead_metric": plan.lead_metric,
+            "candidates": {candidate.label: candidate.fingerprint for candidate in plan.candidates},
+            "git_commit": provenance.git_commit(),
+            "versions": provenance.versions(),
+        }
+
+    def _write_manifest(self, manifest: dict[str, Any]) -> None:
+        self.manifest = manifest
+        write_whole(self.path / MANIFEST, yaml.safe_dump(manifest, sort_keys=False, allow_unicode=True))
+
+    def _prediction_rows(self, place: dict[str, Any], rows: Any, result: TaskResult) -> pd.DataFrame:
+        y, timeline, predicted = self.plan.cohort.outcome[rows], self.plan.timeline, result.predictions
+        known = {"left": y.left, "right": y.right, "entry": 0.0 if y.entry is None else y.entry}
+        return pd.concat(
+            [
+                pd.DataFrame({**place, "id": self.plan.cohort.ids[rows], **known, "risk": predicted.risk}),
+                at_times("survival", timeline.times, predicted.survival),
+                at_times("rmst", timeline.taus, predicted.rmst),
+            ],
+            axis=1,
+        )

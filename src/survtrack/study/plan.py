@@ -1,0 +1,88 @@
+"""Everything about a study that is settled before any model is fitted."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from survtrack import __version__
+from survtrack.core.cache import cache_file, fingerprint
+from survtrack.core.errors import InputError
+from survtrack.core.files import write_parquet
+from survtrack.core.horizons import default_horizon, default_taus, last_sound_time
+from survtrack.core.splits import Split
+from survtrack.data.cohort import Cohort
+from survtrack.data.reading import read_cohort
+from survtrack.metrics.likelihood import likelihood_grid
+from survtrack.metrics.scorer import Scorer, Timeline, lead_metric
+from survtrack.stats.pseudo_values import cached_pseudo_rmst, pseudo_key
+from survtrack.study.candidates import Candidate, build_candidates
+from survtrack.study.config import StudyConfig
+from survtrack.study.folds import outer_splits
+from survtrack.study.results import at_times
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    config: StudyConfig
+    cohort: Cohort
+    splits: list[Split]
+    timeline: Timeline
+    candidates: list[Candidate]
+    notes: list[str]
+
+    @property
+    def lead_metric(self) -> str:
+        return lead_metric(self.cohort.outcome)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.cohort.outcome, self.timeline, self.cohort.true_rmst(self.timeline.taus))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Covers all that a task's result depends on, apart from its candidate."""
+        return fingerprint(
+            [__version__, self.cohort.fingerprint, self.config.seed, self.config.inner_folds, self.timeline.horizon],
+            [(split.repeat, split.fold) for split in self.splits],
+            np.array([split.is_test for split in self.splits]),
+            self.timeline.taus,
+        )
+
+
+def make_plan(config: StudyConfig, cohort: Cohort | None = None) -> Plan:
+    cohort = read_cohort(config.data) if cohort is None else cohort
+    splits, timeline, notes = outer_splits(config, cohort), _timeline(config, cohort), list(cohort.notes)
+    return Plan(config, cohort, splits, timeline, build_candidates(config, cohort, timeline.taus, notes), notes)
+
+
+def write_pseudo_values(plan: Plan, folder: Path) -> None:
+    """Fill the cache: one table for each fold's training rows, and one for the whole cohort."""
+    folder.mkdir(parents=True, exist_ok=True)
+    cohort, taus = plan.cohort, plan.timeline.taus
+    if cohort.outcome.entry is not None:
+        return
+    for rows in [*(split.train for split in plan.splits), np.arange(len(cohort))]:
+        y = cohort.outcome[rows]
+        path = cache_file(folder, pseudo_key(y, taus))
+        if not path.exists():
+            table = at_times("rmst", taus, cached_pseudo_rmst(y, taus))
+            table.insert(0, "id", cohort.ids[rows])
+            write_parquet(path, table)
+
+
+def _timeline(config: StudyConfig, cohort: Cohort) -> Timeline:
+    y = cohort.outcome
+    limit = last_sound_time(y)
+    horizon = config.horizon or min(max(config.taus, default=default_horizon(y)), limit)
+    taus = np.unique(config.taus) if config.taus else default_taus(y, horizon)
+    latest = max(horizon, taus[-1]) if cohort.true_rmst(taus) is None else horizon
+    if latest > limit:
+        raise InputError(
+            f"Time {latest:g} is too late: few subjects are still observed, so scores and pseudo-values there are "
+            f"unsound. Keep `horizon` and `taus` at or below {limit:g}."
+        )
+    if horizon <= y.origin:
+        raise InputError(f"The horizon {horizon:g} is before anyone's entry. Set `horizon` above {y.origin:g}.")
+    return Timeline(horizon, taus, likelihood_grid(y))

@@ -1,0 +1,51 @@
+"""What a rerun needs to know: versions, the commit, the files and the settings."""
+
+import hashlib
+import importlib.metadata
+import platform
+import subprocess
+from pathlib import Path
+from typing import Any
+
+from survtrack.study.config import StudyConfig
+
+_LIBRARIES = (
+    "survtrack", "numpy", "scipy", "pandas", "numba", "scikit-learn", "scikit-survival", "torch",
+    "torch-geometric", "pytorch-lightning", "optuna", "mlflow",
+)  # fmt: skip
+
+
+def versions() -> dict[str, str]:
+    return {"python": platform.python_version()} | {name: importlib.metadata.version(name) for name in _LIBRARIES}
+
+
+def git_commit() -> str | None:
+    """The working directory's commit, with `-dirty` if tracked files differ from it."""
+    command = ["git", "describe", "--always", "--dirty", "--abbrev=40", "--exclude=*"]
+    try:
+        return subprocess.run(command, capture_output=True, text=True, check=True).stdout.strip()
+    except (OSError, subprocess.CalledProcessError):
+        return None
+
+
+def file_hashes(config: StudyConfig) -> dict[str, str]:
+    hashes = {}
+    for key in ("table", "omics"):
+        if (source := getattr(config.data, key)) and Path(source).is_file():
+            with Path(source).open("rb") as file:
+                hashes[key] = hashlib.file_digest(file, "sha256").hexdigest()
+    return hashes
+
+
+def recorded_config(config: StudyConfig) -> dict[str, Any]:
+    """Paths are made absolute. Tracking is left out, since its URI may hold a password."""
+    values = config.model_dump(mode="json", exclude={"tracking", "jobs"})
+    for holder, key in (
+        (values["data"], "table"),
+        (values["data"], "omics"),
+        (values, "fold_file"),
+        (values, "pseudo_values"),
+    ):
+        if holder[key] and Path(holder[key]).exists():
+            holder[key] = str(Path(holder[key]).resolve())
+    return values

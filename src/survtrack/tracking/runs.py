@@ -1,0 +1,150 @@
+"""A study as MLflow runs: one parent, and a child for each model."""
+
+import contextlib
+import logging
+import math
+import os
+import time
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import filelock
+from mlflow import MlflowClient
+from mlflow.entities import Metric, Param, RunTag
+
+from survtrack.study.candidates import Candidate
+from survtrack.study.plan import Plan
+from survtrack.study.results import StudyResult
+from survtrack.study.tasks import Task, TaskResult
+from survtrack.tracking.locations import sqlite_file, tracking_uri
+
+# None of these holds a row for each subject.
+_ARTIFACTS = ("study.yaml", "scores.csv", "summary.csv", "comparisons.csv", "tuned.csv", "report.html")
+_TESTS = ("difference", "low", "high", "p", "holm_p", "wilcoxon_p")
+
+
+class StudyRuns:
+    """A resumed study finds its own runs again, by the id in its results folder."""
+
+    def __init__(self, plan: Plan, manifest: Mapping[str, Any]) -> None:
+        logging.getLogger("mlflow").setLevel(logging.WARNING)
+        self.plan = plan
+        self.tags = {"survtrack.study_id": manifest["id"], "survtrack.data_hash": plan.cohort.fingerprint}
+        if manifest["git_commit"]:
+            self.tags["mlflow.source.git.commit"] = manifest["git_commit"].removesuffix("-dirty")
+            self.tags["mlflow.source.git.dirty"] = str(manifest["git_commit"].endswith("-dirty")).lower()
+        self.children: dict[str, str] = {}
+        self._connect(tracking_uri(plan.config.tracking))
+        self._log(self.parent, params=_study_params(plan, manifest), tags={"mlflow.runName": plan.config.name})
+
+    def add_task(self, task: Task, result: TaskResult) -> None:
+        run = self._child(task.candidate)
+        if task.split is None:
+            self._log(run, tags={f"tuned.{name}": value for name, value in result.search.params.items()})
+            return
+        values = {f"fold/{name}": value for name, value in result.scores.values.items()}
+        # With the task's own timestamp, MLflow sees a second logging as the same record.
+        step = self.plan.splits.index(task.split)
+        self._log(run, _metrics(values | {"fold/seconds": result.seconds}, result.finished, step))
+
+    def finish(self, result: StudyResult) -> None:
+        now, means = time.time(), result.means
+        for candidate in self.plan.candidates:
+            label, run = candidate.label, self._child(candidate)
+            if label in means.index:
+                self._log(run, _metrics(means.loc[label].to_dict() | _tests(result, label), now))
+            self._log(run, tags={"survtrack.failure": result.failures[label]} if label in result.failures else {})
+            self.client.set_terminated(run, "FAILED" if label in result.failures else "FINISHED")
+        if result.chosen:
+            self._log(
+                self.parent, _metrics(means.loc[result.chosen].to_dict(), now), tags={"survtrack.chosen": result.chosen}
+            )
+        for name in _ARTIFACTS:
+            if (result.folder / name).exists():
+                self.client.log_artifact(self.parent, str(result.folder / name))
+        self.client.set_terminated(self.parent, "FAILED" if result.failures else "FINISHED")
+
+    def abort(self) -> None:
+        for run in [*self.children.values(), self.parent]:
+            self.client.set_terminated(run, "KILLED")
+
+    def _connect(self, uri: str) -> None:
+        database = sqlite_file(uri)
+        # Two processes that create one SQLite database at once both crash.
+        with filelock.FileLock(f"{database}.opening") if database else contextlib.nullcontext():
+            self.client = MlflowClient(uri)
+            if adopted := os.environ.get("MLFLOW_RUN_ID"):
+                # `mlflow run` has already made the parent.
+                self.parent, self.experiment = adopted, self.client.get_run(adopted).info.experiment_id
+                self._log(self.parent, tags=self.tags)
+                return
+            name = self.plan.config.tracking.experiment
+            found = self.client.get_experiment_by_name(name)
+            artifacts = (database.parent / "mlartifacts").as_uri() if database else None
+            self.experiment = found.experiment_id if found else self.client.create_experiment(name, artifacts)
+        self.parent = self._run(self.plan.config.name, {"survtrack.role": "study"})
+
+    def _child(self, candidate: Candidate) -> str:
+        if candidate.label not in self.children:
+            identity = {
+                "mlflow.parentRunId": self.parent,
+                "survtrack.model": candidate.label,
+                "survtrack.settings_hash": candidate.fingerprint,
+            }
+            run = self.children[candidate.label] = self._run(candidate.label, identity)
+            searched = {f"search.{name}": values for name, values in candidate.space.items() if candidate.trials}
+            fixed = {name: value for name, value in candidate.params.items() if f"search.{name}" not in searched}
+            self._log(run, params={"model": candidate.name, "trials": candidate.trials} | fixed | searched)
+        return self.children[candidate.label]
+
+    def _run(self, name: str, identity: dict[str, str]) -> str:
+        wanted = identity | {"survtrack.study_id": self.tags["survtrack.study_id"]}
+        query = " and ".join(f"tags.`{key}` = '{value}'" for key, value in wanted.items())
+        for run in self.client.search_runs([self.experiment], query, max_results=1):
+            self.client.update_run(run.info.run_id, status="RUNNING")
+            return run.info.run_id
+        return self.client.create_run(self.experiment, tags=self.tags | identity, run_name=name).info.run_id
+
+    def _log(
+        self,
+        run: str,
+        metrics: Iterable[Metric] = (),
+        params: Mapping[str, Any] | None = None,
+        tags: Mapping[str, Any] | None = None,
+    ) -> None:
+        self.client.log_batch(
+            run,
+            list(metrics),
+            [Param(key, str(value)) for key, value in (params or {}).items()],
+            [RunTag(key, str(value)) for key, value in (tags or {}).items()],
+        )
+
+
+def _study_params(plan: Plan, manifest: Mapping[str, Any]) -> dict[str, Any]:
+    """Only what a resumed study cannot change, since MLflow refuses a second value for a parameter."""
+    cohort = {key: manifest["cohort"][key] for key in ("subjects", "events", "features", "time_unit")}
+    return cohort | {
+        "data_hash": plan.cohort.fingerprint,
+        "splits": len(plan.splits),
+        "repeats": len({split.repeat for split in plan.splits}),
+        "inner_folds": plan.config.inner_folds,
+        "seed": plan.config.seed,
+        "horizon": manifest["timeline"]["horizon"],
+        "taus": manifest["timeline"]["taus"],
+        "lead_metric": plan.lead_metric,
+    }
+
+
+def _tests(result: StudyResult, model: str) -> dict[str, float]:
+    """This model against each earlier one, by the lead score and by C. comparisons.csv has the rest."""
+    table = result.comparisons
+    rows = table[(table["model"] == model) & table["metric"].isin([result.lead_metric, "c_index"])]
+    return {
+        f"vs_{row['other'].replace('+', '.')}/{row['metric']}_{name}": row[name]
+        for row in rows.to_dict("records")
+        for name in _TESTS
+    }
+
+
+def _metrics(values: Mapping[str, float], seconds: float, step: int = 0) -> list[Metric]:
+    return [Metric(key, value, int(seconds * 1000), step) for key, value in values.items() if math.isfinite(value)]

@@ -1,0 +1,69 @@
+"""Hands a study's progress to MLflow and the Optuna journal. A fault in either costs no results."""
+
+import logging
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+from survtrack.core.cache import fingerprint
+from survtrack.study.plan import Plan
+from survtrack.study.results import StudyResult
+from survtrack.study.tasks import Task, TaskResult
+from survtrack.tracking.journal import Journal
+from survtrack.tracking.locations import without_credentials
+
+if TYPE_CHECKING:
+    from survtrack.tracking.runs import StudyRuns
+
+logger = logging.getLogger("survtrack")
+
+
+class Tracker:
+    def __init__(self, plan: Plan, manifest: Mapping[str, Any]) -> None:
+        self.plan, self.manifest = plan, manifest
+        self.runs: StudyRuns | None = None
+        self.journal: Journal | None = None
+
+    def __enter__(self) -> Self:
+        if self.plan.config.tracking.enabled:
+            with self._guarding("runs"):
+                from survtrack.tracking.runs import StudyRuns
+
+                self.runs = StudyRuns(self.plan, self.manifest)
+            with self._guarding("journal"):
+                self.journal = Journal(Path(self.plan.config.tracking.journal))
+        return self
+
+    def __exit__(self, error_type: type | None, *_: object) -> None:
+        with self._guarding("runs"):
+            if error_type and self.runs:
+                self.runs.abort()
+
+    def add_task(self, task: Task, result: TaskResult) -> None:
+        with self._guarding("runs"):
+            if self.runs:
+                self.runs.add_task(task, result)
+        with self._guarding("journal"):
+            if self.journal and result.search.trials:
+                settings = fingerprint(self.plan.fingerprint, task.candidate.fingerprint)[:8]
+                name = f"{self.plan.config.name} / {task.candidate.label} / {task.place} / {settings}"
+                self.journal.add(name, result.search)
+
+    def finish(self, result: StudyResult) -> None:
+        with self._guarding("runs"):
+            if self.runs:
+                self.runs.finish(result)
+
+    @contextmanager
+    def _guarding(self, target: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            setattr(self, target, None)
+            logger.warning(
+                "%s could not be written (%s). The results folder is unaffected; once this is mended, the same "
+                "command logs the study without refitting.",
+                "MLflow" if target == "runs" else "The Optuna journal",
+                without_credentials(str(error)),
+            )

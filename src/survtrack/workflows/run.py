@@ -1,0 +1,106 @@
+"""Run a study from its config to its report."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from tqdm import tqdm
+
+from survtrack.core import cache
+from survtrack.core.files import write_whole
+from survtrack.data.cohort import Cohort
+from survtrack.report.page import write_report
+from survtrack.study.caveats import score_notes
+from survtrack.study.comparison import Comparison
+from survtrack.study.execution import Executor
+from survtrack.study.folder import ResultsFolder
+from survtrack.study.loading import load_config
+from survtrack.study.plan import Plan, make_plan
+from survtrack.study.results import StudyResult
+from survtrack.study.tasks import Task, TaskFailure, TaskResult
+from survtrack.tracking.tracker import Tracker
+
+
+def run_study(
+    study: str | Path | Mapping[str, Any],
+    out: str | Path | None = None,
+    *,
+    cohort: Cohort | None = None,
+    progress: bool = True,
+    **overrides: Any,
+) -> StudyResult:
+    """Run, or resume, a YAML study, a shipped study or a table. `overrides` are config keys.
+
+    A model that fails does not raise: it is named in the result's `failures`.
+    """
+    return run_plan(make_plan(load_config(study, overrides), cohort), out, progress)
+
+
+def run_plan(plan: Plan, out: str | Path | None, progress: bool = True) -> StudyResult:
+    folder = ResultsFolder(Path(out) if out else _default_folder(plan), plan)
+    with folder.claimed(), cache.reading_from(folder.pseudo_values):
+        executor = Executor(plan, folder.tasks, folder.pseudo_values)
+        # Going fold by fold mixes quick and slow models, which keeps the estimate of time left steady.
+        tasks = [Task(candidate, split) for split in plan.splits for candidate in plan.candidates]
+        arrivals = executor.run(tasks)
+        bar = tqdm(total=len(tasks) + 1, unit="task", smoothing=0, leave=False, disable=not progress)
+        with bar, Tracker(plan, folder.manifest) as tracker:
+            ledger = _Ledger(folder, tracker, bar)
+            ledger.record(arrivals)
+            results = {
+                candidate.label: [ledger.results[task] for task in tasks if task.candidate is candidate]
+                for candidate in plan.candidates
+                if candidate.label not in ledger.failures
+            }
+            comparison = Comparison(plan, results)
+            folder.write_tables(results, comparison)
+            chosen = _refit(comparison.best(), executor, ledger)
+            folder.finish(chosen, ledger.failures, score_notes(plan, results))
+            result = StudyResult(folder.path)
+            write_report(result, folder.path / "report.html")
+            tracker.finish(result)
+    return result
+
+
+@dataclass
+class _Ledger:
+    """Takes tasks' results as they arrive."""
+
+    folder: ResultsFolder
+    tracker: Tracker
+    bar: tqdm
+    results: dict[Task, TaskResult] = field(default_factory=dict)
+    failures: dict[str, str] = field(default_factory=dict)
+
+    def record(self, arrivals: Iterable[tuple[Task, TaskResult | TaskFailure]]) -> None:
+        for task, result in arrivals:
+            label = task.candidate.label
+            error_file = self.folder.tasks / f"{label}.error.txt"
+            if isinstance(result, TaskResult):
+                self.results[task] = result
+                self.tracker.add_task(task, result)
+                if label not in self.failures:
+                    error_file.unlink(missing_ok=True)
+            elif label not in self.failures:
+                self.failures[label] = result.message
+                write_whole(error_file, result.details)
+            self.bar.set_postfix_str(f"{label}, {task.place}", refresh=False)
+            self.bar.update()
+
+
+def _refit(best: str | None, executor: Executor, ledger: _Ledger) -> str | None:
+    """Tune and fit the best model on all rows, and save it. Returns its label if that worked."""
+    tasks = [Task(candidate, None) for candidate in executor.plan.candidates if candidate.label == best]
+    ledger.record(executor.run(tasks))
+    if best is None or best in ledger.failures:
+        return None
+    ledger.folder.write_model(best, ledger.results[tasks[0]])
+    return best
+
+
+def _default_folder(plan: Plan) -> Path:
+    """The same study always gets the same folder, and no other study does."""
+    settings = cache.fingerprint(plan.fingerprint, [(c.label, c.fingerprint) for c in plan.candidates])
+    name = "".join(letter if letter.isalnum() else "-" for letter in plan.config.name)
+    return Path("runs") / f"{name}-{settings[:8]}"

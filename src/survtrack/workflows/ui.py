@@ -1,0 +1,72 @@
+"""The MLflow UI and the Optuna dashboard, on this machine only."""
+
+import contextlib
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from survtrack.core.errors import InputError
+from survtrack.study.config import TrackingConfig
+from survtrack.tracking.locations import sqlite_file, tracking_uri, without_credentials
+
+HOST = "127.0.0.1"
+_DASHBOARD = """
+import sys, optuna_dashboard
+from optuna.storages.journal import JournalFileBackend, JournalStorage
+optuna_dashboard.run_server(JournalStorage(JournalFileBackend(sys.argv[1])), sys.argv[2], int(sys.argv[3]))
+"""
+
+
+def serve(config: TrackingConfig, mlflow_port: int, optuna_port: int, announce: Callable[[str], None]) -> None:
+    """Serve until interrupted or terminated."""
+    uri = tracking_uri(config)
+    database = sqlite_file(uri)
+    if database and not database.exists():
+        raise InputError(f"There is no {database}. Run this where you ran a study, or give --uri.")
+    commands = {optuna_port: ["-c", _DASHBOARD, config.journal, HOST, str(optuna_port)]}
+    is_remote = uri.startswith(("http:", "https:"))
+    if not is_remote:
+        if mlflow_port == optuna_port:
+            raise InputError("--mlflow-port and --optuna-port must differ.")
+        commands[mlflow_port] = ["-m", "mlflow", "ui", "--host", HOST, "--port", str(mlflow_port), "--workers", "1"]
+    for port in commands:
+        if _is_listening(port):
+            raise InputError(f"Port {port} is in use. Choose another with --mlflow-port or --optuna-port.")
+    Path(config.journal).touch()
+    # The URI goes by the environment, since any user of the machine can read a command line.
+    environment = os.environ | {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
+    for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
+        signal.signal(ending, signal.default_int_handler)
+    with contextlib.ExitStack() as stack, contextlib.suppress(KeyboardInterrupt):
+        servers = []
+        for command in commands.values():
+            servers.append(subprocess.Popen([sys.executable, *command], env=environment, start_new_session=True))
+            stack.callback(_stop, servers[-1])
+        _wait(servers, lambda: all(map(_is_listening, commands)))
+        announce(f"MLflow  {without_credentials(uri) if is_remote else f'http://{HOST}:{mlflow_port}'}")
+        announce(f"Optuna  http://{HOST}:{optuna_port}\nCtrl-C stops both.")
+        _wait(servers, lambda: False)
+
+
+def _wait(servers: list[subprocess.Popen], is_done: Callable[[], bool]) -> None:
+    while not is_done():
+        if any(server.poll() is not None for server in servers):
+            raise InputError("A server stopped. Its own message, above, gives the cause.")
+        time.sleep(0.2)
+
+
+def _is_listening(port: int) -> bool:
+    with socket.socket() as probe:
+        return probe.connect_ex((HOST, port)) == 0
+
+
+def _stop(server: subprocess.Popen) -> None:
+    """MLflow's server starts a child, so its whole process group is ended."""
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(server.pid, signal.SIGTERM)
+    server.wait()
