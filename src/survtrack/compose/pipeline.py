@@ -10,7 +10,7 @@ from survtrack.core.errors import InputError, suggestion
 from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension
 from survtrack.core.training import Features, TrainingSet
-from survtrack.models.base import OutcomeEstimator, SurvivalModel
+from survtrack.models.base import OutcomeEstimator, Records, SurvivalModel
 from survtrack.prepare.preparer import Preparer
 from survtrack.selection.base import Selector
 
@@ -66,11 +66,25 @@ class Pipeline(SurvivalModel):
         for name, selector in self.selectors:
             self.selectors_[name] = fitted = clone(selector).set_params(**seed).fit_prepared(data)
             data, self.kept_ = data.select(fitted.support_), self.kept_[fitted.support_]
+        self.kept_names_ = data.features.names
         self.model_: SurvivalModel = clone(self.model).set_params(**seed).fit_prepared(data)
 
     def selected(self, features: Features) -> Features:
         """The prepared columns that reach `model_`."""
         return features.select(self.kept_) if self.selectors else features
+
+    def records(self) -> Records:
+        """Those of every step that had columns to learn from, and under `selected` the columns that were kept."""
+        if self.marginal_ is not None:
+            return {}
+        steps = [*self.selectors_.values(), *([self.model_] if self.model_.marginal_ is None else [])]
+        selected = {"selected": {"feature": self.kept_names_}} if self.selectors else {}
+        return selected | {name: table for step in steps for name, table in step.records().items()}
+
+    def extra_predictions(self, features: Features) -> dict[str, Floats]:
+        if self.marginal_ is not None or self.model_.marginal_ is not None:
+            return {}
+        return self.model_.extra_predictions(self.selected(features))
 
     def _risk(self, features: Features) -> Floats:
         return self.model_.predict(self.selected(features))

@@ -1,5 +1,6 @@
-"""Writing files so that a reader never sees half of one, and a spreadsheet runs none of it."""
+"""Hashing files, and writing them so that a reader never sees half of one and a spreadsheet runs none of it."""
 
+import hashlib
 import os
 import re
 from pathlib import Path
@@ -7,6 +8,11 @@ from pathlib import Path
 import pandas as pd
 
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)[=+\-@\t\r]")
+
+
+def file_hash(path: str | Path) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def write_whole(path: Path, content: bytes | str) -> None:

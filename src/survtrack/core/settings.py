@@ -1,10 +1,10 @@
 """The base of every block of configuration. It imports nothing heavy, since `--help` loads it."""
 
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any, Self, TypeVar
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
-from survtrack.core.errors import suggestion
+from survtrack.core.errors import InputError, suggestion
 
 T = TypeVar("T")
 
@@ -31,6 +31,17 @@ class Settings(BaseModel):
             if key not in cls.model_fields:
                 raise ValueError(f"unknown key {key!r}. {suggestion(str(key), cls.known_keys())}")
         return values
+
+    @classmethod
+    def parsed(cls, values: Any, source: str) -> Self:
+        """Validate, and word the first mistake for a user who wrote `source`."""
+        try:
+            return cls.model_validate(values)
+        except ValidationError as error:
+            first = error.errors()[0]
+            place = ", ".join(filter(None, [source, ".".join(map(str, first["loc"]))]))
+            problem = first.get("ctx", {}).get("error") or f"{first['msg']}; got {first['input']!r}."
+            raise InputError(f"{place}: {problem}") from None
 
     @classmethod
     def known_keys(cls) -> list[str]:

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from pydantic import NonNegativeInt
 from sklearn.exceptions import NotFittedError
 
-from survtrack.core.arrays import Floats, as_times, as_weights
+from survtrack.core.arrays import Array, Floats, as_times, as_weights
 from survtrack.core.errors import BeyondFollowUpWarning, InputError
 from survtrack.core.estimator import Estimator
 from survtrack.core.outcome import Outcome, as_outcome
@@ -18,6 +18,9 @@ from survtrack.metrics.concordance import concordance
 from survtrack.prepare.columns import as_frame
 from survtrack.prepare.preparer import Preparer
 from survtrack.stats.npmle import marginal_curve
+
+# Small tables by name, each as columns by name.
+Records = dict[str, dict[str, Array]]
 
 _EVEN_KNOTS, _EVENT_KNOTS = 65, 256
 _ROWS_AT_ONCE = 20_000
@@ -40,6 +43,10 @@ class OutcomeEstimator(Estimator):
         if y.entry is not None and not self.takes_entry:
             return "delayed entry"
         return None
+
+    def records(self) -> Records:
+        """What a study keeps of each fit, such as coefficients or a loss curve. Never a row for each subject."""
+        return {}
 
     def check_fit(self, y: Outcome) -> None:
         self.check_params()
@@ -133,6 +140,10 @@ class SurvivalModel(OutcomeEstimator):
         if self.marginal_ is None:
             return self._rmst(features, taus)
         return np.tile(self.marginal_.rmst(taus), (len(features), 1))
+
+    def extra_predictions(self, features: Features) -> dict[str, Floats]:
+        """Further columns for a table of predictions, by name."""
+        return {}
 
     def score(self, X: Any, y: Any) -> float:
         """Harrell's C."""

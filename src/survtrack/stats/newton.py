@@ -31,15 +31,19 @@ def newton_maximum(likelihood: Likelihood, start: Floats, penalty: Floats) -> Op
         usable = np.isfinite(value) and np.isfinite(information).all()
         return value - float(x @ penalty @ x) / 2 if usable else -np.inf, gradient - penalty @ x, information + penalty
 
-    x = start
+    x, converged = start, False
     value, gradient, information = penalised(x)
     for _ in range(_MAX_STEPS):
         curvatures, axes = np.linalg.eigh(information)
         covariance = (axes / np.maximum(np.abs(curvatures), _LEAST_CURVATURE)) @ axes.T
         step = covariance @ gradient
-        if step @ gradient < 1e-10:
-            x = x + step
+        if converged:
             break
+        if converged := step @ gradient < 1e-10:
+            # The gain is now below rounding error, so the last step is taken on trust.
+            x = x + step
+            value, gradient, information = penalised(x)
+            continue
         step *= min(1.0, _LONGEST_STEP / np.abs(step).max())
         for _ in range(40):
             if (trial := penalised(x + step))[0] > value:

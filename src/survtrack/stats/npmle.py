@@ -34,8 +34,23 @@ def npmle(y: Any, sample_weight: ArrayLike | None = None) -> NPMLE:
     within = cumulative[problem.stop] - cumulative[problem.start]
     log_likelihood = problem.weight @ np.log(-np.expm1(-within)) - problem.survivors @ hazard
     after = np.exp(-cumulative[1:])
-    after[np.argmin(problem.survivors) :] = 0.0
+    after[_last_interval(problem, outcome) :] = 0.0
     return NPMLE(problem.left, problem.right, after, float(log_likelihood))
+
+
+def _last_interval(problem: Turnbull, y: Outcome) -> int:
+    """Where the curve reaches zero: the first interval that holds an event and that nobody is seen to survive.
+
+    Under delayed entry there may be earlier ones with nobody at risk, and across those the curve stays level.
+    """
+    m = len(problem.left)
+    if y.entry is None:
+        return m - 1
+    opened, closed = (
+        np.bincount(end[y.event], minlength=m + 1) for end in (problem.subject_start, problem.subject_stop)
+    )
+    is_fatal = ((opened - closed).cumsum()[:m] > 0) & (problem.survivors == 0)
+    return int(is_fatal.argmax()) if is_fatal.any() else m - 1
 
 
 def fitted_hazard(problem: Turnbull) -> Floats:

@@ -1,6 +1,8 @@
 """The pipelines that a study compares."""
 
 from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from sklearn.base import clone
@@ -10,6 +12,7 @@ from survtrack.compose.pipeline import Pipeline
 from survtrack.core.arrays import Floats
 from survtrack.core.cache import fingerprint
 from survtrack.core.errors import InputError
+from survtrack.core.files import file_hash
 from survtrack.core.space import Dimension, Range
 from survtrack.data.cohort import Cohort
 from survtrack.study.config import DEFAULT_MODELS, ModelSettings, StudyConfig
@@ -36,9 +39,11 @@ class Candidate:
         hidden = ("model", "selectors", "preparer", "preparer__omics")
         return {name: value for name, value in self.pipeline.get_params().items() if name not in hidden}
 
-    @property
+    @cached_property
     def fingerprint(self) -> str:
-        return fingerprint(self.name, self.params, self.space, self.shortcuts, self.trials)
+        """A parameter that names a file counts by the file's content too."""
+        files = [file_hash(value) for value in self.params.values() if isinstance(value, str) and Path(value).is_file()]
+        return fingerprint(self.name, self.params, files, self.space, self.shortcuts, self.trials)
 
     @property
     def is_slow(self) -> bool:

@@ -58,6 +58,7 @@ class StudyConfig(Settings):
     taus: Several[PositiveFloat] = Field(default_factory=list)
     fold_file: str | None = None
     pseudo_values: str | None = None
+    analyses: dict[str, bool | dict[str, Any]] = Field(default_factory=dict)
     tracking: TrackingConfig = Field(default_factory=TrackingConfig)
 
     @model_validator(mode="after")

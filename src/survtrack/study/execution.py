@@ -1,5 +1,6 @@
 """Runs tasks here or in worker processes, and saves each result as it arrives."""
 
+import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,8 +26,10 @@ class Executor:
         """Every task's result, in any order. One that is already on disk is not computed again."""
         saved = [task for task in tasks if self._path(task).exists()]
         waiting = [task for task in tasks if task not in saved]
-        # Calling the pool starts its workers, which then load while the caller handles the saved results.
+        # Workers that have grown are replaced, which is routine and loses nothing.
+        warnings.filterwarnings("ignore", "A worker stopped while some jobs were given")
         pool = joblib.Parallel(self._jobs(waiting), return_as="generator_unordered", batch_size=1)
+        # Calling the pool starts its workers, which then load while the caller handles the saved results.
         computed = pool(joblib.delayed(_numbered)(i, self.plan, t, self.cache_folder) for i, t in enumerate(waiting))
         return self._collect(saved, waiting, computed)
 

@@ -72,6 +72,15 @@ class ResultsFolder:
         predictions = [self._prediction_rows(*place) for place in places] or [pd.DataFrame(columns=keys)]
         write_parquet(self.path / "predictions.parquet", pd.concat(predictions, ignore_index=True))
 
+    def write_extra_tables(self, tables: Mapping[str, pd.DataFrame]) -> None:
+        """Each as Parquet, and as CSV too unless an `id` column marks it as holding a row for each subject."""
+        folder = self.path / "tables"
+        shutil.rmtree(folder, ignore_errors=True)
+        for name, table in tables.items():
+            write_parquet(folder / f"{name}.parquet", table)
+            if "id" not in table:
+                write_csv(folder / f"{name}.csv", table)
+
     def write_model(self, label: str, result: TaskResult) -> None:
         card = {
             "format": storage.FORMAT_VERSION,

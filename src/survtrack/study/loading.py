@@ -4,7 +4,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import pydantic
 import yaml
 
 from survtrack.core.errors import InputError, suggestion
@@ -37,14 +36,7 @@ def load_config(study: str | Path | Mapping[str, Any], overrides: Mapping[str, A
     values: dict[str, Any] = {}
     for key, value in [*_read_study(study).items(), *(overrides or {}).items()]:
         _assign(values, str(key).split("."), value)
-    try:
-        return StudyConfig.model_validate(values)
-    except pydantic.ValidationError as error:
-        first = error.errors()[0]
-        source = "The study" if isinstance(study, Mapping) else str(study)
-        place = ", ".join(filter(None, [source, ".".join(map(str, first["loc"]))]))
-        problem = first.get("ctx", {}).get("error") or f"{first['msg']}; got {first['input']!r}."
-        raise InputError(f"{place}: {problem}") from None
+    return StudyConfig.parsed(values, "The study" if isinstance(study, Mapping) else str(study))
 
 
 def _read_study(study: str | Path | Mapping[str, Any]) -> Mapping[str, Any]:

@@ -1,12 +1,12 @@
 """What a rerun needs to know: versions, the commit, the files and the settings."""
 
-import hashlib
 import importlib.metadata
 import platform
 import subprocess
 from pathlib import Path
 from typing import Any
 
+from survtrack.core.files import file_hash
 from survtrack.study.config import StudyConfig
 
 _LIBRARIES = (
@@ -29,12 +29,8 @@ def git_commit() -> str | None:
 
 
 def file_hashes(config: StudyConfig) -> dict[str, str]:
-    hashes = {}
-    for key in ("table", "omics"):
-        if (source := getattr(config.data, key)) and Path(source).is_file():
-            with Path(source).open("rb") as file:
-                hashes[key] = hashlib.file_digest(file, "sha256").hexdigest()
-    return hashes
+    sources = {"table": config.data.table, "omics": config.data.omics}
+    return {key: file_hash(source) for key, source in sources.items() if source and Path(source).is_file()}
 
 
 def recorded_config(config: StudyConfig) -> dict[str, Any]:

@@ -71,6 +71,11 @@ class StudyResult:
     def predictions(self) -> pd.DataFrame:
         return pd.read_parquet(self.folder / "predictions.parquet")
 
+    def table(self, name: str) -> pd.DataFrame | None:
+        """A table that a model recorded or an analysis made, if this study has it."""
+        path = self.folder / "tables" / f"{name}.parquet"
+        return pd.read_parquet(path) if path.exists() else None
+
     @property
     def means(self) -> pd.DataFrame:
         """Mean scores, one row a model, the best by the lead score first."""
@@ -104,9 +109,7 @@ class StudyResult:
 
     def _read_csv(self, name: str) -> pd.DataFrame:
         labels = dict.fromkeys(["model", "other"], str)
-        return pd.read_csv(
-            self.folder / name, dtype=labels, keep_default_na=False, na_values="", float_precision="round_trip"
-        )
+        return pd.read_csv(self.folder / name, dtype=labels, keep_default_na=False, na_values="")
 
 
 def load_results(folder: str | Path) -> StudyResult:

@@ -14,6 +14,7 @@ from survtrack.core.arrays import Integers
 from survtrack.core.splits import Split
 from survtrack.core.storage import Storable
 from survtrack.metrics.scorer import Predictions, Scores
+from survtrack.models.base import Records
 from survtrack.study.candidates import Candidate
 from survtrack.study.plan import Plan
 from survtrack.study.search import InnerFolds, SearchResult, search
@@ -42,6 +43,7 @@ class TaskResult(Storable):
     finished: float
     predictions: Predictions
     scores: Scores
+    records: Records
     model: Pipeline | None = None
 
 
@@ -75,7 +77,7 @@ def _evaluate(plan: Plan, task: Task) -> TaskResult:
     model = fit_task(plan, task, found.params)
     if task.split is None:
         nothing = Predictions(np.empty(0), np.empty(0), np.empty(0))
-        return TaskResult(found, time.time() - started, time.time(), nothing, Scores({}, {}), model)
+        return TaskResult(found, time.time() - started, time.time(), nothing, Scores({}, {}), model.records(), model)
     held_out = model.prepare(plan.cohort.features.iloc[task.split.test])
     predicted = Predictions(
         model.predict(held_out), model.survival(held_out, timeline.times), model.rmst(held_out, timeline.taus)
@@ -83,7 +85,7 @@ def _evaluate(plan: Plan, task: Task) -> TaskResult:
     if not all(np.isfinite(values).all() for values in vars(predicted).values()):
         raise ArithmeticError("some predictions are not finite")
     scores = plan.scorer.scores(task.split.test, predicted)
-    return TaskResult(found, time.time() - started, time.time(), predicted, scores)
+    return TaskResult(found, time.time() - started, time.time(), predicted, scores, model.records())
 
 
 def _training_rows(plan: Plan, task: Task) -> Integers:

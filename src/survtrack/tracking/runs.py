@@ -20,6 +20,8 @@ from survtrack.tracking.locations import sqlite_file, tracking_uri
 
 # None of these holds a row for each subject.
 _ARTIFACTS = ("study.yaml", "scores.csv", "summary.csv", "comparisons.csv", "tuned.csv", "report.html")
+# Without this tag, the UI opens an experiment on its page for language models.
+_KIND = {"mlflow.experimentKind": "custom_model_development"}
 _TESTS = ("difference", "low", "high", "p", "holm_p", "wilcoxon_p")
 
 
@@ -62,6 +64,8 @@ class StudyRuns:
         for name in _ARTIFACTS:
             if (result.folder / name).exists():
                 self.client.log_artifact(self.parent, str(result.folder / name))
+        for table in sorted(result.folder.glob("tables/*.csv")):
+            self.client.log_artifact(self.parent, str(table), "tables")
         self.client.set_terminated(self.parent, "FAILED" if result.failures else "FINISHED")
 
     def abort(self) -> None:
@@ -81,7 +85,7 @@ class StudyRuns:
             name = self.plan.config.tracking.experiment
             found = self.client.get_experiment_by_name(name)
             artifacts = (database.parent / "mlartifacts").as_uri() if database else None
-            self.experiment = found.experiment_id if found else self.client.create_experiment(name, artifacts)
+            self.experiment = found.experiment_id if found else self.client.create_experiment(name, artifacts, _KIND)
         self.parent = self._run(self.plan.config.name, {"survtrack.role": "study"})
 
     def _child(self, candidate: Candidate) -> str:

@@ -57,7 +57,12 @@ def predict_table(folder: Path, data: DataConfig, times: ArrayLike) -> Predicted
                 f"Column {name!r}: {listed(map(repr, unseen))} was not in training and counts as {levels[0]!r}."
             )
     survival = at_times("survival", asked, model.survival(features, asked * factor))
-    return Predicted(pd.DataFrame({"id": ids, "risk": model.predict(features)}).join(survival), notes)
+    return Predicted(
+        pd.DataFrame({"id": ids, "risk": model.predict(features)})
+        .join(survival)
+        .assign(**model.extra_predictions(features)),
+        notes,
+    )
 
 
 def _model_folder(folder: Path) -> Path:

@@ -7,6 +7,7 @@ from typing import Any
 
 from tqdm import tqdm
 
+from survtrack.compose.pipeline import Pipeline
 from survtrack.core import cache
 from survtrack.core.files import write_whole
 from survtrack.data.cohort import Cohort
@@ -20,6 +21,7 @@ from survtrack.study.plan import Plan, make_plan
 from survtrack.study.results import StudyResult
 from survtrack.study.tasks import Task, TaskFailure, TaskResult
 from survtrack.tracking.tracker import Tracker
+from survtrack.workflows.analysis import Finished, choose_analyses, recorded_tables, run_analyses
 
 
 def run_study(
@@ -38,11 +40,13 @@ def run_study(
 
 
 def run_plan(plan: Plan, out: str | Path | None, progress: bool = True) -> StudyResult:
+    analyses = choose_analyses(plan)
     folder = ResultsFolder(Path(out) if out else _default_folder(plan), plan)
     with folder.claimed(), cache.reading_from(folder.pseudo_values):
         executor = Executor(plan, folder.tasks, folder.pseudo_values)
         # Going fold by fold mixes quick and slow models, which keeps the estimate of time left steady.
-        tasks = [Task(candidate, split) for split in plan.splits for candidate in plan.candidates]
+        slowest_first = sorted(plan.candidates, key=lambda candidate: not candidate.is_slow)
+        tasks = [Task(candidate, split) for split in plan.splits for candidate in slowest_first]
         arrivals = executor.run(tasks)
         bar = tqdm(total=len(tasks) + 1, unit="task", smoothing=0, leave=False, disable=not progress)
         with bar, Tracker(plan, folder.manifest) as tracker:
@@ -55,8 +59,11 @@ def run_plan(plan: Plan, out: str | Path | None, progress: bool = True) -> Study
             }
             comparison = Comparison(plan, results)
             folder.write_tables(results, comparison)
-            chosen = _refit(comparison.best(), executor, ledger)
-            folder.finish(chosen, ledger.failures, score_notes(plan, results))
+            chosen, model = _refit(comparison.best(), executor, ledger)
+            finished = Finished(plan, results, chosen, model, score_notes(plan, results))
+            tables = recorded_tables(ledger.results) | run_analyses(analyses, finished, ledger.failures)
+            folder.write_extra_tables(tables)
+            folder.finish(chosen, ledger.failures, finished.notes)
             result = StudyResult(folder.path)
             write_report(result, folder.path / "report.html")
             tracker.finish(result)
@@ -89,14 +96,14 @@ class _Ledger:
             self.bar.update()
 
 
-def _refit(best: str | None, executor: Executor, ledger: _Ledger) -> str | None:
-    """Tune and fit the best model on all rows, and save it. Returns its label if that worked."""
+def _refit(best: str | None, executor: Executor, ledger: _Ledger) -> tuple[str | None, Pipeline | None]:
+    """Tune and fit the best model on all rows, and save it. Returns its label and itself if that worked."""
     tasks = [Task(candidate, None) for candidate in executor.plan.candidates if candidate.label == best]
     ledger.record(executor.run(tasks))
     if best is None or best in ledger.failures:
-        return None
+        return None, None
     ledger.folder.write_model(best, ledger.results[tasks[0]])
-    return best
+    return best, ledger.results[tasks[0]].model
 
 
 def _default_folder(plan: Plan) -> Path:

@@ -31,5 +31,6 @@ def execute(options: argparse.Namespace) -> int:
         print("Explore  survtrack ui")
     for model, message in result.failures.items():
         details = result.folder / "tasks" / f"{model}.error.txt"
-        print(f"survtrack: {model} failed in {message} (details: {details})", file=sys.stderr)
+        where = f" (details: {details})" if details.exists() else ""
+        print(f"survtrack: {model} failed in {message}{where}", file=sys.stderr)
     return 1 if result.failures else 0
