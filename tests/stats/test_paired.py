@@ -1,0 +1,26 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+from survtrack.stats.paired import corrected_t, holm, wilcoxon_p
+
+DIFFERENCES = np.array([0.01, 0.03, 0.02, 0.05, 0.04])
+
+
+def test_without_overlap_the_corrected_test_is_students():
+    ours, plain = corrected_t(DIFFERENCES, 0), stats.ttest_1samp(DIFFERENCES, 0)
+    assert (ours.p, ours.low, ours.high) == pytest.approx((plain.pvalue, *plain.confidence_interval()))
+
+
+def test_five_folds_widen_the_interval_by_half():
+    # sqrt((1/5 + 1/4) / (1/5)) = 1.5
+    assert corrected_t(DIFFERENCES, 0.25).high - 0.03 == pytest.approx(1.5 * (corrected_t(DIFFERENCES, 0).high - 0.03))
+
+
+def test_identical_models_do_not_differ():
+    assert corrected_t(np.zeros(5), 0.25).p == wilcoxon_p(np.zeros(5)) == 1
+    assert wilcoxon_p(DIFFERENCES) == 0.0625
+
+
+def test_holm_by_hand():
+    np.testing.assert_allclose(holm(np.array([0.04, np.nan, 0.01, 0.03])), [0.06, np.nan, 0.03, 0.06])

@@ -1,0 +1,98 @@
+import os
+import socket
+import subprocess
+import sys
+import urllib.request
+from pathlib import Path
+
+import optuna
+import pytest
+from mlflow import MlflowClient
+from optuna.storages.journal import JournalFileBackend, JournalStorage
+
+import survtrack as st
+from tests.helpers import ROOT
+
+
+def run(out="out", **overrides):
+    return st.run_study("gbsg2", out, **{"models": "cox", "folds": 3, "jobs": 1} | overrides)
+
+
+def logged_runs():
+    client = MlflowClient(f"sqlite:///{Path('mlflow.db').resolve()}")
+    runs = client.search_runs([experiment.experiment_id for experiment in client.search_experiments()])
+    assert len({run.info.run_name for run in runs}) == len(runs)
+    return client, {run.info.run_name: run for run in runs}
+
+
+def journal_studies():
+    storage = JournalStorage(JournalFileBackend("optuna.journal"))
+    return {name: optuna.load_study(study_name=name, storage=storage) for name in optuna.get_all_study_names(storage)}
+
+
+def test_a_study_is_logged_once_however_often_it_is_run():
+    run()
+    result = run()
+    client, runs = logged_runs()
+    parent, cox = runs["gbsg2"], runs["cox"]
+    assert {name: run.info.status for name, run in runs.items()} == dict.fromkeys(["gbsg2", "km", "cox"], "FINISHED")
+    assert cox.data.tags["mlflow.parentRunId"] == parent.info.run_id
+    assert parent.data.params["data_hash"] == result.manifest["cohort"]["hash"]
+    assert cox.data.metrics["ibs"] == pytest.approx(result.means.loc["cox", "ibs"])
+    assert cox.data.metrics["vs_km/ibs_p"] == pytest.approx(result.difference("cox", "km", "ibs")["p"])
+    history = sorted(client.get_metric_history(cox.info.run_id, "fold/c_index"), key=lambda metric: metric.step)
+    assert [m.value for m in history] == result.scores.query("model == 'cox' and metric == 'c_index'")["value"].tolist()
+    artifacts = {artifact.path for artifact in client.list_artifacts(parent.info.run_id)}
+    assert "report.html" in artifacts
+    assert "predictions.parquet" not in artifacts
+
+    studies = journal_studies()
+    assert [name.split(" / ")[2] for name in sorted(studies)] == ["all rows", *(f"repeat 0 fold {k}" for k in range(3))]
+    assert [len(study.trials) for study in studies.values()] == [5] * 4
+    assert [studies[name].best_params["alpha"] for name in sorted(studies)[1:]] == result.tuned["value"].tolist()
+
+
+def test_a_broken_store_costs_no_results_and_a_cut_journal_is_mended(caplog):
+    Path("optuna.journal").write_text('{"op_code": 0, "worker')
+    assert run(tracking={"uri": "nonsense://user:secret@nowhere"}).chosen == "cox"
+    assert "MLflow could not be written" in caplog.text
+    assert "secret" not in caplog.text + Path("out/study.yaml").read_text()
+    assert len(journal_studies()) == 4
+
+
+def test_mlflow_run_becomes_the_parent():
+    environment = os.environ | {
+        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+        "MLFLOW_TRACKING_URI": f"sqlite:///{Path('mlflow.db').resolve()}",
+    }
+    Path("project").mkdir()
+    Path("project/MLproject").write_text((ROOT / "MLproject").read_text())
+    command = ["mlflow", "run", "project", "--env-manager", "local", "-P", "overrides=models=cox trials=0"]
+    subprocess.run(command, env=environment, check=True, capture_output=True)
+    _, runs = logged_runs()
+    assert set(runs) == {"quickstart", "km", "cox"}
+    assert runs["quickstart"].data.params["study"] == "quickstart"
+    assert runs["cox"].data.tags["mlflow.parentRunId"] == runs["quickstart"].info.run_id
+
+
+def test_the_ui_serves_both_on_loopback_and_stops_both():
+    run()
+    with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
+        ports = first.getsockname()[1], second.getsockname()[1]
+    command = [sys.executable, "-m", "survtrack", "ui", f"--mlflow-port={ports[0]}", f"--optuna-port={ports[1]}"]
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as ui:
+        try:
+            assert any(line.startswith("Optuna  http://127.0.0.1") for line in ui.stdout)
+            experiments = f"http://127.0.0.1:{ports[0]}/api/2.0/mlflow/experiments/search?max_results=9"
+            assert b"survtrack" in opener.open(experiments, timeout=60).read()
+            assert (
+                b"gbsg2 / cox / repeat 0 fold 0"
+                in opener.open(f"http://127.0.0.1:{ports[1]}/api/studies", timeout=60).read()
+            )
+        finally:
+            ui.terminate()
+            ui.communicate(timeout=60)
+    for port in ports:
+        with pytest.raises(ConnectionRefusedError):
+            socket.create_connection(("127.0.0.1", port))

@@ -1,0 +1,58 @@
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.helpers import ROOT
+
+
+def shell(*command):
+    return subprocess.run(command, capture_output=True, text=True, check=True, stdin=subprocess.DEVNULL).stdout
+
+
+def dvc(*arguments):
+    return shell(sys.executable, "-m", "dvc", *arguments)
+
+
+def test_a_models_settings_rerun_evaluation_but_not_the_pseudo_values(cli, monkeypatch):
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
+    for name in (
+        "pipelines/dvc.yaml",
+        "pipelines/params.yaml",
+        "data.dvc",
+        ".dvc/config",
+        ".dvc/.gitignore",
+        ".gitignore",
+    ):
+        Path(name).parent.mkdir(exist_ok=True)
+        shutil.copy(ROOT / name, name)
+    Path("src/survtrack").mkdir(parents=True)
+    Path("src/survtrack/__init__.py").touch()
+    params = Path("pipelines/params.yaml")
+    params.write_text(params.read_text().replace("cox, gtsurvival]", "cox]") + "tracking:\n  enabled: false\n")
+    shell("git", "init", "-q")
+    shell("git", "config", "user.name", "test")
+    shell("git", "config", "user.email", "test@example.invalid")
+    cli("data")
+    dvc("commit", "data.dvc")
+    dvc("repro", "pipelines/dvc.yaml")
+    shell("git", "add", ".")
+    shell("git", "commit", "-qm", "Baseline")
+
+    output = dvc("exp", "run", "pipelines/dvc.yaml", "-S", "pipelines/params.yaml:settings.cox.params.alpha=300")
+    assert "pseudo_values' didn't change" in output
+    assert "Running stage 'pipelines/dvc.yaml:evaluate'" in output
+    moved = json.loads(dvc("metrics", "diff", "--json"))["pipelines/metrics.json"]
+    assert {name.partition(".")[0] for name in moved} == {"cox"}
+
+
+@pytest.mark.parametrize(("new", "code"), [({"ibs": 0.150001}, 0), ({"ibs": 0.151}, 1), ({}, 1)])
+def test_ci_fails_when_a_metric_moves_or_vanishes(new, code):
+    Path("old.json").write_text(json.dumps({"cox": {"ibs": 0.15}}))
+    Path("new.json").write_text(json.dumps({"cox": new}))
+    assert (
+        subprocess.run([sys.executable, ROOT / "pipelines/check_metrics.py", "old.json", "new.json"]).returncode == code
+    )
