@@ -1,0 +1,1 @@
+"""survtrack beside its peers: python -m benchmarks [SUITE ...]"""

@@ -1,0 +1,1 @@
+"""One suite a file. Each has a `rows()` that yields `Row`s."""
