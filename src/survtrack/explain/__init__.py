@@ -1,0 +1,1 @@
+"""What drives a model's predictions: importances and Shapley values."""
