@@ -40,6 +40,7 @@ class TrackingConfig(Settings):
     uri: str | None = None
     experiment: str = "survtrack"
     journal: str = "optuna.journal"
+    upload_patient_data: bool = False
 
 
 class StudyConfig(Settings):
@@ -54,6 +55,8 @@ class StudyConfig(Settings):
     inner_folds: int = Field(3, ge=2)
     seed: NonNegativeInt = Field(0, description="seeds the splits, searches and models (default: 0)")
     jobs: PositiveInt | None = Field(None, description="worker processes (default: what suits the study)")
+    scheduler: str | None = Field(None, description="run the tasks on the Dask scheduler at this address")
+    register_as: Label | None = Field(None, description="add the chosen model to MLflow's registry under this name")
     horizon: PositiveFloat | None = None
     taus: Several[PositiveFloat] = Field(default_factory=list)
     fold_file: str | None = None

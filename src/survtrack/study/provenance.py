@@ -35,7 +35,7 @@ def file_hashes(config: StudyConfig) -> dict[str, str]:
 
 def recorded_config(config: StudyConfig) -> dict[str, Any]:
     """Paths are made absolute. Tracking is left out, since its URI may hold a password."""
-    values = config.model_dump(mode="json", exclude={"tracking", "jobs"})
+    values = config.model_dump(mode="json", exclude={"tracking", "jobs", "scheduler", "register_as"})
     for holder, key in (
         (values["data"], "table"),
         (values["data"], "omics"),
