@@ -1,12 +1,13 @@
 """Every setting of a study, defined once for YAML files, overrides and command-line options."""
 
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints, model_validator
 
 from survtrack.core.errors import suggestion
 from survtrack.core.settings import Settings, Several
 from survtrack.data.config import DataConfig
+from survtrack.data.simulation_config import SimulationConfig
 
 DEFAULT_MODELS = ("km", "cox", "gtsurvival", "gcnet", "ndf")
 
@@ -46,13 +47,16 @@ class TrackingConfig(Settings):
 class StudyConfig(Settings):
     name: str = "study"
     data: DataConfig = Field(default_factory=lambda: DataConfig.model_validate({}))
+    simulation: SimulationConfig | None = None
     models: Several[Label] = Field([], description=f"what to compare (default: {','.join(DEFAULT_MODELS)})")
     settings: dict[Label, ModelSettings] = Field(default_factory=dict)
     folds: int = Field(5, ge=2, description="outer cross-validation folds (default: 5)")
     holdout: float | None = Field(None, gt=0, lt=1, description="hold out this share instead of using folds")
     repeats: PositiveInt = Field(1, description="times to split afresh (default: 1)")
     trials: NonNegativeInt = Field(20, description="search trials a model and fold; 0 for none (default: 20)")
+    sampler: Literal["tpe", "random"] = "tpe"
     inner_folds: int = Field(3, ge=2)
+    inner_holdout: float | None = Field(None, gt=0, le=0.5)
     seed: NonNegativeInt = Field(0, description="seeds the splits, searches and models (default: 0)")
     jobs: PositiveInt | None = Field(None, description="worker processes (default: what suits the study)")
     scheduler: str | None = Field(None, description="run the tasks on the Dask scheduler at this address")
@@ -70,6 +74,17 @@ class StudyConfig(Settings):
         if len(set(folded)) < len(folded):
             raise ValueError("a model is listed twice.")
         return self
+
+    @model_validator(mode="after")
+    def _one_source_of_subjects(self) -> Self:
+        if self.simulation and self.data.table:
+            raise ValueError("give either a table or `simulation`. To use the table, add simulation=null.")
+        return self
+
+    @property
+    def is_grid(self) -> bool:
+        """Whether the study spans several simulated cohorts."""
+        return self.simulation is not None and len(self.simulation.cells()) * self.simulation.replications > 1
 
     def unused_settings(self, known: list[str]) -> str | None:
         """A complaint about settings whose label names nothing, which is most likely a typing slip."""

@@ -14,6 +14,7 @@ from survtrack.core.horizons import default_horizon, default_taus, last_sound_ti
 from survtrack.core.splits import Split
 from survtrack.data.cohort import Cohort
 from survtrack.data.reading import read_cohort
+from survtrack.data.simulation import simulate_cohort
 from survtrack.metrics.likelihood import likelihood_grid
 from survtrack.metrics.scorer import Scorer, Timeline, lead_metric
 from survtrack.stats.pseudo_values import cached_pseudo_rmst, pseudo_key
@@ -45,6 +46,7 @@ class Plan:
         """Covers all that a task's result depends on, apart from its candidate."""
         return fingerprint(
             [__version__, self.cohort.fingerprint, self.config.seed, self.config.inner_folds, self.timeline.horizon],
+            [self.config.sampler, self.config.inner_holdout],
             [(split.repeat, split.fold) for split in self.splits],
             np.array([split.is_test for split in self.splits]),
             self.timeline.taus,
@@ -52,7 +54,9 @@ class Plan:
 
 
 def make_plan(config: StudyConfig, cohort: Cohort | None = None) -> Plan:
-    cohort = read_cohort(config.data) if cohort is None else cohort
+    """Of a grid of simulations, this plans the first cohort."""
+    if cohort is None:
+        cohort = simulate_cohort(config.simulation, config.seed) if config.simulation else read_cohort(config.data)
     splits, timeline, notes = outer_splits(config, cohort), _timeline(config, cohort), list(cohort.notes)
     return Plan(config, cohort, splits, timeline, build_candidates(config, cohort, timeline.taus, notes), notes)
 
@@ -75,8 +79,9 @@ def write_pseudo_values(plan: Plan, folder: Path) -> None:
 def _timeline(config: StudyConfig, cohort: Cohort) -> Timeline:
     y = cohort.outcome
     limit = last_sound_time(y)
-    horizon = config.horizon or min(max(config.taus, default=default_horizon(y)), limit)
-    taus = np.unique(config.taus) if config.taus else default_taus(y, horizon)
+    given = config.taus or (config.simulation.taus if config.simulation else [])
+    horizon = config.horizon or min(max(given, default=default_horizon(y)), limit)
+    taus = np.unique(given) if given else default_taus(y, horizon)
     latest = max(horizon, taus[-1]) if cohort.true_rmst(taus) is None else horizon
     if latest > limit:
         raise InputError(

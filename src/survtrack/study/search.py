@@ -14,7 +14,7 @@ from optuna.trial import FrozenTrial, TrialState
 
 from survtrack.core.arrays import Integers
 from survtrack.core.space import Dimension, Range
-from survtrack.core.splits import Split, independent_events, k_fold
+from survtrack.core.splits import Split, holdout, independent_events, k_fold
 from survtrack.core.storage import Storable
 from survtrack.core.training import Features, TrainingSet
 from survtrack.data.cohort import Cohort
@@ -59,10 +59,20 @@ class SearchResult(Storable):
 
 
 class InnerFolds:
-    """Scores settings by cross-validation within `rows`. Each inner fold is prepared once, for all trials."""
+    """Scores settings by cross-validation within `rows`, or on one held-out `share` of them.
+
+    Each inner fold is prepared once, for all trials.
+    """
 
     def __init__(
-        self, candidate: Candidate, cohort: Cohort, rows: Integers, timeline: Timeline, folds: int, seed: int
+        self,
+        candidate: Candidate,
+        cohort: Cohort,
+        rows: Integers,
+        timeline: Timeline,
+        folds: int,
+        seed: int,
+        share: float | None = None,
     ) -> None:
         self.candidate, self.seed = candidate, seed
         self.table, self.y = cohort.features.iloc[rows], cohort.outcome[rows]
@@ -72,6 +82,8 @@ class InnerFolds:
         self.scorer = Scorer(self.y, replace(timeline, likelihood_grid=likelihood_grid(self.y)))
         folds = min(folds, independent_events(self.y, self.groups))
         self.splits = k_fold(self.y, self.groups, folds, seed) if folds > 1 else []
+        if share and self.splits:
+            self.splits = [holdout(self.y, self.groups, max(share, 1 / len(self.y)), seed)]
         self._prepared: dict[tuple[int, str], tuple[TrainingSet, Features]] = {}
 
     def scores(self, params: dict[str, Any]) -> Iterator[float]:
@@ -93,7 +105,7 @@ class InnerFolds:
         return self._prepared[key]
 
 
-def search(inner: InnerFolds) -> SearchResult:
+def search(inner: InnerFolds, sampler: str = "tpe") -> SearchResult:
     """The defaults go first. A trial stops after any inner fold that leaves it behind the median."""
     candidate = inner.candidate
     if not candidate.trials or not inner.splits:
@@ -101,7 +113,9 @@ def search(inner: InnerFolds) -> SearchResult:
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     study = optuna.create_study(
         direction=direction(inner.metric),
-        sampler=optuna.samplers.TPESampler(seed=inner.seed, n_startup_trials=_RANDOM_TRIALS),
+        sampler=optuna.samplers.RandomSampler(inner.seed)
+        if sampler == "random"
+        else optuna.samplers.TPESampler(seed=inner.seed, n_startup_trials=_RANDOM_TRIALS),
         pruner=optuna.pruners.MedianPruner(n_startup_trials=_RANDOM_TRIALS),
     )
     distributions = {name: _distribution(values) for name, values in candidate.space.items()}

@@ -73,7 +73,9 @@ def fit_task(plan: Plan, task: Task, params: dict[str, object]) -> Pipeline:
 def _evaluate(plan: Plan, task: Task) -> TaskResult:
     started, timeline = time.time(), plan.timeline
     rows = _training_rows(plan, task)
-    found = search(InnerFolds(task.candidate, plan.cohort, rows, timeline, plan.config.inner_folds, _seed(plan, task)))
+    config, seed = plan.config, _seed(plan, task)
+    inner = InnerFolds(task.candidate, plan.cohort, rows, timeline, config.inner_folds, seed, config.inner_holdout)
+    found = search(inner, config.sampler)
     model = fit_task(plan, task, found.params)
     if task.split is None:
         nothing = Predictions(np.empty(0), np.empty(0), np.empty(0))
