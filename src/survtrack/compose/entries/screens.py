@@ -1,0 +1,4 @@
+from survtrack.selection.filters import InformationGainFilter
+from survtrack.selection.score_screens import ForwardScreen, ScoreTestScreen
+
+ENTRIES = {"score_test": ScoreTestScreen, "forward_screen": ForwardScreen, "information_gain": InformationGainFilter}
