@@ -102,4 +102,4 @@ class Sieve:
         bend = high**2 * event
         first = -low - event * high, event / d - wide * high
         second = low**2 + bend, wide * bend, wide * bend - event / d**2
-        return event * np.log(d * high) + np.log(low), *first, *second
+        return np.where(event, np.log(d * high), 0.0) + np.log(low), *first, *second
