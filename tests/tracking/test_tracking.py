@@ -1,4 +1,3 @@
-import os
 import socket
 import subprocess
 import sys
@@ -7,22 +6,15 @@ from pathlib import Path
 
 import optuna
 import pytest
-from mlflow import MlflowClient
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 import survtrack as st
 from tests.helpers import ROOT
+from tests.services import free_port, local_uri, logged_runs
 
 
 def run(out="out", **overrides):
     return st.run_study("gbsg2", out, **{"models": "cox", "folds": 3, "jobs": 1} | overrides)
-
-
-def logged_runs():
-    client = MlflowClient(f"sqlite:///{Path('mlflow.db').resolve()}")
-    runs = client.search_runs([experiment.experiment_id for experiment in client.search_experiments()])
-    assert len({run.info.run_name for run in runs}) == len(runs)
-    return client, {run.info.run_name: run for run in runs}
 
 
 def journal_studies():
@@ -43,8 +35,7 @@ def test_a_study_is_logged_once_however_often_it_is_run():
     history = sorted(client.get_metric_history(cox.info.run_id, "fold/c_index"), key=lambda metric: metric.step)
     assert [m.value for m in history] == result.scores.query("model == 'cox' and metric == 'c_index'")["value"].tolist()
     artifacts = {artifact.path for artifact in client.list_artifacts(parent.info.run_id)}
-    assert "report.html" in artifacts
-    assert "predictions.parquet" not in artifacts
+    assert {"report.html", "study.yaml", "models"} <= artifacts
 
     studies = journal_studies()
     assert [name.split(" / ")[2] for name in sorted(studies)] == ["all rows", *(f"repeat 0 fold {k}" for k in range(3))]
@@ -60,15 +51,12 @@ def test_a_broken_store_costs_no_results_and_a_cut_journal_is_mended(caplog):
     assert len(journal_studies()) == 4
 
 
-def test_mlflow_run_becomes_the_parent():
-    environment = os.environ | {
-        "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-        "MLFLOW_TRACKING_URI": f"sqlite:///{Path('mlflow.db').resolve()}",
-    }
+def test_mlflow_run_becomes_the_parent(monkeypatch):
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", local_uri())
     Path("project").mkdir()
     Path("project/MLproject").write_text((ROOT / "MLproject").read_text())
     command = ["mlflow", "run", "project", "--env-manager", "local", "-P", "overrides=models=cox trials=0"]
-    subprocess.run(command, env=environment, check=True, capture_output=True)
+    subprocess.run(command, check=True, capture_output=True)
     _, runs = logged_runs()
     assert set(runs) == {"quickstart", "km", "cox"}
     assert runs["quickstart"].data.params["study"] == "quickstart"
@@ -77,8 +65,7 @@ def test_mlflow_run_becomes_the_parent():
 
 def test_the_ui_serves_both_on_loopback_and_stops_both():
     run()
-    with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
-        ports = first.getsockname()[1], second.getsockname()[1]
+    ports = free_port(), free_port()
     command = [sys.executable, "-m", "survtrack", "ui", f"--mlflow-port={ports[0]}", f"--optuna-port={ports[1]}"]
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as ui:

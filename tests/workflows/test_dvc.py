@@ -17,7 +17,7 @@ def dvc(*arguments):
     return shell(sys.executable, "-m", "dvc", *arguments)
 
 
-def test_a_models_settings_rerun_evaluation_but_not_the_pseudo_values(cli, monkeypatch):
+def test_a_models_settings_rerun_evaluation_but_not_the_pseudo_values(cli, monkeypatch, tmp_path_factory):
     monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=":")
     for name in (
         "pipelines/dvc.yaml",
@@ -47,6 +47,16 @@ def test_a_models_settings_rerun_evaluation_but_not_the_pseudo_values(cli, monke
     assert "Running stage 'pipelines/dvc.yaml:evaluate'" in output
     moved = json.loads(dvc("metrics", "diff", "--json"))["pipelines/metrics.json"]
     assert {name.partition(".")[0] for name in moved} == {"cox"}
+
+    dvc("remote", "add", "--default", "team", str(tmp_path_factory.mktemp("remote")))
+    dvc("push")
+    pushed = {
+        path: path.read_bytes() for folder in ("data", "pipelines/pseudo_values") for path in Path(folder).iterdir()
+    }
+    for folder in ("data", "pipelines/pseudo_values", ".dvc/cache"):
+        shutil.rmtree(folder)
+    dvc("pull")
+    assert {path: path.read_bytes() for path in pushed} == pushed
 
 
 @pytest.mark.parametrize(("new", "code"), [({"ibs": 0.150001}, 0), ({"ibs": 0.151}, 1), ({}, 1)])

@@ -25,6 +25,10 @@ def write_whole(path: Path, content: bytes | str) -> None:
             file.flush()
             os.fsync(file.fileno())
         draft.replace(path)
+    except OSError as error:
+        raise OSError(
+            f"{path} could not be written: {error.strerror}. Mend that, and run the command again."
+        ) from error
     finally:
         draft.unlink(missing_ok=True)
 

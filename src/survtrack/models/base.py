@@ -44,6 +44,10 @@ class OutcomeEstimator(Estimator):
             return "delayed entry"
         return None
 
+    def holds_training_rows(self) -> bool:
+        """Whether a subject's features could be read out of the fitted step. Assume so unless a family knows better."""
+        return True
+
     def records(self) -> Records:
         """What a study keeps of each fit, such as coefficients or a loss curve. Never a row for each subject."""
         return {}

@@ -1,6 +1,5 @@
 """A results folder, being written."""
 
-import json
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping
@@ -12,6 +11,7 @@ import filelock
 import pandas as pd
 import yaml
 
+from survtrack.compose.pipeline import Pipeline
 from survtrack.core import storage
 from survtrack.core.errors import InputError, listed
 from survtrack.core.files import write_csv, write_parquet, write_whole
@@ -20,10 +20,9 @@ from survtrack.study.comparison import Comparison
 from survtrack.study.folds import fold_table
 from survtrack.study.plan import Plan, write_pseudo_values
 from survtrack.study.results import MANIFEST, at_times, read_manifest
+from survtrack.study.saved_model import MODEL_FOLDER, SavedModel
 from survtrack.study.tasks import TaskResult
 
-MODEL_FILE = Path("model") / "model.npz"
-MODEL_CARD = Path("model") / "model.json"
 _LOCK = ".lock"
 
 
@@ -49,6 +48,8 @@ class ResultsFolder:
             raise InputError(f"Another study is running in {self.path}. Wait, or use another --out.") from None
         try:
             self._write_manifest(self._opening_manifest(self._study_id()))
+            for draft in self.path.rglob(".*.part"):
+                draft.unlink()
             write_parquet(self.path / "folds.parquet", fold_table(self.plan.cohort, self.plan.splits))
             if not self.plan.config.pseudo_values:
                 write_pseudo_values(self.plan, self.pseudo_values)
@@ -81,21 +82,22 @@ class ResultsFolder:
             if "id" not in table:
                 write_csv(folder / f"{name}.csv", table)
 
-    def write_model(self, label: str, result: TaskResult) -> None:
+    def write_model(self, label: str, model: Pipeline, tuned: dict[str, Any]) -> None:
+        cohort = self.plan.cohort
         card = {
-            "format": storage.FORMAT_VERSION,
             "model": label,
-            "tuned": result.search.params,
-            "id_column": self.plan.cohort.id_column,
-            "time_unit": self.plan.cohort.outcome.unit,
+            "tuned": tuned,
+            "id_column": cohort.id_column,
+            "time_unit": cohort.outcome.unit,
+            "times": self.plan.timeline.taus.clip(max=cohort.outcome.follow_up).tolist(),
+            "data_hash": cohort.fingerprint,
         }
-        write_whole(self.path / MODEL_FILE, storage.to_bytes(result.model))
-        write_whole(self.path / MODEL_CARD, json.dumps(card, indent=2) + "\n")
+        SavedModel(model, card).save(self.path / MODEL_FOLDER)
 
     def finish(self, chosen: str | None, failures: dict[str, str], notes: list[str]) -> None:
         if chosen is None:
             # An earlier run's model must not pass for this one's. Its task file still holds it.
-            shutil.rmtree(self.path / MODEL_FILE.parent, ignore_errors=True)
+            shutil.rmtree(self.path / MODEL_FOLDER, ignore_errors=True)
         self._write_manifest(self.manifest | {"notes": self.plan.notes + notes, "failures": failures, "chosen": chosen})
 
     def _study_id(self) -> str:

@@ -1,27 +1,23 @@
 """A study as MLflow runs: one parent, and a child for each model."""
 
-import contextlib
-import logging
 import math
 import os
+import re
 import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-import filelock
-from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, RunTag
 
 from survtrack.study.candidates import Candidate
 from survtrack.study.plan import Plan
 from survtrack.study.results import StudyResult
 from survtrack.study.tasks import Task, TaskResult
-from survtrack.tracking.locations import sqlite_file, tracking_uri
+from survtrack.tracking.artifacts import log_artifacts
+from survtrack.tracking.locations import tracking_uri
+from survtrack.tracking.store import experiment_id, open_client
 
-# None of these holds a row for each subject.
-_ARTIFACTS = ("study.yaml", "scores.csv", "summary.csv", "comparisons.csv", "tuned.csv", "report.html")
-# Without this tag, the UI opens an experiment on its page for language models.
-_KIND = {"mlflow.experimentKind": "custom_model_development"}
+_UNSAFE_IN_KEYS = re.compile(r"[^\w -]")
 _TESTS = ("difference", "low", "high", "p", "holm_p", "wilcoxon_p")
 
 
@@ -29,7 +25,6 @@ class StudyRuns:
     """A resumed study finds its own runs again, by the id in its results folder."""
 
     def __init__(self, plan: Plan, manifest: Mapping[str, Any]) -> None:
-        logging.getLogger("mlflow").setLevel(logging.WARNING)
         self.plan = plan
         self.tags = {"survtrack.study_id": manifest["id"], "survtrack.data_hash": plan.cohort.fingerprint}
         if manifest["git_commit"]:
@@ -54,51 +49,45 @@ class StudyRuns:
         for candidate in self.plan.candidates:
             label, run = candidate.label, self._child(candidate)
             if label in means.index:
-                self._log(run, _metrics(means.loc[label].to_dict() | _tests(result, label), now))
+                self._log(
+                    run,
+                    _metrics(means.loc[label].to_dict() | _tests(result, label), now)
+                    + _from_tables(result, label, now),
+                )
             self._log(run, tags={"survtrack.failure": result.failures[label]} if label in result.failures else {})
             self.client.set_terminated(run, "FAILED" if label in result.failures else "FINISHED")
         if result.chosen:
             self._log(
                 self.parent, _metrics(means.loc[result.chosen].to_dict(), now), tags={"survtrack.chosen": result.chosen}
             )
-        for name in _ARTIFACTS:
-            if (result.folder / name).exists():
-                self.client.log_artifact(self.parent, str(result.folder / name))
-        for table in sorted(result.folder.glob("tables/*.csv")):
-            self.client.log_artifact(self.parent, str(table), "tables")
+        log_artifacts(self.client, self.parent, result, self.plan.config, self.tags)
         self.client.set_terminated(self.parent, "FAILED" if result.failures else "FINISHED")
 
-    def abort(self) -> None:
-        for run in [*self.children.values(), self.parent]:
-            self.client.set_terminated(run, "KILLED")
+    def end_unfinished(self) -> None:
+        """Mark as killed every run of this study that is still open, those that a dead process left included."""
+        everywhere = [experiment.experiment_id for experiment in self.client.search_experiments()]
+        query = f"tags.`survtrack.study_id` = '{self.tags['survtrack.study_id']}' and attributes.status = 'RUNNING'"
+        for run in self.client.search_runs(everywhere, query):
+            self.client.set_terminated(run.info.run_id, "KILLED")
 
     def _connect(self, uri: str) -> None:
-        database = sqlite_file(uri)
-        # Two processes that create one SQLite database at once both crash.
-        with filelock.FileLock(f"{database}.opening") if database else contextlib.nullcontext():
-            self.client = MlflowClient(uri)
-            if adopted := os.environ.get("MLFLOW_RUN_ID"):
-                # `mlflow run` has already made the parent.
-                self.parent, self.experiment = adopted, self.client.get_run(adopted).info.experiment_id
-                self._log(self.parent, tags=self.tags)
-                return
-            name = self.plan.config.tracking.experiment
-            found = self.client.get_experiment_by_name(name)
-            artifacts = (database.parent / "mlartifacts").as_uri() if database else None
-            self.experiment = found.experiment_id if found else self.client.create_experiment(name, artifacts, _KIND)
-        self.parent = self._run(self.plan.config.name, {"survtrack.role": "study"})
+        self.client = open_client(uri)
+        if adopted := os.environ.get("MLFLOW_RUN_ID"):
+            # `mlflow run` has already made the parent.
+            self.parent, self.experiment = adopted, self.client.get_run(adopted).info.experiment_id
+            self._log(self.parent, tags=self.tags)
+        else:
+            self.experiment = experiment_id(self.client, self.plan.config.tracking.experiment)
+            self.parent = self._run(self.plan.config.name, {"survtrack.role": "study"})
 
     def _child(self, candidate: Candidate) -> str:
         if candidate.label not in self.children:
-            identity = {
-                "mlflow.parentRunId": self.parent,
-                "survtrack.model": candidate.label,
-                "survtrack.settings_hash": candidate.fingerprint,
-            }
+            identity = {"survtrack.model": candidate.label, "survtrack.settings_hash": candidate.fingerprint}
             run = self.children[candidate.label] = self._run(candidate.label, identity)
             searched = {f"search.{name}": values for name, values in candidate.space.items() if candidate.trials}
             fixed = {name: value for name, value in candidate.params.items() if f"search.{name}" not in searched}
-            self._log(run, params={"model": candidate.name, "trials": candidate.trials} | fixed | searched)
+            params = {"model": candidate.name, "trials": candidate.trials} | fixed | searched
+            self._log(run, params=params, tags={"mlflow.parentRunId": self.parent})
         return self.children[candidate.label]
 
     def _run(self, name: str, identity: dict[str, str]) -> str:
@@ -148,6 +137,17 @@ def _tests(result: StudyResult, model: str) -> dict[str, float]:
         for row in rows.to_dict("records")
         for name in _TESTS
     }
+
+
+def _from_tables(result: StudyResult, model: str, now: float) -> list[Metric]:
+    """The means of any table of `model`, `metric` and `value` that an analysis made."""
+    means = {}
+    for path in sorted(result.folder.glob("tables/*.csv")):
+        table = result.table(path.stem)
+        if table is not None and {"model", "metric", "value"} <= set(table.columns):
+            for metric, value in table[table["model"] == model].groupby("metric")["value"].mean().items():
+                means[f"{path.stem}/{_UNSAFE_IN_KEYS.sub('_', str(metric))}"] = value
+    return _metrics(means, now)
 
 
 def _metrics(values: Mapping[str, float], seconds: float, step: int = 0) -> list[Metric]:

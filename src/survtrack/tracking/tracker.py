@@ -35,10 +35,10 @@ class Tracker:
                 self.journal = Journal(Path(self.plan.config.tracking.journal))
         return self
 
-    def __exit__(self, error_type: type | None, *_: object) -> None:
+    def __exit__(self, *_: object) -> None:
         with self._guarding("runs"):
-            if error_type and self.runs:
-                self.runs.abort()
+            if self.runs:
+                self.runs.end_unfinished()
 
     def add_task(self, task: Task, result: TaskResult) -> None:
         with self._guarding("runs"):

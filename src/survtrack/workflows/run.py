@@ -9,6 +9,7 @@ from tqdm import tqdm
 
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core import cache
+from survtrack.core.errors import InputError
 from survtrack.core.files import write_whole
 from survtrack.data.cohort import Cohort
 from survtrack.report.page import write_report
@@ -40,6 +41,8 @@ def run_study(
 
 
 def run_plan(plan: Plan, out: str | Path | None, progress: bool = True) -> StudyResult:
+    if plan.config.register_as and not plan.config.tracking.enabled:
+        raise InputError("--register-as needs MLflow. Leave out tracking.enabled=false.")
     analyses = choose_analyses(plan)
     folder = ResultsFolder(Path(out) if out else _default_folder(plan), plan)
     with folder.claimed(), cache.reading_from(folder.pseudo_values):
@@ -100,10 +103,11 @@ def _refit(best: str | None, executor: Executor, ledger: _Ledger) -> tuple[str |
     """Tune and fit the best model on all rows, and save it. Returns its label and itself if that worked."""
     tasks = [Task(candidate, None) for candidate in executor.plan.candidates if candidate.label == best]
     ledger.record(executor.run(tasks))
-    if best is None or best in ledger.failures:
+    final = ledger.results.get(tasks[0]) if tasks else None
+    if best is None or final is None or final.model is None:
         return None, None
-    ledger.folder.write_model(best, ledger.results[tasks[0]])
-    return best, ledger.results[tasks[0]].model
+    ledger.folder.write_model(best, final.model, final.search.params)
+    return best, final.model
 
 
 def _default_folder(plan: Plan) -> Path:

@@ -1,0 +1,56 @@
+"""Opening MLflow's store."""
+
+import contextlib
+import logging
+import os
+import sqlite3
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+import filelock
+from mlflow import MlflowClient
+
+from survtrack.tracking.locations import sqlite_file
+
+# Without this tag, the UI opens an experiment on its page for language models.
+_KIND = {"mlflow.experimentKind": "custom_model_development"}
+
+
+def open_client(uri: str) -> MlflowClient:
+    logging.getLogger("mlflow").setLevel(logging.WARNING)
+    logging.getLogger("urllib3").setLevel(logging.ERROR)
+    # By default MLflow waits minutes for a server that is down.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
+    with _one_at_a_time(uri):
+        if (database := sqlite_file(uri)) and not database.exists():
+            _create_database(database)
+        return MlflowClient(uri, registry_uri=uri)
+
+
+def experiment_id(client: MlflowClient, name: str) -> str:
+    """Artifacts of a new experiment in a SQLite store go beside the database."""
+    with _one_at_a_time(client.tracking_uri):
+        if found := client.get_experiment_by_name(name):
+            return found.experiment_id
+        database = sqlite_file(client.tracking_uri)
+        return client.create_experiment(name, (database.parent / "mlartifacts").as_uri() if database else None, _KIND)
+
+
+@contextlib.contextmanager
+def _one_at_a_time(uri: str) -> Iterator[None]:
+    database = sqlite_file(uri)
+    with filelock.FileLock(f"{database}.opening") if database else contextlib.nullcontext():
+        yield
+
+
+def _create_database(path: Path) -> None:
+    """MLflow builds a database in many steps, and cannot open one that was cut short. So build it aside."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        built, draft = Path(folder) / "mlflow.db", path.with_name(f"{path.name}.part")
+        MlflowClient(f"sqlite:///{built.as_posix()}").search_experiments()
+        draft.unlink(missing_ok=True)
+        with contextlib.closing(sqlite3.connect(built)) as connection:
+            connection.execute("VACUUM INTO ?", [str(draft)])
+        draft.replace(path)

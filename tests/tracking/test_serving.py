@@ -1,0 +1,118 @@
+import json
+import urllib.error
+import urllib.request
+from pathlib import Path
+
+import mlflow.pyfunc
+import numpy as np
+import pandas as pd
+import pytest
+
+import survtrack as st
+from survtrack.compose.catalog import MODELS, make_pipeline
+from survtrack.study.saved_model import SavedModel
+from survtrack.tracking.serving import save_mlflow_model
+from tests.helpers import cohort_table, simulate
+from tests.services import free_port, local_uri, logged_runs, mlflow_service
+
+NEW = cohort_table(6, seed=3).drop(columns=["time", "event"]).assign(site=["a", None, "unseen", "b", "c", "a"], age=60)
+QUICK = {"models": "cox", "trials": 0, "folds": 3, "jobs": 1, "data.time_unit": "years"}
+
+
+def run(out="out", **overrides):
+    cohort_table().to_csv("cohort.csv", index=False)
+    return st.run_study("cohort.csv", out, **QUICK | overrides)
+
+
+def post(url, body):
+    request = urllib.request.Request(
+        f"{url}/invocations", json.dumps(body).encode(), {"Content-Type": "application/json"}
+    )
+    return pd.DataFrame(json.load(urllib.request.urlopen(request, timeout=120))["predictions"])
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_python_the_command_and_mlflow_give_the_same_numbers(name, cli):
+    pipeline = make_pipeline(name).set_params(random_state=0)
+    pipeline.set_params(**pipeline.shortcuts()).fit(*simulate(120))
+    SavedModel(pipeline, {"model": name, "id_column": "id", "times": [1.0, 2.0]}).save(Path("model"))
+    expected = np.column_stack((pipeline.predict(NEW), pipeline.predict_survival(NEW, [1, 2])))
+    np.testing.assert_array_equal(st.load_model("model").predict_survival(NEW, [1, 2]), expected[:, 1:])
+
+    NEW.to_csv("new.csv", index=False)
+    assert cli("predict", "model", "new.csv", "--times", "1,2", "--out", "predicted.csv")[0] == 0
+    save_mlflow_model(Path("model"), Path("served"))
+    served = mlflow.pyfunc.load_model("served").predict(NEW.astype({"stage": "category"}))
+    for table in (pd.read_csv("predicted.csv"), served):
+        np.testing.assert_allclose(table[["risk", "survival_1", "survival_2"]], expected, atol=1e-6)
+    assert not [path for path in Path("served").rglob("*") if path.suffix in (".py", ".pkl")]
+
+
+def test_a_registered_model_is_served_traced_and_reproduced(cli, monkeypatch):
+    run(register_as="risk")
+    result = run(register_as="risk")
+    client, runs = logged_runs()
+    (version,) = client.search_model_versions("name = 'risk'")
+    assert version.run_id == runs["cohort"].info.run_id
+    assert version.tags["survtrack.data_hash"] == result.manifest["cohort"]["hash"]
+
+    monkeypatch.setenv("MLFLOW_TRACKING_URI", local_uri())
+    records = json.loads(NEW.assign(age=[None, 50, 60, 70, None, 1]).to_json(orient="records", double_precision=15))
+    expected = st.load_model("out").predict_survival(pd.DataFrame(records), [1, 2])
+    with mlflow_service("models", "serve", "-m", "models:/risk/1", "--env-manager", "local") as url:
+        answer = post(url, {"dataframe_records": records, "params": {"times": [12, 24], "time_unit": "months"}})
+        np.testing.assert_allclose(answer[["survival_12", "survival_24"]], expected)
+        assert answer["id"].tolist() == NEW["id"].tolist()
+        for key in ("dataframe_records", "inputs"):
+            alone = post(url, {key: records[:1], "params": {"times": [1.0]}})
+            assert alone["survival_1"].item() == pytest.approx(expected[0, 0])
+        for body, cause in [
+            ({"dataframe_records": [{"age": 1}]}, b"lacks column marker"),
+            ({"dataframe_records": records, "params": {"times": [99]}}, b"past the training follow-up"),
+        ]:
+            with pytest.raises(urllib.error.HTTPError, match="400") as refusal:
+                post(url, body)
+            assert cause in refusal.value.read()
+
+    code, output, _ = cli("reproduce", "models:/risk/1")
+    assert (code, output.partition(":")[0]) == (0, "The scores match")
+    assert "cannot be read" in cli("reproduce", "models:/risk/9")[2]
+
+
+def test_reproduce_notices_other_scores_and_other_data(cli):
+    run(tracking={"enabled": False})
+    scores = pd.read_csv("out/scores.csv")
+    scores.loc[scores["model"] == "cox", "value"] *= 1.01
+    scores.to_csv("out/scores.csv", index=False)
+    code, output, _ = cli("reproduce", "out")
+    assert code == 1
+    assert "cox: 0.0099" in output
+    cohort_table(seed=1).to_csv("cohort.csv", index=False)
+    assert "is not the data that the study ran on" in cli("reproduce", "out")[2]
+
+
+def test_a_server_gets_patient_data_only_when_asked_and_may_be_down(caplog):
+    def files(client, run_id, folder=None):
+        found = client.list_artifacts(run_id, folder)
+        return {f for a in found for f in (files(client, run_id, a.path) if a.is_dir else [Path(a.path).name])}
+
+    port = free_port()
+    study = {"models": "gcnet", "folds": 2, "register_as": "risk", "tracking.uri": f"http://me:secret@127.0.0.1:{port}"}
+    assert run(**study).chosen == "gcnet"
+    assert "MLflow could not be written" in caplog.text
+
+    with mlflow_service("server", "--backend-store-uri", "sqlite:///server.db", port=port) as url:
+        run(**study)
+        client, runs = logged_runs(url)
+        assert {run.info.status for run in runs.values()} == {"FINISHED"}
+        sent = files(client, runs["cohort"].info.run_id)
+        assert "report.html" in sent
+        assert not [name for name in sent if name.endswith((".parquet", ".npz"))]
+        assert not client.search_registered_models()
+        assert "tracking.upload_patient_data=true" in caplog.text
+
+        run(**study | {"tracking.upload_patient_data": True})
+        assert {"predictions.parquet", "model.npz"} <= files(client, runs["cohort"].info.run_id)
+        assert len(client.search_model_versions("name = 'risk'")) == 1
+    assert "secret" not in caplog.text
+    assert not [path for path in Path().rglob("*") if path.is_file() and b"me:secret" in path.read_bytes()]
