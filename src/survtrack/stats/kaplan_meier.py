@@ -6,6 +6,7 @@ from typing import Any
 import numba
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 
 from survtrack.core.arrays import Flags, Floats, Integers, as_weights
 from survtrack.core.curve import SurvivalCurve
@@ -41,6 +42,24 @@ def kaplan_meier(y: Any, sample_weight: ArrayLike | None = None) -> SurvivalCurv
     outcome = as_outcome(y)
     table = risk_table(outcome, as_weights(sample_weight, len(outcome)))
     return _product_limit(table.times, table.events, table.at_risk)
+
+
+def confidence_band(y: Outcome, times: Floats, level: float = 0.95) -> tuple[Floats, Floats]:
+    """Pointwise limits for S(t): Greenwood's variance on the log(-log S) scale. NaN once the curve reaches 0."""
+    table = risk_table(y)
+    steps = table.events > 0
+    events, at_risk = table.events[steps], table.at_risk[steps]
+    passed = np.searchsorted(table.times[steps], times, side="right")
+    with np.errstate(divide="ignore", invalid="ignore"):
+        hazard = np.append(0.0, -np.log1p(-events / at_risk).cumsum())[passed]
+        variance = np.append(0.0, (events / at_risk / (at_risk - events)).cumsum())[passed]
+        factor = np.where(passed > 0, np.exp(ndtri((1 + level) / 2) * np.sqrt(variance) / hazard), 1.0)
+    return np.exp(-hazard * factor), np.exp(-hazard / factor)
+
+
+def numbers_at_risk(y: Outcome, times: Floats) -> Integers:
+    """How many subjects are under observation, and known to be event-free, just before each time."""
+    return np.searchsorted(np.sort(y.at_risk_after), times) - np.searchsorted(np.sort(y.left), times)
 
 
 def censoring_curve(y: Outcome) -> SurvivalCurve:

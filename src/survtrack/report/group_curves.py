@@ -1,0 +1,63 @@
+"""Kaplan-Meier curves by group, with confidence bands and numbers at risk."""
+
+import itertools
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import FigureBase
+from numpy.typing import ArrayLike
+
+from survtrack.core.outcome import Outcome
+from survtrack.report.blocks import Picture
+from survtrack.report.figures import COLOURS, new_figure, picture, time_label
+from survtrack.report.wording import p_value
+from survtrack.stats.group_curves import group_curves
+from survtrack.stats.log_rank import log_rank
+
+_CURVES_HEIGHT, _ROW_HEIGHT = 3.0, 0.19
+
+
+def group_picture(y: Outcome, groups: ArrayLike, caption: str, end: float | None = None) -> Picture:
+    """The whole figure from subjects' outcomes, titled with the log-rank test."""
+    curves = group_curves(y, groups, end)
+    figure = new_figure(panel_height(curves))
+    draw_group_curves(figure, curves, y.unit).set_title(log_rank_label(log_rank(y, groups).p))
+    return picture(figure, caption)
+
+
+def log_rank_label(p: float) -> str:
+    return f"Log-rank p {'' if p < 0.001 else '= '}{p_value(p)}"
+
+
+def panel_height(curves: pd.DataFrame) -> float:
+    return _CURVES_HEIGHT + 0.5 + _ROW_HEIGHT * (curves["group"].nunique() + 1)
+
+
+def draw_group_curves(panel: FigureBase, curves: pd.DataFrame, unit: str | None) -> Axes:
+    """Fill a figure or subfigure from a `group_curves` table, and return the curves' axes.
+
+    A `fitted` column, if there is one, is drawn dashed.
+    """
+    groups = list(curves.groupby("group", sort=False))
+    axes, counts = panel.subplots(2, height_ratios=[_CURVES_HEIGHT, _ROW_HEIGHT * (len(groups) + 0.5)])
+    lines = []
+    for row, ((_, own), colour) in enumerate(zip(groups, itertools.cycle(COLOURS))):
+        axes.fill_between(own["time"], own["low"], own["high"], step="post", color=colour, alpha=0.16, linewidth=0)
+        lines += axes.step(own["time"], own["survival"], where="post", color=colour, linewidth=1.3)
+        if "fitted" in own:
+            axes.plot(own["time"], own["fitted"], "--", color=colour, linewidth=1.1)
+        for tick in own[own["is_tick"]].itertuples():
+            counts.text(
+                tick.time, row, f"{tick.at_risk:,}", ha="center", va="center_baseline", color=colour, fontsize=8.5
+            )
+    start, end = curves["time"].min(), curves["time"].max()
+    limits = (start - 0.05 * (end - start), end + 0.04 * (end - start))
+    axes.set(xlabel=time_label(unit), ylabel="Event-free", ylim=(0, 1.02), xlim=limits)
+    axes.set_xticks(curves.loc[curves["is_tick"], "time"].unique())
+    axes.legend(lines, [f"{name} (n = {own['subjects'].iloc[0]:,})" for name, own in groups], fontsize=8.5)
+    counts.set(xlim=limits, ylim=(len(groups) - 0.5, -0.5), xticks=[])
+    counts.set_yticks(range(len(groups)), [name for name, _ in groups], fontsize=8.5)
+    counts.set_title("Number at risk", loc="left", fontsize=8.5, pad=3)
+    counts.tick_params(length=0)
+    counts.spines[:].set_visible(False)
+    return axes
