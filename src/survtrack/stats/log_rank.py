@@ -34,7 +34,7 @@ def log_rank(y: Any, groups: ArrayLike) -> LogRank:
     """
     outcome = as_outcome(y)
     codes, labels = coded_groups(groups, len(outcome))
-    observed = np.bincount(codes, outcome.event, len(labels))
+    observed = np.bincount(codes, outcome.event, len(labels)).astype(float)
     excess, variance = (_interval_scores if outcome.has_intervals else _risk_set_scores)(outcome, codes, len(labels))
     spreads, axes = np.linalg.eigh(variance)
     informative = spreads > 1e-10 * max(spreads.max(), 1.0)
@@ -77,4 +77,4 @@ def _interval_scores(y: Outcome, codes: Integers, n_groups: int) -> tuple[Floats
     scores -= scores.mean()
     sizes = np.bincount(codes)
     variance = scores @ scores / max(len(y) - 1, 1) * (np.diag(sizes) - np.outer(sizes, sizes) / len(y))
-    return np.bincount(codes, scores, n_groups), variance
+    return scores @ np.eye(n_groups)[codes], variance
