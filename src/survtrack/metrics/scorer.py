@@ -55,12 +55,14 @@ class Timeline:
 
     @property
     def brier_times(self) -> Floats:
-        return np.linspace(self.likelihood_grid[0], self.horizon, _BRIER_TIMES + 1)[1:]
+        times = np.linspace(self.likelihood_grid[0], self.horizon, _BRIER_TIMES + 1)[1:-1]
+        # Rounded, so that none differs from a tau by its last digit alone.
+        return np.array([*(float(f"{time:.10g}") for time in times), self.horizon])
 
     @property
     def times(self) -> Floats:
         """Every time at which a curve is needed."""
-        return np.union1d(self.brier_times, self.likelihood_grid)
+        return np.unique([*self.brier_times, *self.likelihood_grid, *self.taus])
 
 
 @dataclass(frozen=True, eq=False)

@@ -15,6 +15,7 @@ from survtrack.compose.pipeline import Pipeline
 from survtrack.core import storage
 from survtrack.core.errors import InputError, listed
 from survtrack.core.files import write_csv, write_parquet, write_whole
+from survtrack.core.splits import group_codes
 from survtrack.study import provenance
 from survtrack.study.comparison import Comparison
 from survtrack.study.folds import fold_table
@@ -157,6 +158,7 @@ class ResultsFolder:
     def _prediction_rows(self, place: dict[str, Any], rows: Any, result: TaskResult) -> pd.DataFrame:
         y, timeline, predicted = self.plan.cohort.outcome[rows], self.plan.timeline, result.predictions
         known = {"left": y.left, "right": y.right, "entry": 0.0 if y.entry is None else y.entry}
+        known["group"] = group_codes(len(self.plan.cohort), self.plan.cohort.groups)[rows]
         return pd.concat(
             [
                 pd.DataFrame({**place, "id": self.plan.cohort.ids[rows], **known, "risk": predicted.risk}),

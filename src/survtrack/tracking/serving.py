@@ -41,7 +41,9 @@ class ServedModel:
 
     def predict(self, subjects: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
         params = params or {}
-        table = pd.DataFrame(subjects.tolist() if isinstance(subjects, np.ndarray) else subjects)
+        # MLflow's `inputs` format wraps each value in an array.
+        is_table = isinstance(subjects, pd.DataFrame)
+        table = subjects if is_table else pd.DataFrame(subjects).map(lambda value: np.asarray(value).item())
         try:
             predicted = self.saved.predict(
                 table, params.get("times", self.saved.card["times"]), params.get("time_unit")
