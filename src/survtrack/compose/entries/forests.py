@@ -1,0 +1,3 @@
+from survtrack.models.forest.forests import ExtraSurvivalTrees, RandomSurvivalForest
+
+ENTRIES = {"rsf": RandomSurvivalForest, "extra_trees": ExtraSurvivalTrees}

@@ -1,0 +1,1 @@
+"""Survival forests on one engine."""

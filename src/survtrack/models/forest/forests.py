@@ -1,0 +1,140 @@
+"""Random and extremely randomised survival forests."""
+
+import math
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveInt, StrictInt
+
+from survtrack.core.arrays import Array, Floats, Integers
+from survtrack.core.errors import InputError
+from survtrack.core.space import Dimension, Range
+from survtrack.core.splits import group_codes
+from survtrack.core.training import Features, TrainingSet
+from survtrack.models.base import SurvivalModel
+from survtrack.models.forest.draws import Bagging, out_of_bag
+from survtrack.models.forest.permutation import OutOfBagImportance, permutation_falls
+from survtrack.models.forest.planting import plant
+from survtrack.models.forest.splitting import Rules
+from survtrack.models.forest.trees import Trees
+
+Share = Annotated[float, Field(gt=0, le=1)]
+
+
+class RandomSurvivalForest(SurvivalModel):
+    """Trees with log-rank splits, each grown on a bootstrap of whole groups.
+
+    The `oob_` and importance methods take the `TrainingSet` that the forest was fitted on.
+    """
+
+    search_space: ClassVar[Mapping[str, Dimension]] = {
+        "min_samples_leaf": Range(3, 50, log=True),
+        "max_features": ["sqrt", 0.1, 0.3, 0.6],
+    }
+    search_shortcuts: ClassVar[Mapping[str, Any]] = {"n_estimators": 100}
+    cuts_at_random: ClassVar[bool] = False
+
+    n_estimators: PositiveInt = 300
+    max_features: Literal["sqrt", "log2"] | Annotated[StrictInt, Field(gt=0)] | Share | None = "sqrt"
+    min_samples_leaf: PositiveInt = 10
+    min_samples_split: PositiveInt = 2
+    max_depth: PositiveInt | None = None
+    bootstrap: bool = True
+    max_samples: Share = 1.0
+    n_jobs: PositiveInt = 1
+
+    def oob_risk(self, data: TrainingSet) -> Floats:
+        """Each row's risk from the trees that saw none of its group. A row that all saw gets the others' mean."""
+        return self._out_of_bag(data, self.trees_.total_risk)
+
+    def oob_survival(self, data: TrainingSet, times: Floats) -> Floats:
+        return np.clip(1 - self._out_of_bag(data, partial(self.trees_.total_fallen, times=times)), 0, 1)
+
+    def oob_rmst(self, data: TrainingSet, taus: Floats) -> Floats:
+        return np.clip(taus - self._out_of_bag(data, partial(self.trees_.total_lost, taus=taus)), 0, taus)
+
+    def oob_importance(self, data: TrainingSet, pooled: bool = False) -> OutOfBagImportance:
+        """Permutation importance of each prepared column, or if `pooled` of each of the user's columns."""
+        unit, names = pd.factorize(data.features.sources) if pooled else (None, data.features.names)
+        unit = np.arange(len(names)) if unit is None else unit
+        raw, normalised = permutation_falls(self.trees_, data, unit, self._replayed(data), self.seeds_, self.n_jobs)
+        return OutOfBagImportance(names, raw[: len(names)], normalised[: len(names)])
+
+    def impurity_importance(self, data: TrainingSet, corrected: bool = False) -> Floats:
+        """For each prepared column, the log-rank statistics of its splits, summed, for the average tree.
+
+        That favours columns with many values. If `corrected`, a second forest also chooses among a shuffled copy
+        of every column, and the copy's sum is taken off the column's.
+        """
+        values, trees = data.features.values, self.trees_
+        p = values.shape[1]
+        if corrected:
+            copies = values[np.random.default_rng(self.seeds_).permutation(len(values))]
+            trees = self._plant(np.hstack((values, copies)), data)
+        sums = np.bincount(trees.column, trees.statistic, 2 * p) / len(trees.roots)
+        return sums[:p] - sums[p:]
+
+    def _fit(self, data: TrainingSet) -> None:
+        self.seeds_: Integers = np.random.default_rng(self.random_state).integers(1 << 62, size=self.n_estimators)
+        self.training_shape_ = data.features.values.shape
+        self.trees_ = self._plant(data.features.values, data)
+
+    def _risk(self, features: Features) -> Floats:
+        return self.trees_.average(features.values, self.trees_.total_risk, self.n_jobs)
+
+    def _survival(self, features: Features, times: Floats) -> Floats:
+        fallen = self.trees_.average(features.values, partial(self.trees_.total_fallen, times=times), self.n_jobs)
+        return np.clip(np.subtract(1, fallen, out=fallen), 0, 1, out=fallen)
+
+    def _rmst(self, features: Features, taus: Floats) -> Floats:
+        lost = self.trees_.average(features.values, partial(self.trees_.total_lost, taus=taus), self.n_jobs)
+        return np.clip(taus - lost, 0, taus)
+
+    def _plant(self, values: Floats, data: TrainingSet) -> Trees:
+        min_split = max(self.min_samples_split, 2 * self.min_samples_leaf)
+        depth = self.max_depth or len(data)
+        tried = self._columns_tried(data.features.values.shape[1])
+        rules = Rules(tried, self.min_samples_leaf, min_split, depth, self.cuts_at_random)
+        return plant(values, data.outcome, data.weights, self._bagging(data), rules, self.seeds_, self.n_jobs)
+
+    def _columns_tried(self, p: int) -> int:
+        match self.max_features:
+            case "sqrt":
+                return math.ceil(math.sqrt(p))
+            case "log2":
+                return max(math.ceil(math.log2(p)), 1)
+            case int() | np.integer() as count:
+                return int(count)
+            case share:
+                return math.ceil((share or 1.0) * p)
+
+    def _bagging(self, data: TrainingSet) -> Bagging:
+        group = group_codes(len(data), data.groups)
+        n_groups = int(group.max()) + 1
+        return Bagging(group, n_groups, max(round(self.max_samples * n_groups), 1), self.bootstrap)
+
+    def _replayed(self, data: TrainingSet) -> Bagging:
+        if data.features.values.shape != self.training_shape_:
+            raise InputError("Out-of-bag figures need the rows and columns that the forest was fitted on.")
+        if not self.bootstrap and self.max_samples == 1:
+            raise InputError("Every tree saw every row, so none is out of bag. Set bootstrap, or max_samples below 1.")
+        return self._bagging(data)
+
+    def _out_of_bag(self, data: TrainingSet, total: Callable[[Array], Floats]) -> Floats:
+        counted = out_of_bag(self.seeds_, self._replayed(data))
+        means, is_known = self.trees_.average(data.features.values, total, self.n_jobs, counted), counted.any(axis=0)
+        if not is_known.any():
+            raise InputError("No row is out of bag. Use more trees, or more than one group.")
+        means[~is_known] = means[is_known].mean(axis=0)
+        return means
+
+
+class ExtraSurvivalTrees(RandomSurvivalForest):
+    """The same forest, with one random cut tried in each column."""
+
+    cuts_at_random: ClassVar[bool] = True
+
+    min_samples_leaf: PositiveInt = 5

@@ -1,0 +1,102 @@
+"""Grows a batch of trees."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from survtrack.core.arrays import Array, Floats, Integers
+from survtrack.models.forest.bins import BINS
+from survtrack.models.forest.draws import SPLITTING, Bagging, kernel, times_drawn
+from survtrack.models.forest.logrank import Exits, node_events
+from survtrack.models.forest.splitting import Rules, best_cut, pack
+
+
+class Grown(NamedTuple):
+    """The trees' nodes, end to end. A node's rows are members[start:stop], in time order if it is a leaf.
+
+    Its left child is `skip` nodes on, and the right one follows. A leaf has a skip of 0.
+    """
+
+    sizes: Integers
+    column: Array
+    last_bin: Array
+    skip: Array
+    statistic: Array
+    start: Integers
+    stop: Integers
+    members: Array
+    member_weights: Floats
+
+
+@kernel
+def grow(codes: Array, exits: Exits, row_weights: Floats, bagging: Bagging, rules: Rules, seeds: Integers) -> Grown:
+    p, n = codes.shape
+    most = len(seeds) * (2 * (n // rules.min_leaf) + 1)
+    column, last_bin, skip = np.zeros(most, np.uint32), np.zeros(most, np.uint8), np.zeros(most, np.uint32)
+    statistic, depth = np.zeros(most, np.float32), np.zeros(most, np.int32)
+    start, stop, sizes = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(len(seeds), np.int64)
+    members, member_weights = np.empty(len(seeds) * n, np.uint32), np.empty(len(seeds) * n)
+    weights, observed, expected, work = np.empty(n), np.empty(n), np.empty(n), np.empty(n + 1)
+    packed, sums = np.empty(n, np.int64), np.zeros(BINS, np.int64)
+    spare, columns = np.empty(n, np.uint32), np.empty(p, np.uint32)
+    node = n_members = 0
+    for tree in range(len(seeds)):
+        root, start[node] = node, n_members
+        counts = times_drawn(seeds[tree], bagging)
+        for row in range(n):
+            weights[row] = row_weights[row] * counts[bagging.group[row]]
+            members[n_members] = row
+            n_members += weights[row] > 0
+        for j in range(p):
+            columns[j] = j
+        stop[node], n_nodes = n_members, node + 1
+        while node < n_nodes:
+            rows = members[start[node] : stop[node]]
+            may_split = len(rows) >= rules.min_split and depth[node] < rules.max_depth
+            events = node_events(rows, weights, exits, observed, expected, work) if may_split else 0.0
+            if events > 0:
+                width = pack(len(rows), observed, expected, events, packed)
+                seed = seeds[tree] + SPLITTING + node - root
+                found, cut, gain = best_cut(codes, rows, packed, width, rules, columns, sums, seed)
+                if found >= 0:
+                    column[node], last_bin[node], skip[node], statistic[node] = (
+                        found,
+                        cut,
+                        n_nodes - node,
+                        gain * events,
+                    )
+                    middle = start[node] + _partition(rows, codes[found], cut, spare)
+                    start[n_nodes], stop[n_nodes] = start[node], middle
+                    start[n_nodes + 1], stop[n_nodes + 1] = middle, stop[node]
+                    depth[n_nodes] = depth[n_nodes + 1] = depth[node] + 1
+                    n_nodes += 2
+            node += 1
+        for i in range(start[root], n_members):
+            member_weights[i] = weights[members[i]]
+        sizes[tree] = node - root
+    return Grown(
+        sizes,
+        column[:node],
+        last_bin[:node],
+        skip[:node],
+        statistic[:node],
+        start[:node],
+        stop[:node],
+        members[:n_members],
+        member_weights[:n_members],
+    )
+
+
+@kernel
+def _partition(rows: Array, codes: Array, last_bin: int, spare: Array) -> int:
+    """Moves the rows that go left to the front, and counts them. Both sides stay in time order."""
+    n_left = n_right = np.uint64(0)
+    for i in range(len(rows)):
+        row = rows[i]
+        goes_left = np.uint64(codes[row] <= last_bin)
+        rows[n_left] = spare[n_right] = row
+        n_left += goes_left
+        n_right += np.uint64(1) - goes_left
+    for i in range(n_right):
+        rows[n_left + np.uint64(i)] = spare[i]
+    return int(np.int64(n_left))
