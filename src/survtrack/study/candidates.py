@@ -82,6 +82,8 @@ def _build(label: str, config: StudyConfig, cohort: Cohort, taus: Floats) -> Can
         pipeline.set_params(preparer__columns="clinical")
     if "taus" in pipeline.get_params():
         pipeline.set_params(taus=tuple(taus.tolist()))
+    if "cuts" in pipeline.get_params():
+        pipeline.set_params(cuts=tuple(config.cuts or taus.tolist()))
     pipeline.set_params(**settings.params)
     space = {key: values for key, values in pipeline.space().items() if key not in settings.params}
     for key, values in settings.search.items():

@@ -6,6 +6,7 @@ from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StringCo
 
 from survtrack.core.errors import suggestion
 from survtrack.core.settings import Settings, Several
+from survtrack.core.units import Duration
 from survtrack.data.config import DataConfig
 from survtrack.data.simulation_config import SimulationConfig
 
@@ -63,6 +64,9 @@ class StudyConfig(Settings):
     register_as: Label | None = Field(None, description="add the chosen model to MLflow's registry under this name")
     horizon: PositiveFloat | None = None
     taus: Several[PositiveFloat] = Field(default_factory=list)
+    cuts: Several[Duration] = Field(
+        [], description="times that part the survival classes, such as '12 months,24 months'"
+    )
     fold_file: str | None = None
     pseudo_values: str | None = None
     analyses: dict[str, bool | dict[str, Any]] = Field(default_factory=dict)

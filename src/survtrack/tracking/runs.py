@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import time
 from collections.abc import Iterable, Mapping
 from typing import Any
 
@@ -30,22 +29,24 @@ class StudyRuns:
         if manifest["git_commit"]:
             self.tags["mlflow.source.git.commit"] = manifest["git_commit"].removesuffix("-dirty")
             self.tags["mlflow.source.git.dirty"] = str(manifest["git_commit"].endswith("-dirty")).lower()
+        # MLflow sees a metric that is logged again with the same timestamp as the same record.
+        self.last_finished = 0.0
         self.children: dict[str, str] = {}
         self._connect(tracking_uri(plan.config.tracking))
         self._log(self.parent, params=_study_params(plan, manifest), tags={"mlflow.runName": plan.config.name})
 
     def add_task(self, task: Task, result: TaskResult) -> None:
         run = self._child(task.candidate)
+        self.last_finished = max(self.last_finished, result.finished)
         if task.split is None:
             self._log(run, tags={f"tuned.{name}": value for name, value in result.search.params.items()})
             return
         values = {f"fold/{name}": value for name, value in result.scores.values.items()}
-        # With the task's own timestamp, MLflow sees a second logging as the same record.
         step = self.plan.splits.index(task.split)
         self._log(run, _metrics(values | {"fold/seconds": result.seconds}, result.finished, step))
 
     def finish(self, result: StudyResult) -> None:
-        now, means = time.time(), result.means
+        now, means = self.last_finished, result.means
         for candidate in self.plan.candidates:
             label, run = candidate.label, self._child(candidate)
             if label in means.index:
@@ -140,14 +141,15 @@ def _tests(result: StudyResult, model: str) -> dict[str, float]:
 
 
 def _from_tables(result: StudyResult, model: str, now: float) -> list[Metric]:
-    """The means of any table of `model`, `metric` and `value` that an analysis made."""
-    means = {}
+    """The means of any further table of `model`, `metric` and `value`, by `step` if it has one."""
+    metrics = []
     for path in sorted(result.folder.glob("tables/*.csv")):
         table = result.table(path.stem)
         if table is not None and {"model", "metric", "value"} <= set(table.columns):
-            for metric, value in table[table["model"] == model].groupby("metric")["value"].mean().items():
-                means[f"{path.stem}/{_UNSAFE_IN_KEYS.sub('_', str(metric))}"] = value
-    return _metrics(means, now)
+            own = table.assign(step=table.get("step", 0))[table["model"] == model]
+            for (metric, step), value in own.groupby(["metric", "step"])["value"].mean().items():
+                metrics += _metrics({f"{path.stem}/{_UNSAFE_IN_KEYS.sub('_', str(metric))}": value}, now, int(step))
+    return metrics
 
 
 def _metrics(values: Mapping[str, float], seconds: float, step: int = 0) -> list[Metric]:
