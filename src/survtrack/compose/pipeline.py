@@ -1,11 +1,13 @@
 """Preparation, selectors and a model as one estimator, so that all of them learn from the same rows."""
 
-from typing import Any, Self
+from dataclasses import replace
+from functools import partial
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import clone
 
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Floats, Integers
 from survtrack.core.errors import InputError, suggestion
 from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension
@@ -13,6 +15,8 @@ from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import OutcomeEstimator, Records, SurvivalModel
 from survtrack.prepare.preparer import Preparer
 from survtrack.selection.base import Selector
+
+Step = TypeVar("Step", bound=OutcomeEstimator)
 
 
 class Pipeline(SurvivalModel):
@@ -60,14 +64,24 @@ class Pipeline(SurvivalModel):
         return clone(self.preparer)
 
     def _fit(self, data: TrainingSet) -> None:
-        seed = {} if self.random_state is None else {"random_state": self.random_state}
-        self.kept_ = np.arange(len(data.features.names))
-        self.selectors_: dict[str, Selector] = {}
+        self.selectors_, self.kept_ = self._fit_selectors(data)
+        self.kept_names_ = data.features.names[self.kept_]
+        if self.selectors:
+            data = replace(data.select(self.kept_), reselect=partial(self._reselect, data))
+        self.model_: SurvivalModel = self._seeded(self.model).fit_prepared(data)
+
+    def _fit_selectors(self, data: TrainingSet) -> tuple[dict[str, Selector], Integers]:
+        fitted, kept = {}, np.arange(len(data.features.names))
         for name, selector in self.selectors:
-            self.selectors_[name] = fitted = clone(selector).set_params(**seed).fit_prepared(data)
-            data, self.kept_ = data.select(fitted.support_), self.kept_[fitted.support_]
-        self.kept_names_ = data.features.names
-        self.model_: SurvivalModel = clone(self.model).set_params(**seed).fit_prepared(data)
+            fitted[name] = step = self._seeded(selector).fit_prepared(data)
+            data, kept = data.select(step.support_), kept[step.support_]
+        return fitted, kept
+
+    def _reselect(self, data: TrainingSet, rows: Integers) -> Features:
+        return data.features.select(self._fit_selectors(data[rows])[1])
+
+    def _seeded(self, step: Step) -> Step:
+        return clone(step).set_params(**({} if self.random_state is None else {"random_state": self.random_state}))
 
     def selected(self, features: Features) -> Features:
         """The prepared columns that reach `model_`."""

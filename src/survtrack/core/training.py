@@ -1,11 +1,12 @@
 """What a model is fitted on."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
-from survtrack.core.arrays import Array, Flags, Floats
+from survtrack.core.arrays import Array, Flags, Floats, Integers
 from survtrack.core.outcome import Outcome
 
 OUTLIER_BOUND = 5.0
@@ -16,12 +17,19 @@ class Features:
     """A prepared matrix: numeric, complete, centred and scaled.
 
     For each column, `names` has its own name, `sources` the user's column that it came from.
+    `had_omics` says that there were omics columns before a selection, even if it kept none.
     """
 
     values: Floats
     names: Array
     sources: Array
     is_omics: Flags
+    had_omics: bool = False
+
+    @property
+    def is_candidate(self) -> Flags:
+        """The columns that are selected among and penalised: the omics, or all in a cohort without omics."""
+        return self.is_omics if self.had_omics or self.is_omics.any() else ~self.is_omics
 
     def __len__(self) -> int:
         return len(self.values)
@@ -30,7 +38,8 @@ class Features:
         return replace(self, values=self.values[rows])
 
     def select(self, columns: Any) -> Self:
-        return type(self)(self.values[:, columns], self.names[columns], self.sources[columns], self.is_omics[columns])
+        described = self.names[columns], self.sources[columns], self.is_omics[columns]
+        return type(self)(self.values[:, columns], *described, self.had_omics or bool(self.is_omics.any()))
 
     def bounded(self) -> Floats:
         """The values, with outliers pulled in to five robust standard deviations."""
@@ -39,10 +48,16 @@ class Features:
 
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
+    """`reselect` is set where selectors chose the columns, and so have seen every outcome.
+
+    Given row numbers, it returns, for all rows, the columns that the selectors choose from those rows alone.
+    """
+
     features: Features
     outcome: Outcome
     weights: Floats
     groups: Array | None = None
+    reselect: Callable[[Integers], Features] | None = None
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -52,4 +67,4 @@ class TrainingSet:
         return type(self)(self.features[rows], self.outcome[rows], self.weights[rows], groups)
 
     def select(self, columns: Any) -> Self:
-        return replace(self, features=self.features.select(columns))
+        return replace(self, features=self.features.select(columns), reselect=None)

@@ -1,10 +1,10 @@
 """The contract that every selector keeps."""
 
-from typing import Self
+from collections.abc import Callable
+from typing import Any, Self
 
-import numpy as np
-
-from survtrack.core.arrays import Flags
+from survtrack.core.arrays import Array, Flags
+from survtrack.core.cache import cached, fingerprint
 from survtrack.core.training import TrainingSet
 from survtrack.models.base import OutcomeEstimator
 
@@ -18,9 +18,17 @@ class Selector(OutcomeEstimator):
 
     def fit_prepared(self, data: TrainingSet) -> Self:
         self.check_fit(data.outcome)
-        is_omics = data.features.is_omics
-        candidates = is_omics if is_omics.any() else np.ones_like(is_omics)
+        candidates = data.features.is_candidate
         self.support_ = ~candidates
         if candidates.any():
             self.support_[candidates] = self._choose(data, candidates)
         return self
+
+    def _remembered(self, data: TrainingSet, ignoring: set[str], compute: Callable[[], Array]) -> Array:
+        """`compute()`, done once for these rows and parameters. Those in `ignoring` only act on its result."""
+        if self.random_state is None:
+            return compute()
+        settings: dict[str, Any] = {name: value for name, value in self.get_params().items() if name not in ignoring}
+        x, y = data.features, data.outcome
+        rows = (x.values, x.is_omics, y.left, y.right, y.entry, data.weights, data.groups)
+        return cached(fingerprint(type(self).__name__, settings, *rows), compute)

@@ -6,19 +6,18 @@ from typing import ClassVar
 import numpy as np
 from pydantic import NonNegativeFloat
 
-from survtrack.core.arrays import Floats
 from survtrack.core.space import Dimension
-from survtrack.core.training import Features, TrainingSet
-from survtrack.models.base import SurvivalModel
+from survtrack.core.training import TrainingSet
+from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.cox.partial_likelihood import PartialLikelihood
 from survtrack.models.cox.spline_likelihood import SplineLikelihood
 from survtrack.stats.newton import newton_maximum
 
 _UNIDENTIFIED_VARIANCE = 20.0**2
-_STABILISING_PENALTY = 1.0
+STABILISING_PENALTY = 1.0
 
 
-class Cox(SurvivalModel):
+class Cox(ProportionalHazards):
     """Proportional hazards: Efron's ties, or a spline baseline for interval data.
 
     The penalty is alpha |coef|^2 / 2 on the scaled columns. A coefficient that the data cannot fix, its column
@@ -31,7 +30,7 @@ class Cox(SurvivalModel):
     alpha: NonNegativeFloat = 0.0
 
     def _fit(self, data: TrainingSet) -> None:
-        self.centre_ = data.features.values.mean(axis=0)
+        self._note_columns(data)
         x = data.features.values - self.centre_
         is_wide = x.shape[1] >= data.outcome.event.sum()
         alpha = max(self.alpha, x.var(axis=0).sum()) if is_wide else self.alpha
@@ -49,16 +48,9 @@ class Cox(SurvivalModel):
             if is_wide or not found.any():
                 break
             loose |= found
-            ridge[found] += _STABILISING_PENALTY * data.weights.mean()
+            ridge[found] += STABILISING_PENALTY * data.weights.mean()
         self.coef_ = optimum.parameters[:p] if axes is None else axes @ optimum.parameters[:p]
         self.standard_errors_ = None if is_wide else np.sqrt(np.diag(optimum.covariance)[:p])
         self.log_likelihood_ = optimum.log_likelihood
         self.baseline_ = likelihood.baseline(optimum.parameters)
         self.stabilised_ = (data.features.names if is_wide else data.features.names[loose]).tolist()
-
-    def _risk(self, features: Features) -> Floats:
-        # Summed row by row, so that equal rows get exactly equal risks and count as ties.
-        return np.einsum("ij,j->i", np.ascontiguousarray(features.values - self.centre_), self.coef_)
-
-    def _survival(self, features: Features, times: Floats) -> Floats:
-        return np.exp(-np.outer(np.exp(np.minimum(self._risk(features), 300.0)), self.baseline_(times)))

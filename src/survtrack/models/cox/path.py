@@ -1,0 +1,110 @@
+"""The path of elastic-net Cox fits as the penalty falls."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from survtrack.core.arrays import Floats
+from survtrack.models.cox.active_set import Problem, follow
+from survtrack.models.cox.breslow import RiskSets, evaluate
+
+# The path ends where this share of the deviance is explained, or with this many columns.
+_SATURATED, _MOST_COLUMNS = 0.99, 2000
+# Ridge zeroes nothing, so its path starts where an elastic net with this l1_ratio would.
+_LEAST_L1_RATIO = 1e-3
+PATH_TOLERANCE, FINAL_TOLERANCE = 1e-4, 1e-10
+
+
+@dataclass(frozen=True, eq=False)
+class Design:
+    """Columns and their penalties, in the form that the solver takes. It serves any weighting of the rows.
+
+    `columns` has a row for each feature, centred and divided by `scale`. A wide ridge problem is solved in n
+    dimensions, since its solution lies in the span of the subjects: `solved` then has the unpenalised columns and
+    the principal components of the rest, which `loadings` turns into a combination of subjects.
+    """
+
+    columns: Floats
+    scale: Floats
+    factors: Floats
+    l1_ratio: float
+    solved: Floats
+    loadings: Floats | None
+
+    @classmethod
+    def of(cls, x: Floats, weights: Floats, factors: Floats, l1_ratio: float, standardise: bool = True) -> Self:
+        """`factors` are rescaled to a mean of 1, and the standard deviation has divisor n, as in glmnet."""
+        shares = weights / weights.sum()
+        columns = np.subtract(x.T, (shares @ x)[:, None], order="C")
+        spread = np.sqrt(np.einsum("ji,ji,i->j", columns, columns, shares)) if standardise else np.ones(len(columns))
+        scale = np.where(spread > 1e-10, spread, np.inf)
+        columns /= scale[:, None]
+        factors = factors / factors.mean() if factors.any() else factors
+        if l1_ratio > 0 or np.count_nonzero(factors) <= len(x):
+            return cls(columns, scale, factors, l1_ratio, columns, None)
+        penalised = columns[factors > 0]
+        penalised /= np.sqrt(factors[factors > 0, None])
+        variances, axes = np.linalg.eigh(penalised.T @ penalised)
+        real = variances > 1e-12 * variances[-1]
+        lengths, axes = np.sqrt(variances[real]), axes[:, real]
+        solved = np.ascontiguousarray(np.vstack((columns[factors == 0], (axes * lengths).T)))
+        return cls(columns, scale, factors, l1_ratio, solved, axes / lengths)
+
+    @cached_property
+    def _longest(self) -> float:
+        return float(np.sqrt(np.einsum("ji,ji->j", self.solved, self.solved).max(initial=0.0)))
+
+    def problem(self, floor: Floats | None) -> Problem:
+        """`floor` is a fixed ridge penalty for each unpenalised column, on its own scale."""
+        free = self.factors == 0
+        factors = self.factors if self.loadings is None else (np.arange(len(self.solved)) >= free.sum()) * 1.0
+        floors = np.zeros(len(factors))
+        floors[factors == 0] = 0.0 if floor is None else floor / self.scale[free] ** 2
+        return Problem(self.solved, self._longest, self.l1_ratio * factors, (1 - self.l1_ratio) * factors, floors)
+
+    def coefficients(self, solution: Floats) -> Floats:
+        """On the scale of the columns that were given."""
+        if self.loadings is None:
+            return solution / self.scale
+        free = self.factors == 0
+        coef = self.columns @ (self.loadings @ solution[free.sum() :]) / np.where(free, 1.0, self.factors)
+        coef[free] = solution[: free.sum()]
+        return coef / self.scale
+
+
+class Path:
+    """Starts with the unpenalised columns alone, at `largest_penalty`, and is moved on by `advance`."""
+
+    def __init__(self, design: Design, sets: RiskSets, floor: Floats | None = None) -> None:
+        self.design, self.sets, self.problem = design, sets, design.problem(floor)
+        self.solution, self.debut = np.zeros(len(design.solved)), np.zeros(len(design.solved))
+        self.penalty = np.inf
+        linear = np.zeros(len(sets.weights))
+        null = evaluate(sets, linear)[0]
+        self.enough = null + _SATURATED * (sets.saturated - null) + 1e-12
+        free = self.problem.l1 + self.problem.l2 == 0
+        if free.any():
+            part = Problem(design.solved[free], 0.0, *(values[free] for values in self.problem[2:]))
+            start = np.zeros(free.sum())
+            (linear,) = follow(part, sets, np.ones(1), start, start.copy(), FINAL_TOLERANCE, np.inf, len(start) + 1)
+            self.solution[free] = start
+        pull = np.abs(design.columns @ evaluate(sets, linear)[1])[design.factors > 0]
+        largest = (pull / design.factors[design.factors > 0]).max(initial=0.0)
+        self.largest_penalty = float(largest / max(design.l1_ratio, _LEAST_L1_RATIO))
+
+    def advance(self, penalties: Floats, tolerance: float = PATH_TOLERANCE, most: int = _MOST_COLUMNS) -> Floats:
+        """The linear predictor of every row at each penalty; at fewer, if the path ends on the way."""
+        most += int(np.count_nonzero(self.problem.l1 == 0))
+        linears = follow(self.problem, self.sets, penalties, self.solution, self.debut, tolerance, self.enough, most)
+        self.penalty = float(penalties[len(linears) - 1])
+        return linears
+
+    @property
+    def coefficients(self) -> Floats:
+        return self.design.coefficients(self.solution)
+
+
+def penalty_grid(largest: float, smallest_share: float, count: int) -> Floats:
+    return max(largest, 1e-10) * np.geomspace(1, smallest_share, count)

@@ -1,0 +1,136 @@
+"""Cox regression with the lasso, the elastic net or the ridge penalty."""
+
+from dataclasses import replace
+from typing import Annotated, ClassVar
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, FiniteFloat, PositiveFloat, PositiveInt
+
+from survtrack.core.arrays import Floats, Integers
+from survtrack.core.errors import InputError, listed
+from survtrack.core.splits import independent_events, k_fold
+from survtrack.core.training import Features, TrainingSet
+from survtrack.models.base import Records
+from survtrack.models.cox.breslow import RiskSets
+from survtrack.models.cox.cox import STABILISING_PENALTY, Cox
+from survtrack.models.cox.linear import ProportionalHazards
+from survtrack.models.cox.partial_likelihood import PartialLikelihood
+from survtrack.models.cox.path import FINAL_TOLERANCE, Design, Path, penalty_grid
+from survtrack.models.cox.penalty_search import cross_validate
+from survtrack.stats.npmle import marginal_curve
+
+_FOLDS, _FOLDS_WITH_SELECTORS = 10, 5
+
+
+class PenalisedCox(ProportionalHazards):
+    """Minimises -loglik / n + penalty sum w (l1_ratio |b| + (1 - l1_ratio) b^2 / 2) on standardised columns.
+
+    Without a `penalty`, cross-validation chooses it, and any selectors in front are fitted again in each fold.
+    Beside omics, clinical columns have w = 0 unless `penalise_clinical`. `penalty_factors` sets w by column name.
+    """
+
+    takes_intervals: ClassVar[bool] = False
+
+    penalty: PositiveFloat | None = None
+    penalty_factors: dict[str, Annotated[FiniteFloat, Field(ge=0)]] | None = None
+    penalise_clinical: bool = False
+    cv_folds: Annotated[int, Field(ge=2)] | None = None
+    one_standard_error: bool = False
+    n_penalties: Annotated[int, Field(ge=2)] = 100
+    smallest_penalty_share: Annotated[float, Field(gt=0, lt=1)] | None = None
+    patience: PositiveInt | None = 20
+
+    def _l1_ratio(self) -> float:
+        raise NotImplementedError
+
+    def _gene_factors(self, features: Features, training: Integers) -> Floats | float:
+        """w for the candidate columns, learned from the `training` rows."""
+        return 1.0
+
+    def _fit(self, data: TrainingSet) -> None:
+        self._note_columns(data)
+        unknown = set(self.penalty_factors or ()) - set(data.features.sources.tolist())
+        if unknown and data.reselect is None:
+            raise InputError(
+                f"penalty_factors names {listed(sorted(unknown))}, which is absent or constant. Take it out."
+            )
+        design = self._design(data, data.features, np.arange(len(data)))
+        path = start_path(design, data, data.features, data.weights)
+        penalties = self._penalties(data, path)
+        path.advance(penalties)
+        path.advance(np.array([path.penalty]), FINAL_TOLERANCE)
+        self.coef_, self.penalty_ = path.coefficients, path.penalty
+        linear = self._risk(data.features)[:, None]
+        self.baseline_ = PartialLikelihood(linear, data.outcome, data.weights).baseline(np.ones(1))
+        if not self.coef_.any():
+            self.marginal_ = marginal_curve(data.outcome, data.weights)
+
+    def records(self) -> Records:
+        return super().records() | ({"penalty_curve": self.curve_} if self.curve_ else {})
+
+    def _design(self, data: TrainingSet, features: Features, training: Integers) -> Design:
+        genes = features.is_candidate
+        factors = np.full(len(genes), float(self.penalise_clinical))
+        if genes.any():
+            factors[genes] = self._gene_factors(features, training)
+        if self.penalty_factors:
+            given = pd.Series(features.sources).map(self.penalty_factors).to_numpy(float)
+            factors = np.where(np.isnan(given), factors, given)
+        return Design.of(features.values, data.weights, factors, self._l1_ratio())
+
+    def _penalties(self, data: TrainingSet, path: Path) -> Floats:
+        """Those that lead from the empty model down to the one that is to be used."""
+        self.curve_: dict[str, Floats] = {}
+        if self.penalty is not None:
+            start = max(path.largest_penalty, self.penalty)
+            return np.geomspace(start, self.penalty, 1 + int(10 * np.log(start / self.penalty) + 0.999))
+        wanted = self.cv_folds or (_FOLDS_WITH_SELECTORS if data.reselect else _FOLDS)
+        count = min(wanted, independent_events(data.outcome, data.groups))
+        if count < 2 or not path.design.factors.any():
+            return np.array([max(path.largest_penalty, 1.0)])
+        splits, folds = k_fold(data.outcome, data.groups, count, self.random_state or 0), []
+        for split in splits:
+            features = data.reselect(split.train) if data.reselect else data.features
+            design = self._design(data, features, split.train) if data.reselect else path.design
+            folds.append(start_path(design, data, features, data.weights * ~split.is_test))
+        is_wide = len(data.features.names) >= len(data) or data.reselect is not None
+        share = self.smallest_penalty_share or (1e-6 if self._l1_ratio() == 0 else 1e-2 if is_wide else 1e-4)
+        grid = penalty_grid(max(fit.largest_penalty for fit in [path, *folds]), share, self.n_penalties)
+        held_out = np.array([split.is_test for split in splits], float)
+        curve = cross_validate(folds, held_out, path.sets, grid, self.patience)
+        self.curve_ = {"penalty": curve.penalties, "deviance": curve.deviance, "error": curve.error}
+        return grid[: curve.best(self.one_standard_error) + 1]
+
+
+def start_path(design: Design, data: TrainingSet, features: Features, weights: Floats) -> Path:
+    """An unpenalised column that these rows cannot fix gets the weak penalty that `cox` would give it."""
+    floor, free = None, design.factors == 0
+    if free.any():
+        part = replace(data, features=features.select(free))[weights > 0]
+        loose = np.isin(part.features.names, Cox().fit_prepared(part).stabilised_)
+        floor = loose * STABILISING_PENALTY / len(part)
+    return Path(design, RiskSets.of(data.outcome, weights), floor)
+
+
+class Lasso(PenalisedCox):
+    """Cox with the lasso penalty, chosen by cross-validation."""
+
+    def _l1_ratio(self) -> float:
+        return 1.0
+
+
+class ElasticNet(PenalisedCox):
+    """Cox with the elastic-net penalty, chosen by cross-validation."""
+
+    l1_ratio: Annotated[float, Field(ge=0, le=1)] = 0.5
+
+    def _l1_ratio(self) -> float:
+        return self.l1_ratio
+
+
+class Ridge(PenalisedCox):
+    """Cox with the ridge penalty, chosen by cross-validation."""
+
+    def _l1_ratio(self) -> float:
+        return 0.0
