@@ -5,18 +5,23 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from survtrack.core.arrays import Floats, Integers
+from survtrack.core.arrays import Floats, Integers, as_weights
 from survtrack.core.errors import InputError, suggestion
 from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import OutcomeEstimator, Records, SurvivalModel
+from survtrack.models.cox.linear import ProportionalHazards
+from survtrack.prepare.columns import as_frame
 from survtrack.prepare.preparer import Preparer
 from survtrack.selection.base import Selector
 
 Step = TypeVar("Step", bound=OutcomeEstimator)
+
+_ROWS_FOR_MEDIAN = 2000
 
 
 class Pipeline(SurvivalModel):
@@ -63,6 +68,26 @@ class Pipeline(SurvivalModel):
     def new_preparer(self) -> Preparer:
         return clone(self.preparer)
 
+    def fit(self, X: Any, y: Any, groups: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> Self:
+        super().fit(X, y, groups, sample_weight)
+        self.preparer_.need_only(self.preparer_.sources_[self.used()].tolist())
+        table = as_frame(X)
+        rows = np.flatnonzero(as_weights(sample_weight, len(table)))
+        # Above this, a subject of any later cohort counts as high-risk.
+        self.median_risk_ = float(np.median(self.predict(table.iloc[rows[:: -(-len(rows) // _ROWS_FOR_MEDIAN)]])))
+        return self
+
+    def used(self) -> Integers:
+        """The prepared columns on which predictions depend."""
+        if self.marginal_ is not None or self.model_.marginal_ is not None:
+            return np.empty(0, np.int64)
+        return self.kept_[self.model_.coef_ != 0] if isinstance(self.model_, ProportionalHazards) else self.kept_
+
+    def holds_training_rows(self) -> bool:
+        steps = [*self.selectors_.values(), self.model_] if self.marginal_ is None else []
+        has_prepared = hasattr(self, "preparer_") and self.preparer_.holds_training_rows()
+        return has_prepared or any(step.holds_training_rows() for step in steps)
+
     def _fit(self, data: TrainingSet) -> None:
         self.selectors_, self.kept_ = self._fit_selectors(data)
         self.kept_names_ = data.features.names[self.kept_]
@@ -91,7 +116,8 @@ class Pipeline(SurvivalModel):
         """Those of every step that had columns to learn from, and under `selected` the columns that were kept."""
         if self.marginal_ is not None:
             return {}
-        steps = [*self.selectors_.values(), *([self.model_] if self.model_.marginal_ is None else [])]
+        steps: list[OutcomeEstimator] = [selector for selector in self.selectors_.values() if selector.had_choice_]
+        steps += [self.model_] * (self.model_.marginal_ is None)
         selected = {"selected": {"feature": self.kept_names_}} if self.selectors else {}
         return selected | {name: table for step in steps for name, table in step.records().items()}
 

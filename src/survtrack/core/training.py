@@ -18,6 +18,7 @@ class Features:
 
     For each column, `names` has its own name, `sources` the user's column that it came from.
     `had_omics` says that there were omics columns before a selection, even if it kept none.
+    `scales` are what the columns were divided by.
     """
 
     values: Floats
@@ -25,6 +26,7 @@ class Features:
     sources: Array
     is_omics: Flags
     had_omics: bool = False
+    scales: Floats | None = None
 
     @property
     def is_candidate(self) -> Flags:
@@ -39,7 +41,8 @@ class Features:
 
     def select(self, columns: Any) -> Self:
         described = self.names[columns], self.sources[columns], self.is_omics[columns]
-        return type(self)(self.values[:, columns], *described, self.had_omics or bool(self.is_omics.any()))
+        scales = None if self.scales is None else self.scales[columns]
+        return type(self)(self.values[:, columns], *described, self.had_omics or bool(self.is_omics.any()), scales)
 
     def bounded(self) -> Floats:
         """The values, with outliers pulled in to five robust standard deviations."""

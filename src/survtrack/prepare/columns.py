@@ -9,6 +9,8 @@ import pandas as pd
 from survtrack.core.arrays import Floats
 from survtrack.core.errors import InputError, listed
 
+MOST_LEVELS = 200
+
 
 def as_frame(X: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
     """A DataFrame with text column names. An array's columns take `names`, or else x0, x1, ..."""
@@ -55,6 +57,18 @@ def labels(column: pd.Series) -> pd.Categorical:
     codes, distinct = pd.factorize(column)
     texts = [str(int(v)) if isinstance(v, float | np.floating) and v % 1 == 0 else str(v) for v in distinct]
     return pd.Categorical([*texts, ""])[codes]
+
+
+def category_levels(column: pd.Series, missing_is_one: bool) -> list[str]:
+    """The levels that occur, commonest first."""
+    counts = labels(column).value_counts().sort_values(ascending=False, kind="stable")
+    levels = [level for level in counts.index[counts > 0] if level or missing_is_one]
+    if len(levels) > MOST_LEVELS:
+        raise InputError(
+            f"Column {column.name!r} has {len(levels)} different texts, and a category may have {MOST_LEVELS}. "
+            "Drop it, or merge its levels."
+        )
+    return levels
 
 
 def _column_numbers(column: pd.Series) -> Floats:

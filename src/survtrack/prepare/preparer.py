@@ -1,17 +1,24 @@
 """Encoding, imputation and scaling, learned from training rows and blind to the outcome."""
 
-from typing import Any, Literal, Self
+from collections.abc import Iterable
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 import pandas as pd
+from pydantic import Field, NonNegativeFloat
 
+from survtrack.core.arrays import Flags, Floats
 from survtrack.core.errors import InputError, listed
 from survtrack.core.estimator import Estimator
 from survtrack.core.training import OUTLIER_BOUND, Features
-from survtrack.prepare.columns import as_frame, holds_numbers, labels, numbers
+from survtrack.prepare.columns import as_frame, category_levels, holds_numbers, labels, numbers
+from survtrack.prepare.counts import LogCounts, is_unlogged, is_whole
+from survtrack.prepare.forest_imputer import ForestImputer
 from survtrack.prepare.scaling import robust_centre_and_scale
 
-MOST_LEVELS = 200
+# Where no omics are named, this many columns of whole numbers may still be a count matrix.
+_FEWEST_UNNAMED_GENES = 200
+_LEAST_SHARE_FOR_DEPTH = 0.8
 
 
 class Preparer(Estimator):
@@ -20,11 +27,16 @@ class Preparer(Estimator):
     A category becomes one 0/1 column for each level but its commonest; missing is a level, and a level not
     seen in training counts as the commonest. Constant columns are left out. `omics` names the columns that
     are genes or the like, whose outliers are pulled in for every model; `columns` can limit it to
-    them, or to the rest.
+    them, or to the rest. Omics that are `counts` become log counts per million first, and a gene needs
+    `min_count` in `min_share` of the samples. The `forest` imputer fills clinical numbers and categories.
     """
 
     omics: tuple[str, ...] = ()
     columns: Literal["all", "clinical", "omics"] = "all"
+    imputer: Literal["median", "forest"] = "median"
+    counts: bool | Literal["auto"] = "auto"
+    min_count: NonNegativeFloat = 10.0
+    min_share: Annotated[float, Field(ge=0, le=1)] = 0.2
 
     def fit(self, X: Any, y: object = None) -> Self:
         self.check_params()
@@ -33,45 +45,96 @@ class Preparer(Estimator):
         if self.columns != "all":
             frame = frame.loc[:, frame.columns.isin(self.omics) == (self.columns == "omics")]
         numeric = holds_numbers(frame)
-        centre, scale = robust_centre_and_scale(numbers(frame.loc[:, numeric]))
-        varies = scale > 0
-        self.numeric_: list[str] = frame.columns[numeric][varies].tolist()
-        self.centre_, self.scale_ = centre[varies], scale[varies]
-        levels = {name: _levels(frame[name]) for name in frame.columns[~numeric]}
+        self._fit_numbers(numbers(frame.loc[:, numeric]), frame.columns[numeric])
+        levels = {name: category_levels(frame[name], self.imputer == "median") for name in frame.columns[~numeric]}
         self.levels_ = {name: found for name, found in levels.items() if len(found) > 1}
         indicators = [(name, level) for name, found in self.levels_.items() for level in found[1:]]
         self.names_ = np.array(self.numeric_ + [f"{n}={level or 'missing'}" for n, level in indicators], str)
         self.sources_ = np.array(self.numeric_ + [name for name, _ in indicators], str)
         self.is_omics_ = pd.Index(self.sources_).isin(self.omics)
+        self.needed_: list[str] = [*self.numeric_, *self.levels_]
+        self.imputer_: ForestImputer | None = None
+        if self.imputer == "forest":
+            clinical, is_level = ~self.is_omics_, np.arange(len(self.names_)) >= len(self.numeric_)
+            self.imputer_ = ForestImputer(
+                self._encoded(frame)[:, clinical], self.sources_[clinical], is_level[clinical]
+            )
         return self
 
     def transform(self, X: Any) -> Features:
         frame = as_frame(X, self.columns_)
-        needed = pd.Index([*self.numeric_, *self.levels_])
-        absent = needed.difference(frame.columns, sort=False)
+        absent = pd.Index(self.needed_).difference(frame.columns, sort=False)
         if len(absent):
             raise InputError(f"The table lacks column {listed(absent)}, which the model was trained on.")
-        scaled = numbers(frame[self.numeric_])
+        values = self._encoded(frame)
+        if self.imputer_ is not None:
+            values[:, ~self.is_omics_] = self.imputer_(values[:, ~self.is_omics_])
+        values[np.isnan(values)] = 0.0
+        scales = np.append(self.scale_, np.ones(len(self.names_) - len(self.scale_)))
+        return Features(values, self.names_, self.sources_, self.is_omics_, scales=scales)
+
+    def unscaled(self, frame: pd.DataFrame) -> Floats:
+        """The columns `numeric_`, with counts as log counts per million, before centring and imputation."""
+        if self.log_counts_ is None:
+            return numbers(frame.reindex(columns=self.numeric_))
+        names = pd.Index(self.counted_).union(self.numeric_, sort=False)
+        if self.log_counts_.reference is not None:
+            found = pd.Index(self.counted_).isin(frame.columns)
+            if found.mean() < _LEAST_SHARE_FOR_DEPTH:
+                raise InputError(
+                    f"Normalising counts needs most of the {len(found):,} genes that it was learned on, and the "
+                    f"table has {found.sum():,}. Give the whole matrix."
+                )
+        values = numbers(frame.reindex(columns=names))
+        values[:, : len(self.counted_)] = self.log_counts_(values[:, : len(self.counted_)])
+        return values[:, names.get_indexer(self.numeric_)]
+
+    def need_only(self, sources: Iterable[str]) -> None:
+        """Let new tables lack the omics columns that are not among `sources`, since no later step reads them."""
+        unused = set(self.omics) - set(sources)
+        self.needed_ = [name for name in self.needed_ if name not in unused]
+
+    def holds_training_rows(self) -> bool:
+        """Whether a subject's own values are stored: as TMM's reference sample, or in the imputer's leaves."""
+        has_reference = self.log_counts_ is not None and self.log_counts_.reference is not None
+        return has_reference or bool(self.imputer_ and self.imputer_.forests)
+
+    def _fit_numbers(self, values: Floats, names: pd.Index) -> None:
+        counted = self._count_columns(values, names)
+        self.log_counts_ = LogCounts(values[:, counted], self.min_count, self.min_share) if counted.any() else None
+        if self.log_counts_ is not None:
+            dropped = np.flatnonzero(counted)[~self.log_counts_.kept]
+            counted[dropped] = False
+            unseen = np.flatnonzero(counted)[~(values[:, counted] > 0).any(axis=0)]
+            values[:, counted] = self.log_counts_(values[:, counted])
+            values[:, [*dropped, *unseen]] = 0.0
+        self.counted_: list[str] = names[counted].tolist()
+        centre, scale = robust_centre_and_scale(values)
+        varies = scale > 0
+        self.numeric_: list[str] = names[varies].tolist()
+        self.centre_, self.scale_ = centre[varies], scale[varies]
+
+    def _count_columns(self, values: Floats, names: pd.Index) -> Flags:
+        none = np.zeros(len(names), bool)
+        if self.counts is False or (self.counts == "auto" and not self.omics and len(names) < _FEWEST_UNNAMED_GENES):
+            return none
+        genes = names.isin(self.omics) if self.omics else ~none if self.counts is True else is_whole(values)
+        if self.counts is True:
+            return genes
+        is_enough = bool(self.omics) or genes.sum() >= _FEWEST_UNNAMED_GENES
+        return genes if is_enough and is_unlogged(values if genes.all() else values[:, genes]) else none
+
+    def _encoded(self, frame: pd.DataFrame) -> Floats:
+        """Scaled numbers, then indicators. What is still to be imputed is NaN."""
+        scaled = self.unscaled(frame)
         scaled -= self.centre_
         scaled /= self.scale_
-        scaled[np.isnan(scaled)] = 0.0
         bound = np.where(self.is_omics_[: len(self.numeric_)], OUTLIER_BOUND, np.inf)
         np.clip(scaled, -bound, bound, out=scaled)
-        indicators = [
-            labels(frame[name]).set_categories(found).codes[:, None] == np.arange(1, len(found))
-            for name, found in self.levels_.items()
-        ]
-        values = np.ascontiguousarray(np.hstack([scaled, *indicators]) if indicators else scaled)
-        return Features(values, self.names_, self.sources_, self.is_omics_)
-
-
-def _levels(column: pd.Series) -> list[str]:
-    """The levels that occur, commonest first."""
-    counts = labels(column).value_counts().sort_values(ascending=False, kind="stable")
-    levels = counts.index[counts > 0].tolist()
-    if len(levels) > MOST_LEVELS:
-        raise InputError(
-            f"Column {column.name!r} has {len(levels)} different texts, and a category may have {MOST_LEVELS}. "
-            "Drop it, or merge its levels."
-        )
-    return levels
+        blocks = [scaled]
+        for name, found in self.levels_.items():
+            column = labels(frame[name])
+            blocks.append((column.set_categories(found).codes[:, None] == np.arange(1, len(found))).astype(float))
+            if self.imputer == "forest":
+                blocks[-1][column == ""] = np.nan
+        return np.ascontiguousarray(np.hstack(blocks) if self.levels_ else scaled)

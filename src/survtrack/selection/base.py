@@ -16,11 +16,15 @@ class Selector(OutcomeEstimator):
         """For each column flagged in `candidates`, whether to keep it."""
         raise NotImplementedError
 
+    def holds_training_rows(self) -> bool:
+        return False
+
     def fit_prepared(self, data: TrainingSet) -> Self:
         self.check_fit(data.outcome)
         candidates = data.features.is_candidate
         self.support_ = ~candidates
-        if candidates.any():
+        self.had_choice_ = bool(candidates.any())
+        if self.had_choice_:
             self.support_[candidates] = self._choose(data, candidates)
         return self
 

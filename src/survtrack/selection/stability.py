@@ -43,8 +43,6 @@ class StabilitySelection(Selector):
         return np.isin(np.arange(p), np.argsort(-self.scores_, kind="stable")[: self.top]) & (self.scores_ > 0)
 
     def records(self) -> Records:
-        if not hasattr(self, "scores_"):
-            return {}
         seen = self.scores_ > 0
         bound = np.full(seen.sum(), self.expected_false_)
         return {"stability": {"feature": self.names_[seen], "score": self.scores_[seen], "expected_false": bound}}

@@ -22,6 +22,9 @@ class ProportionalHazards(SurvivalModel):
         self.centre_ = data.features.values.mean(axis=0)
         self.names_, self.is_candidate_ = data.features.names, data.features.is_candidate
 
+    def holds_training_rows(self) -> bool:
+        return False
+
     def records(self) -> Records:
         used = self.coef_ != 0
         return {

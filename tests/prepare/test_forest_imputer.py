@@ -1,0 +1,64 @@
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.ensemble import RandomForestRegressor
+
+from survtrack import make_model
+from survtrack.core import storage
+from survtrack.prepare.forest_imputer import StoredForest
+from survtrack.prepare.preparer import Preparer
+from tests.helpers import simulate
+
+
+def mixed_table(n, seed):
+    """A table whose columns predict each other, and a copy with a fifth of two columns missing."""
+    rng = np.random.default_rng(seed)
+    a = rng.uniform(-2, 2, n)
+    whole = pd.DataFrame({"a": a, "square": a**2 + rng.normal(0, 0.1, n), "band": pd.cut(a, 3, labels=[*"xyz"])})
+    return whole, whole.mask((rng.random((n, 3)) < 0.2) & [False, True, True])
+
+
+@pytest.fixture(scope="module")
+def preparer():
+    return Preparer(imputer="forest").fit(mixed_table(300, 0)[1])
+
+
+def test_stored_trees_predict_as_scikit_learns():
+    x, new = np.random.default_rng(0).normal(size=(2, 2500, 4))
+    forest = RandomForestRegressor(5, random_state=0).fit(x[:200], x[:200, :2] ** 2)
+    stored = StoredForest.of([tree.tree_ for tree in forest.estimators_])
+    np.testing.assert_allclose(stored.predict(new), forest.predict(new), atol=1e-6)
+
+
+def test_numbers_and_categories_of_new_rows_are_recovered(preparer):
+    whole, holed = mixed_table(300, 1)
+    truth, filled = preparer.transform(whole), preparer.transform(holed)
+    assert "band=missing" not in filled.names
+    error = filled.values - truth.values
+    assert np.sqrt(np.mean(error[holed["square"].isna(), 1] ** 2)) < 0.3 * truth.values[:, 1].std()
+    assert (error[holed["band"].isna(), 2:] == 0).all(axis=1).mean() > 0.9
+    assert not error[holed.notna().all(axis=1)].any()
+
+
+def test_a_row_is_filled_alone_and_the_same_after_loading(preparer):
+    holed = mixed_table(30, 2)[1].assign(square=np.nan)
+    Path("preparer.npz").write_bytes(storage.to_bytes(preparer))
+    loaded = storage.load(Path("preparer.npz"), Preparer)
+    np.testing.assert_array_equal(loaded.transform(holed[4:5]).values, preparer.transform(holed).values[4:5])
+    assert np.isfinite(loaded.transform(holed.assign(a=np.nan, band="new")).values).all()
+
+
+def test_the_outcome_changes_nothing_that_is_imputed():
+    X, y = simulate(100)
+    one, other = (make_model("cox", preparer__imputer="forest").fit(X, outcome) for outcome in (y, y[::-1]))
+    assert storage.to_bytes(one.preparer_) == storage.to_bytes(other.preparer_)
+    assert one.holds_training_rows()
+
+
+@pytest.mark.parametrize("table", [pd.DataFrame({"only": [1, np.nan, 3]}), pd.DataFrame({"flat": [1, 1]})])
+def test_with_nothing_to_predict_from_it_takes_the_median(table):
+    np.testing.assert_array_equal(
+        *(Preparer(imputer=i).fit(table).transform(table).values for i in ("forest", "median"))
+    )
