@@ -1,0 +1,24 @@
+"""Held-out permutation importance of any model, under the user's column names."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survtrack.core.outcome import as_outcome
+from survtrack.explain.columns import final_step, units_to_vary
+from survtrack.metrics.permutation import shuffled_falls
+from survtrack.models.base import SurvivalModel
+
+MOST_SHUFFLED = 2_000
+
+
+def permutation_importance(model: SurvivalModel, X: Any, y: Any, shuffles: int = 10, seed: int = 0) -> pd.DataFrame:
+    """The fall in Harrell's C: a row for each column that the model uses, and a column for each shuffle.
+
+    `X` and `y` should be rows that the model was not fitted on.
+    """
+    step, features = final_step(model, X)
+    units = units_to_vary(step, features, MOST_SHUFFLED)
+    falls = shuffled_falls(step.predict, features, as_outcome(y), units.unit, shuffles, seed)
+    return pd.DataFrame(falls, pd.Index(units.names, name="feature"), pd.Index(np.arange(shuffles), name="shuffle"))

@@ -1,0 +1,35 @@
+"""Held-out permutation importance: how far Harrell's C falls when a column is shuffled."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from survtrack.core.arrays import Floats, Integers
+from survtrack.core.outcome import Outcome
+from survtrack.core.training import Features
+from survtrack.metrics.concordance import concordance
+
+_VALUES_AT_ONCE = 1 << 21
+
+
+def shuffled_falls(
+    risk: Callable[[Features], Floats], features: Features, y: Outcome, unit: Integers, shuffles: int, seed: int
+) -> Floats:
+    """(units, shuffles). Columns with the same `unit` move together, and a column whose unit is -1 is left alone."""
+    rng, values = np.random.default_rng(seed), features.values
+    before = concordance(y, risk(features))
+    falls = np.empty((unit.max(initial=-1) + 1, shuffles))
+    at_once = max(_VALUES_AT_ONCE // max(values.size, 1), 1)
+    for first in range(0, shuffles, at_once):
+        count = min(at_once, shuffles - first)
+        stacked = np.tile(values, (count, 1))
+        donors = np.concatenate([rng.permutation(len(y)) for _ in range(count)])
+        for number in range(len(falls)):
+            columns = np.flatnonzero(unit == number)
+            kept = stacked[:, columns]
+            stacked[:, columns] = kept[donors]
+            risks = risk(replace(features, values=stacked)).reshape(count, -1)
+            falls[number, first : first + count] = [before - concordance(y, each) for each in risks]
+            stacked[:, columns] = kept
+    return falls

@@ -1,0 +1,49 @@
+"""Importances as bars and boxes."""
+
+import textwrap
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from survtrack.report.figures import COLOURS, GREY
+
+MOST_SHOWN = 15
+
+
+def height_for(rows: int) -> float:
+    return 1.1 + 0.24 * min(rows, MOST_SHOWN)
+
+
+def shortened(name: str, width: int = 30) -> str:
+    return name if len(name) <= width else textwrap.wrap(name, width - 1)[0] + "…"
+
+
+def label_rows(axes: Axes, names: list[str], width: int = 30) -> None:
+    """Row 0 goes on top."""
+    axes.set_yticks(range(len(names)), [shortened(name, width) for name in names])
+    axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
+    axes.xaxis.set_major_locator(MaxNLocator(4))
+
+
+def draw_bars(axes: Axes, importance: pd.Series) -> None:
+    top = importance.nlargest(MOST_SHOWN)
+    axes.barh(range(len(top)), top, color=COLOURS[0], height=0.7)
+    label_rows(axes, top.index.tolist(), 22)
+
+
+def draw_shuffles(axes: Axes, falls: pd.DataFrame) -> None:
+    """One model's rows of a `permutation_importance` table: a box for each feature, and a dot at its mean."""
+    by_feature = falls.groupby("feature")["importance"]
+    top = by_feature.mean().nlargest(MOST_SHOWN)
+    line: dict[str, Any] = {"color": GREY, "linewidth": 0.8}
+    for row, name in enumerate(top.index):
+        low, first, median, third, high = by_feature.get_group(name).quantile([0.05, 0.25, 0.5, 0.75, 0.95])
+        axes.plot([low, high], [row, row], zorder=1, **line)
+        axes.barh(row, third - first, 0.6, first, color="#d6e8f3", edgecolor=GREY, linewidth=0.8, zorder=2)
+        axes.plot([median, median], [row - 0.3, row + 0.3], zorder=3, **line)
+    axes.plot(top, range(len(top)), "o", color=COLOURS[0], markersize=4, zorder=4)
+    axes.axvline(0, linestyle=":", **line)
+    axes.set_xlabel("Fall in held-out C")
+    label_rows(axes, top.index.tolist(), 22)
