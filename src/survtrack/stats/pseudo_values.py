@@ -10,9 +10,13 @@ from survtrack.core.arrays import Flags, Floats, Integers, as_times
 from survtrack.core.cache import cached, fingerprint
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome, as_outcome
+from survtrack.stats.fast_pseudo import fast_pseudo_rmst
 from survtrack.stats.interval_jackknife import interval_leave_one_out
 from survtrack.stats.kaplan_meier import risk_table
 from survtrack.stats.npmle import npmle
+
+# The exact jackknife of interval data takes time in proportion to the square of the rows.
+_MOST_EXACT_ROWS = 20_000
 
 
 def pseudo_rmst(y: Any, taus: ArrayLike) -> Floats:
@@ -34,7 +38,9 @@ def pseudo_key(y: Outcome, taus: Floats) -> str:
 
 
 def cached_pseudo_rmst(y: Outcome, taus: Floats) -> Floats:
-    return cached(pseudo_key(y, taus), lambda: pseudo_rmst(y, taus))
+    """What studies and models use: exact values, or FastPseudo's for interval data of over 20,000 rows."""
+    method = fast_pseudo_rmst if y.has_intervals and len(y) > _MOST_EXACT_ROWS else pseudo_rmst
+    return cached(pseudo_key(y, taus), lambda: method(y, taus))
 
 
 @numba.njit(cache=True, error_model="numpy")
