@@ -1,13 +1,24 @@
+import os
+import signal
+
 import numpy as np
 import pytest
 import torch
 from sklearn.neighbors import kneighbors_graph
 from torch_geometric.nn import GCNConv
 
-from survtrack import Outcome, make_model
+from survtrack import InputError, Outcome, make_model
+from survtrack.core.training import TrainingSet
+from survtrack.data.simulation import simulate_cohort
+from survtrack.data.simulation_config import SimulationConfig
+from survtrack.models.neural.curves import CurveFamily
 from survtrack.models.neural.encoders import GraphEncoder, graph_subjects
 from survtrack.models.neural.graph import NeighbourGraph
-from survtrack.models.neural.heads import SoftTreeHead
+from survtrack.models.neural.heads import LinearHead, SoftTreeHead
+from survtrack.models.neural.layers import SlidingDropout
+from survtrack.models.neural.rmst_learner import RMSTLearner
+from survtrack.models.neural.screening import screened_columns
+from survtrack.prepare.preparer import Preparer
 from tests.helpers import simulate
 
 POINTS = np.random.default_rng(0).normal(size=(50, 3))
@@ -20,7 +31,10 @@ def test_the_encoder_equals_two_plain_graph_convolutions():
     nearest = kneighbors_graph(POINTS, 5)
     edges, x = torch.tensor(np.array((nearest + nearest.T).nonzero())).long(), torch.tensor(POINTS).float()
     expected = second(first(x, edges).relu(), edges).relu()
-    torch.testing.assert_close(encoder(graph_subjects(NeighbourGraph(POINTS, 5))), expected)
+    found = encoder(graph_subjects(NeighbourGraph(POINTS, 5)))
+    torch.testing.assert_close(found, expected)
+    (found + expected).square().sum().backward()
+    torch.testing.assert_close(encoder.first.weight.grad, first.lin.weight.grad)
 
 
 def test_a_new_subject_gets_the_links_it_would_have_had_in_training():
@@ -44,12 +58,91 @@ def test_fitting_leaves_torchs_random_state_alone():
     assert torch.equal(before, torch.get_rng_state())
 
 
-def test_the_unit_of_time_changes_nothing():
+@pytest.mark.parametrize("loss", ["likelihood", "pseudo_values", "fast_pseudo"])
+def test_the_unit_of_time_changes_nothing(loss):
     X, y = simulate(200)
     in_years, in_days = (
-        make_model("gtsurvival", taus=[k, 2 * k], n_networks=1, random_state=0)
+        make_model("gtsurvival", taus=[k, 2 * k], loss=loss, n_networks=1, random_state=0)
         .fit(X, Outcome.interval(y.left * k, y.right * k))
         .predict_survival(X, [k])
         for k in (1, 365)
     )
     assert in_days == pytest.approx(in_years, abs=1e-3)
+    assert np.corrcoef(in_years[:, 0], X["marker"])[0, 1] < -0.7
+
+
+def training_set(X, y, **settings):
+    return TrainingSet(Preparer(**settings).fit(X).transform(X), y, np.ones(len(y)))
+
+
+@pytest.mark.parametrize("head", [LinearHead(3, 4), SoftTreeHead(3, 4, depth=2)])
+def test_the_likelihood_is_the_fall_of_the_predicted_curve(head):
+    X, y = simulate(50, "mixed")
+    family, hidden = CurveFamily(training_set(X, y), np.array([0.5, 1.5])), torch.tensor(POINTS)
+    head.double().requires_grad_(False)
+    for parameter in head.parameters():
+        parameter.normal_(std=0.1, generator=torch.Generator().manual_seed(0))
+
+    def own_survival(times):
+        return head(hidden, family.exposure(times).double()).diagonal().numpy()
+
+    chance = head.log_likelihood(hidden, *(part.double() for part in family.outcome_exposure(y))).exp().numpy()
+    fall = own_survival(y.left) - y.event * own_survival(y.right)
+    np.testing.assert_allclose(chance[~y.exact], fall[~y.exact], atol=1e-4)
+    # An exact event's chance is its density, up to a factor that no weight can change.
+    hazard = family.baseline(y.left + 1e-3) - family.baseline(y.left)
+    density = (own_survival(y.left) - own_survival(y.left + 1e-3)) / np.where(y.exact, hazard, 1)
+    np.testing.assert_allclose(chance[y.exact] * 1e5, density[y.exact], rtol=0.01)
+
+
+def test_dropout_keeps_the_mean_and_changes_its_mask():
+    dropout, ones = SlidingDropout(0.3), torch.ones(200, 50)
+    masks = torch.stack([dropout(ones) for _ in range(200)])
+    assert (masks.mean().item(), (masks == 0).float().mean().item()) == pytest.approx((1, 0.3), abs=0.03)
+    assert (masks == 0).any(dim=0).all()
+    assert torch.equal(dropout.eval()(ones), ones)
+
+
+def test_the_screen_keeps_few_columns_of_a_sparse_signal_and_many_of_a_spread_one():
+    def kept(**design):
+        cohort = simulate_cohort(SimulationConfig(**design), 0)
+        data = training_set(cohort.features, cohort.outcome)
+        return set(data.features.names[screened_columns(data, "auto", 80)]), set(cohort.active)
+
+    found, planted = kept(experiment="planted", subjects=744, features=2000, planted=5)
+    assert planted <= found
+    assert len(found) <= 8
+    assert len(kept(experiment="planted", subjects=744, features=2000, planted=0)[0]) <= 3
+    assert len(kept(experiment=2, features=100)[0]) == 80
+
+
+def test_the_default_beats_a_constant_on_experiment_one_and_its_tree_adds_up():
+    cohort, taus = simulate_cohort(SimulationConfig(subjects=2320), 0), np.array([1.0, 3.0, 5.0])
+    X, truth = cohort.features, cohort.true_rmst(taus)[320:]
+    model = make_model("gtsurvival", taus=taus, n_networks=1, random_state=0).fit(X[:320], cohort.outcome[:320])
+    assert np.square(model.predict_rmst(X[320:], taus) - truth).mean() < 0.8 * truth.var(axis=0).mean()
+    tree = model.records()["soft_tree"]
+    assert tree["share"][7:].sum() == pytest.approx(1)
+    assert tree["share"][7:] @ tree["rmst"][7:] == pytest.approx(model.predict_rmst(X[:320], [5]).mean(), rel=0.05)
+    assert tree["feature"][0] in cohort.active
+
+
+def test_a_preset_gives_way_to_other_parameters():
+    model = make_model("gtsurvival", preset="printed", learning_rate=0.5)
+    assert (model.weight_decay, model.root_weight, model.learning_rate) == (1, False, 0.5)
+    with pytest.raises(InputError, match="Did you mean 'printed'"):
+        make_model("dnn", preset="print")
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="this machine has a GPU")
+def test_a_missing_gpu_is_named():
+    with pytest.raises(InputError, match="finds no GPU"):
+        make_model("dnn", device="cuda").fit(*simulate(60))
+
+
+def test_ctrl_c_during_training_reaches_the_caller_and_still_works_afterwards(monkeypatch):
+    monkeypatch.setattr(RMSTLearner, "validate", lambda *_: os.kill(os.getpid(), signal.SIGINT))
+    outer = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        make_model("dnn").fit(*simulate(60))
+    assert signal.signal(signal.SIGINT, outer) is signal.default_int_handler

@@ -23,6 +23,9 @@ class InformationGainFilter(Selector):
 
     max_features: PositiveInt = 600
 
+    def holds_training_rows(self) -> bool:
+        return False
+
     def _choose(self, data: TrainingSet, candidates: Flags) -> Flags:
         classes = data.weights[:, None] * class_shares(data.outcome, data.weights)
         x = data.features.values.compress(candidates, 1)

@@ -17,6 +17,9 @@ from survtrack.stats.sieve import Link, Sieve
 class _SieveScreen(Selector):
     link: Link = "hazards"
 
+    def holds_training_rows(self) -> bool:
+        return False
+
     def refusal(self, y: Outcome) -> str | None:
         return "delayed entry with link=odds" if self.link == "odds" and y.entry is not None else None
 

@@ -5,44 +5,63 @@ import torch
 from torch import Tensor
 
 from survtrack.core.arrays import Floats
-from survtrack.core.curve import SurvivalCurve
+from survtrack.core.outcome import Outcome
 from survtrack.core.storage import Storable
+from survtrack.core.training import TrainingSet
+from survtrack.models.cox.spline_likelihood import SplineLikelihood
+from survtrack.stats.newton import newton_maximum
 
 _CELLS = 24
-_LEAST_SURVIVAL = 1e-4
 _LARGEST_LOG_RATIO = 15.0
+# An exact event is an interval this narrow, in marginal cumulative hazard. A right-censored one is endless.
+_INSTANT, _ENDLESS = 1e-5, 1e12
 
 
 class CurveFamily(Storable):
-    """The training rows' marginal hazard, times a ratio for each stretch between RMST times.
+    """The training rows' smooth marginal hazard, times a ratio for each stretch of time between `cuts`.
 
-    Of K + 1 outputs, the first is a log ratio for all times and the rest add to it within one stretch each;
-    the last stretch runs on past the last tau. Outputs of zero give the marginal curve.
+    The first output is a log ratio for all times, and the rest add to it within one stretch each.
+    Outputs of zero give the marginal curve.
     """
 
-    def __init__(self, marginal: SurvivalCurve, taus: Floats) -> None:
-        self.marginal, self.taus = marginal, taus
+    def __init__(self, data: TrainingSet, cuts: Floats) -> None:
+        likelihood = SplineLikelihood(np.empty((len(data), 0)), data.outcome, data.weights)
+        optimum = newton_maximum(likelihood, likelihood.start, likelihood.penalty(np.empty(0)))
+        self.baseline, self.cuts = likelihood.baseline(optimum.parameters), cuts
 
     @property
     def n_outputs(self) -> int:
-        return len(self.taus) + 1
+        return len(self.cuts) + 2
 
     def exposure(self, times: Floats) -> Tensor:
-        """(K, len(times)): the marginal cumulative hazard that each stretch has gathered by each time."""
-        edges = np.concatenate(([0.0], self._cumulative_hazard(self.taus[:-1]), [np.inf]))[:, None]
-        gathered = np.clip(self._cumulative_hazard(times), edges[:-1], edges[1:]) - edges[:-1]
-        return torch.tensor(gathered, dtype=torch.float32)
+        """(stretches, len(times)): the marginal cumulative hazard that each stretch has gathered by each time."""
+        return _tensor(self._gathered(times))
 
-    def rmst_rule(self) -> tuple[Tensor, Tensor]:
+    def outcome_exposure(self, y: Outcome) -> tuple[Tensor, Tensor]:
+        """(n, stretches) twice: what each subject is known to have survived, and what then holds its event."""
+        before, own_stretch = self._gathered(y.left), np.eye(len(self.cuts) + 1)[np.searchsorted(self.cuts, y.left)]
+        within = (self._gathered(y.right) - before).T + _INSTANT * own_stretch
+        return _tensor(before.T), _tensor(np.where(y.event[:, None], within, _ENDLESS))
+
+    def rmst_rule(self, taus: Floats) -> tuple[Tensor, Tensor]:
         """The exposure at the middles of cells, and the (cells, K) widths that sum curves there to RMSTs."""
-        edges = np.union1d(np.linspace(0, self.taus[-1], _CELLS + 1), self.taus)
-        widths = np.diff(edges)[:, None] * (edges[1:, None] <= self.taus)
-        return self.exposure((edges[:-1] + edges[1:]) / 2), torch.tensor(widths, dtype=torch.float32)
+        edges = np.union1d(np.linspace(0, taus[-1], _CELLS + 1), taus)
+        widths = np.diff(edges)[:, None] * (edges[1:, None] <= taus)
+        return self.exposure((edges[:-1] + edges[1:]) / 2), _tensor(widths)
 
-    def _cumulative_hazard(self, times: Floats) -> Floats:
-        return -np.log(np.maximum(self.marginal.survival(times), _LEAST_SURVIVAL))
+    def _gathered(self, times: Floats) -> Floats:
+        edges = np.concatenate(([0.0], self.baseline(self.cuts), [np.inf]))[:, None]
+        return np.clip(self.baseline(times), edges[:-1], edges[1:]) - edges[:-1]
 
 
-def survival_from(outputs: Tensor, exposure: Tensor) -> Tensor:
-    log_ratios = (outputs[:, :1] + outputs[:, 1:]).clamp(max=_LARGEST_LOG_RATIO)
-    return torch.exp(-log_ratios.exp() @ exposure)
+def hazard_ratios(outputs: Tensor) -> Tensor:
+    return (outputs[:, :1] + outputs[:, 1:]).clamp(-_LARGEST_LOG_RATIO, _LARGEST_LOG_RATIO).exp()
+
+
+def log_chance(survived: Tensor, within: Tensor) -> Tensor:
+    """log(S(left) - S(right)), from the cumulative hazard up to `left` and that between the two."""
+    return torch.log(-torch.expm1(-within.clamp(max=30.0))) - survived
+
+
+def _tensor(values: Floats) -> Tensor:
+    return torch.tensor(np.ascontiguousarray(values), dtype=torch.float32)

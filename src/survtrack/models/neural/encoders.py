@@ -3,16 +3,18 @@
 import itertools
 import warnings
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor, nn
-from torch_geometric.nn import GCNConv
 
 from survtrack.core.arrays import Floats
 from survtrack.models.neural.graph import NeighbourGraph
+from survtrack.models.neural.layers import SlidingDropout, SymmetricConv
+
+_KERNEL = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,9 @@ class Subjects:
     adjacency: Tensor | None = None
     neighbour_x: Tensor | None = None
     context: int = 0
+
+    def to(self, device: torch.device) -> "Subjects":
+        return replace(self, **{name: v.to(device) for name, v in vars(self).items() if isinstance(v, Tensor)})
 
 
 def lone_subjects(values: Floats) -> Subjects:
@@ -49,13 +54,28 @@ class DenseEncoder(nn.Module):
     def __init__(self, sizes: Sequence[int], dropout: float) -> None:
         super().__init__()
         self.layers = nn.ModuleList(nn.Linear(*pair) for pair in itertools.pairwise(sizes))
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = SlidingDropout(dropout)
 
     def forward(self, subjects: Subjects) -> Tensor:
         hidden = subjects.x
         for layer in self.layers:
             hidden = self.dropout(layer(hidden).relu())
         return hidden
+
+
+class ConvolutionEncoder(nn.Module):
+    """Convolves and pools along the columns, once for each number of channels, and then applies dense layers."""
+
+    def __init__(self, sizes: Sequence[int], dropout: float, channels: Sequence[int]) -> None:
+        super().__init__()
+        self.layers, length = nn.Sequential(), sizes[0]
+        for pair in itertools.pairwise([1, *channels]):
+            self.layers.extend((nn.Conv1d(*pair, _KERNEL, padding="same"), nn.MaxPool1d(2, ceil_mode=True), nn.ReLU()))
+            length = -(-length // 2)
+        self.dense = DenseEncoder([length * channels[-1], *sizes[1:]], dropout)
+
+    def forward(self, subjects: Subjects) -> Tensor:
+        return self.dense(Subjects(self.layers(subjects.x[:, None]).flatten(1)))
 
 
 class GraphEncoder(nn.Module):
@@ -66,9 +86,9 @@ class GraphEncoder(nn.Module):
         pairs = list(itertools.pairwise(sizes))
         # The first convolution's A X never changes, so `Subjects` carries it and only the weights remain.
         self.first = nn.Linear(*pairs[0])
-        self.convolutions = nn.ModuleList(GCNConv(*pair, normalize=False) for pair in pairs[1:])
+        self.convolutions = nn.ModuleList(SymmetricConv(*pair) for pair in pairs[1:])
         self.roots = nn.ModuleList(nn.Linear(*pair, bias=False) for pair in pairs if root_weight)
-        self.dropout = nn.Dropout(dropout)
+        self.dropout = SlidingDropout(dropout)
 
     def forward(self, subjects: Subjects) -> Tensor:
         hidden = self._activated(self.first(subjects.neighbour_x), subjects.x, 0)

@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from survtrack.models.neural.curves import survival_from
+from survtrack.models.neural.curves import hazard_ratios, log_chance
 
 
 class LinearHead(nn.Module):
@@ -13,7 +13,17 @@ class LinearHead(nn.Module):
         self.bias = nn.Parameter(torch.zeros(n_outputs))
 
     def forward(self, hidden: Tensor, exposure: Tensor) -> Tensor:
-        return survival_from(torch.addmm(self.bias, hidden, self.weight), exposure)
+        return torch.exp(-self._ratios(hidden) @ exposure)
+
+    def rmst(self, hidden: Tensor, exposure: Tensor, widths: Tensor) -> Tensor:
+        return self(hidden, exposure) @ widths
+
+    def log_likelihood(self, hidden: Tensor, before: Tensor, within: Tensor) -> Tensor:
+        ratios = self._ratios(hidden)
+        return log_chance((ratios * before).sum(dim=1), (ratios * within).sum(dim=1))
+
+    def _ratios(self, hidden: Tensor) -> Tensor:
+        return hazard_ratios(torch.addmm(self.bias, hidden, self.weight))
 
 
 class SoftTreeHead(nn.Module):
@@ -32,14 +42,27 @@ class SoftTreeHead(nn.Module):
         self.register_buffer("paths", _paths(depth), persistent=False)
 
     def leaf_shares(self, hidden: Tensor) -> Tensor:
-        logits = self.decisions(hidden)
-        return torch.exp(nn.functional.logsigmoid(torch.cat((logits, -logits), dim=1)) @ self.paths)
+        return self._log_shares(hidden).exp()
 
     def leaf_survival(self, exposure: Tensor) -> Tensor:
-        return survival_from(self.LEAF_SCALE * self.leaves, exposure)
+        return torch.exp(-self._ratios() @ exposure)
 
     def forward(self, hidden: Tensor, exposure: Tensor) -> Tensor:
         return self.leaf_shares(hidden) @ self.leaf_survival(exposure)
+
+    def rmst(self, hidden: Tensor, exposure: Tensor, widths: Tensor) -> Tensor:
+        return self.leaf_shares(hidden) @ (self.leaf_survival(exposure) @ widths)
+
+    def log_likelihood(self, hidden: Tensor, before: Tensor, within: Tensor) -> Tensor:
+        ratios = self._ratios().T
+        return torch.logsumexp(self._log_shares(hidden) + log_chance(before @ ratios, within @ ratios), dim=1)
+
+    def _ratios(self) -> Tensor:
+        return hazard_ratios(self.LEAF_SCALE * self.leaves)
+
+    def _log_shares(self, hidden: Tensor) -> Tensor:
+        logits = self.decisions(hidden)
+        return nn.functional.logsigmoid(torch.cat((logits, -logits), dim=1)) @ self.paths
 
 
 def _paths(depth: int) -> Tensor:

@@ -1,13 +1,12 @@
-"""An encoder and a head, and their training on RMST pseudo-values."""
+"""An encoder and a head, and their training on all subjects at once."""
 
+import itertools
 from typing import Any
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
 from survtrack.core.arrays import Flags, Floats
-from survtrack.models.neural.curves import CurveFamily
 from survtrack.models.neural.encoders import Subjects
 from survtrack.models.neural.training import Learner, train
 
@@ -22,42 +21,49 @@ class CurveNetwork(nn.Module):
 
 
 class RMSTLearner(Learner):
-    """Squared error over the K times, as a share of a constant's, so that settings carry between time units.
+    """Validation subjects are in the graph, but their outcomes are not in the loss.
 
-    Each step sees all subjects. Validation subjects are in the graph, but their outcomes are not in the loss.
+    One of Lightning's batches is all the epochs between two validations, since its work for each batch would
+    otherwise match the network's own.
     """
 
     def __init__(
         self,
         network: CurveNetwork,
         subjects: Subjects,
-        family: CurveFamily,
-        targets: Floats,
+        loss: nn.Module,
         weights: Floats,
         is_validation: Flags,
         **settings: Any,
     ) -> None:
         super().__init__(**settings)
-        self.network, self.subjects = network, subjects
-        self.exposure, widths = family.rmst_rule()
-        spread = float(np.sqrt(targets.var(axis=0).mean())) or 1.0
-        self.widths, self.targets = widths / spread, torch.tensor(targets / spread, dtype=torch.float32)
+        self.automatic_optimization = False
+        self.network, self.subjects, self.loss = network, subjects, loss
         self.training_weights, self.validation_weights = (
-            torch.tensor(weights * rows / (weights @ rows), dtype=torch.float32)
+            nn.Buffer(torch.tensor(weights * rows / (weights @ rows), dtype=torch.float32), persistent=False)
             for rows in (~is_validation, is_validation)
         )
+        self.epochs = self.max_epochs = 0
 
-    def run(self, max_epochs: int) -> None:
-        train(self, range(max_epochs), max_epochs)
+    def run(self, max_epochs: int, device: str) -> None:
+        self.max_epochs = max_epochs
+        train(self, itertools.count(), max_epochs, device)
 
-    def training_step(self, _batch: int) -> Tensor:
-        return self._errors() @ self.training_weights
+    def on_train_start(self) -> None:
+        self.subjects = self.subjects.to(self.device)
+
+    def training_step(self, _batch: int) -> None:
+        optimizer = self.optimizers(use_pl_optimizer=False)
+        for _ in range(min(self.check_every, self.max_epochs - self.epochs)):
+            optimizer.zero_grad()
+            (self._losses() @ self.training_weights).backward()
+            optimizer.step()
+            self.epochs += 1
+        self.validate(self.epochs)
+        self.trainer.should_stop |= self.epochs == self.max_epochs
 
     def validation_loss(self) -> Tensor:
-        return self._errors() @ self.validation_weights
+        return self._losses() @ self.validation_weights
 
-    def on_train_batch_end(self, *_: Any) -> None:
-        self.check_progress(self.global_step)
-
-    def _errors(self) -> Tensor:
-        return (self.network(self.subjects, self.exposure) @ self.widths - self.targets).square().mean(dim=1)
+    def _losses(self) -> Tensor:
+        return self.loss(self.network.head, self.network.encoder(self.subjects))

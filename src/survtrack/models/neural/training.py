@@ -2,6 +2,7 @@
 
 import logging
 import math
+import signal
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -11,6 +12,8 @@ import pytorch_lightning as pl
 import torch
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from torch import Tensor
+
+from survtrack.core.errors import InputError
 
 
 class Learner(pl.LightningModule):
@@ -39,6 +42,9 @@ class Learner(pl.LightningModule):
         """Validate here, every few epochs: Lightning's own loop would cost more than the training."""
         if epoch % self.check_every and epoch != self.trainer.max_steps:
             return
+        self.validate(epoch)
+
+    def validate(self, epoch: int) -> None:
         self.eval()
         with torch.no_grad():
             loss = self.validation_loss().item()
@@ -55,10 +61,14 @@ class Learner(pl.LightningModule):
         self.load_state_dict(self.best_state)
 
 
-def train(learner: Learner, batches: Iterable[Any], max_steps: int) -> None:
-    with _quietly():
+def train(learner: Learner, batches: Iterable[Any], max_steps: int, device: str = "cpu") -> None:
+    """Lightning moves the learner's parameters and buffers to `device`, and back to the CPU at the end."""
+    if device == "cuda" and not torch.cuda.is_available():
+        raise InputError("device=cuda was asked for, but torch finds no GPU. Use device=cpu.")
+    with _quietly(), _interruptible():
         trainer = pl.Trainer(
-            accelerator="cpu",
+            accelerator=device,
+            devices=1,
             max_steps=max_steps,
             logger=False,
             enable_checkpointing=False,
@@ -82,6 +92,18 @@ def seeded(seed: int) -> Iterator[None]:
             yield
     finally:
         torch.set_num_threads(threads)
+
+
+@contextmanager
+def _interruptible() -> Iterator[None]:
+    """Lightning answers Ctrl-C and SIGTERM by exiting, and leaves Ctrl-C ignored. The caller should decide."""
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    except SystemExit:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        raise KeyboardInterrupt from None
 
 
 @contextmanager

@@ -1,0 +1,142 @@
+"""What the RMST networks share: screening, the choice of loss, early stopping and averaging."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+
+from survtrack.core.arrays import Array, Floats
+from survtrack.core.errors import InputError
+from survtrack.core.horizons import default_taus
+from survtrack.core.splits import holdout, independent_events
+from survtrack.core.training import Features, TrainingSet
+from survtrack.models.base import Records, SurvivalModel
+from survtrack.models.neural.screening import Screen, screened_columns
+from survtrack.stats.fast_pseudo import fast_pseudo_rmst
+from survtrack.stats.pseudo_values import cached_pseudo_rmst
+
+# torch takes seconds to load, so it is imported only by the methods that train and predict.
+if TYPE_CHECKING:
+    from torch import nn
+
+    from survtrack.models.neural.encoders import Subjects
+    from survtrack.models.neural.rmst_learner import CurveNetwork
+
+_CHECK_EVERY = 4
+_STRETCHES = 3
+
+
+class CurveModel(SurvivalModel):
+    """Averages `n_networks` networks, each stopped early on its own share of the training rows.
+
+    A subclass gives the encoder, the head, and the subjects as the encoder reads them.
+    """
+
+    takes_entry: ClassVar[bool] = False
+    is_slow: ClassVar[bool] = True
+    search_shortcuts: ClassVar[Mapping[str, int]] = {"n_networks": 1}
+    # The search drops two configurations in three after each of these budgets.
+    search_rungs: ClassVar[Mapping[str, tuple[int, ...]]] = {"max_epochs": (40, 110, 330)}
+
+    taus: tuple[PositiveFloat, ...] | None = None
+    loss: Literal["likelihood", "pseudo_values", "fast_pseudo"] = "likelihood"
+    screen: Screen = "auto"
+    max_features: PositiveInt = 600
+    hidden_layer_sizes: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (64, 32)
+    weight_decay: NonNegativeFloat = 0.01
+    dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
+    learning_rate: PositiveFloat = 0.01
+    max_epochs: PositiveInt = 1000
+    patience: PositiveInt = 24
+    validation_fraction: Annotated[float, Field(gt=0, le=0.5)] = 0.2
+    n_networks: PositiveInt = 5
+    device: Literal["cpu", "cuda"] = "cpu"
+
+    def _encoder(self, sizes: list[int]) -> "nn.Module":
+        raise NotImplementedError
+
+    def _head(self, n_hidden: int, n_outputs: int) -> "nn.Module":
+        raise NotImplementedError
+
+    def _training_subjects(self, values: Floats) -> "Subjects":
+        return self._new_subjects(values)
+
+    def _new_subjects(self, values: Floats) -> "Subjects":
+        raise NotImplementedError
+
+    def _describe(self, network: "CurveNetwork", subjects: "Subjects") -> None:
+        """Keep what `records` is to say of the first network."""
+
+    def holds_training_rows(self) -> bool:
+        return False
+
+    def records(self) -> Records:
+        return {} if self.screen == "none" else {"screened": {"feature": self.kept_names_}}
+
+    def _fit(self, data: TrainingSet) -> None:
+        from survtrack.models.neural.rmst_learner import RMSTLearner
+        from survtrack.models.neural.training import seeded
+
+        y = data.outcome
+        if independent_events(y, data.groups) < 2 or len(y) * self.validation_fraction < 1:
+            raise InputError("There are too few subjects or events to set some aside for early stopping.")
+        self.taus_ = default_taus(y) if self.taus is None else np.unique(np.asarray(self.taus, dtype=float))
+        self.kept_names_ = data.features.names[screened_columns(data, self.screen, self.max_features)]
+        subjects, loss = self._training_subjects(self._inputs(data.features)), self._loss(data)
+        settings: dict[str, Any] = {name: getattr(self, name) for name in ("learning_rate", "weight_decay", "patience")}
+        self.weights_: list[dict[str, Array]] = []
+        self.ran_out_ = False
+        for seed in np.random.default_rng(self.random_state).integers(2**31, size=self.n_networks).tolist():
+            is_validation = holdout(y, data.groups, self.validation_fraction, seed).is_test
+            with seeded(seed):
+                learner = RMSTLearner(
+                    self._network(), subjects, loss, data.weights, is_validation, check_every=_CHECK_EVERY, **settings
+                )
+                learner.run(self.max_epochs, self.device)
+                if not self.weights_:
+                    self._describe(learner.network.eval(), subjects)
+            self.weights_.append({name: w.cpu().numpy() for name, w in learner.network.state_dict().items()})
+            self.ran_out_ |= learner.epochs == self.max_epochs
+
+    def _loss(self, data: TrainingSet) -> "nn.Module":
+        """Also settles the family of curves, whose stretches are those that the loss can tell apart."""
+        from survtrack.models.neural.curves import CurveFamily
+        from survtrack.models.neural.losses import IntervalLoss, PseudoValueLoss
+
+        y = data.outcome
+        if self.loss == "likelihood":
+            cuts = np.quantile(y.right[y.event], np.linspace(0, 1, _STRETCHES + 1)[1:-1])
+            self.family_ = CurveFamily(data, np.unique(cuts))
+            return IntervalLoss(self.family_, y)
+        self.family_ = CurveFamily(data, self.taus_[:-1])
+        targets = fast_pseudo_rmst if self.loss == "fast_pseudo" else cached_pseudo_rmst
+        return PseudoValueLoss(self.family_, self.taus_, targets(y, self.taus_))
+
+    def _inputs(self, features: Features) -> Floats:
+        """Columns go by name, so `features` may hold the kept ones alone."""
+        return features.select(np.isin(features.names, self.kept_names_)).bounded()
+
+    def _survival(self, features: Features, times: Floats) -> Floats:
+        import torch
+
+        from survtrack.models.neural.training import seeded
+
+        subjects, exposure = self._new_subjects(self._inputs(features)), self.family_.exposure(times)
+        total = np.zeros((len(features), len(times)))
+        with seeded(0), torch.no_grad():
+            network = self._network().eval()
+            for weights in self.weights_:
+                network.load_state_dict({name: torch.tensor(w) for name, w in weights.items()})
+                total += network(subjects, exposure).numpy()
+        return np.minimum(total / len(self.weights_), 1.0)
+
+    def _risk(self, features: Features) -> Floats:
+        """Minus the RMST at the last of the taus."""
+        return -self._rmst(features, self.taus_[-1:])[:, 0]
+
+    def _network(self) -> "CurveNetwork":
+        from survtrack.models.neural.rmst_learner import CurveNetwork
+
+        sizes = [len(self.kept_names_), *self.hidden_layer_sizes]
+        return CurveNetwork(self._encoder(sizes), self._head(sizes[-1], self.family_.n_outputs))

@@ -1,0 +1,31 @@
+"""The columns that a network reads. A graph of neighbours in thousands of noisy columns would carry nothing."""
+
+from typing import Literal
+
+import numpy as np
+
+from survtrack.core.arrays import Integers
+from survtrack.core.cache import cached, fingerprint
+from survtrack.core.training import TrainingSet
+from survtrack.stats.adaptive_screen import adaptive_screen
+from survtrack.stats.score_test import forward_screen
+from survtrack.stats.sieve import Sieve
+
+Screen = Literal["auto", "forward", "none"]
+
+
+def screened_columns(data: TrainingSet, screen: Screen, most: int) -> Integers:
+    """With omics, the clinical columns are in the null model and all pass; without, every column is tested."""
+    is_omics, y = data.features.is_omics, data.outcome
+    if screen == "none":
+        return np.arange(len(is_omics))
+    tested = is_omics if is_omics.any() else ~is_omics
+
+    def choose() -> Integers:
+        values, method = data.features.bounded(), adaptive_screen if screen == "auto" else forward_screen
+        sieve = Sieve(y, data.weights, "hazards")
+        chosen = method(sieve, values[:, ~tested], values.compress(tested, 1), most, data.groups)
+        return np.union1d(np.flatnonzero(tested)[chosen], np.flatnonzero(~tested))
+
+    rows = (data.features.values, tested, y.left, y.right, data.weights, data.groups)
+    return cached("screen-" + fingerprint(*rows, screen, most), choose)
