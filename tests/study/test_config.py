@@ -26,6 +26,9 @@ def plan(*overrides):
         ("settings.cox.search.alpha=[-1]", "alpha=-1"),
         ("taus=[2650]", "too late.*at or below 2456"),
         ("folds", "key=value"),
+        ("settings.cox.preset=printed", "Cox has no preset 'printed'"),
+        ("ablations.gtsurvivl.x.trials=1", "Did you mean 'gtsurvival'"),
+        ("ablations.ndf.x.params.n_neighbors=3", "'ndf-x': There is no parameter 'n_neighbors'"),
     ],
 )
 def test_mistakes_are_named_before_anything_is_fitted(override, message):
@@ -40,6 +43,24 @@ def test_fixed_parameters_leave_the_search():
     assert ndf.params["weight_decay"] == 0.001
     assert "weight_decay" not in ndf.space
     assert ndf.space["dropout"] == Range(0.0, 0.5)
+
+
+def test_the_printed_preset_leaves_the_papers_48_configurations():
+    printed = plan("models=gtsurvival", "settings.gtsurvival.preset=printed").candidates[-1]
+    assert sorted(map(len, printed.space.values())) == [3, 4, 4]
+
+
+def test_an_ablation_inherits_the_settings_that_its_model_has():
+    overrides = (
+        "models=gtsurvival",
+        "settings.gtsurvival={params: {max_depth: 2, dropout: 0.3}, search: {patience: [8, 9]}, trials: 4}",
+        "ablations.gtsurvival={no_tree: {model: gcnet}, brief: {params: {patience: 2}}, dropped: null}",
+        "ablations.ndf.unlisted={}",
+    )
+    _, _, no_tree, brief = plan(*overrides).candidates
+    assert (no_tree.label, no_tree.params["dropout"], no_tree.trials) == ("gtsurvival-no_tree", 0.3, 4)
+    assert no_tree.space["patience"] == [8, 9]
+    assert (brief.params["max_depth"], brief.params["patience"], "patience" in brief.space) == (2, 2, False)
 
 
 def test_with_omics_cox_joins_on_the_clinical_columns():

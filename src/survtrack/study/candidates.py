@@ -15,6 +15,7 @@ from survtrack.core.errors import InputError
 from survtrack.core.files import file_hash
 from survtrack.core.space import Dimension, Range
 from survtrack.data.cohort import Cohort
+from survtrack.models.presets import preset_params
 from survtrack.study.config import DEFAULT_MODELS, ModelSettings, StudyConfig
 
 
@@ -28,6 +29,8 @@ class Candidate:
     space: dict[str, Dimension]
     shortcuts: dict[str, Any]
     trials: int
+    # Ever larger budgets, after each of which the search drops the worst configurations.
+    rungs: list[dict[str, int]]
 
     def configured(self, params: dict[str, Any], seed: int) -> Pipeline:
         seeded = {"random_state": seed} if self.pipeline.random_state is None else {}
@@ -43,7 +46,7 @@ class Candidate:
     def fingerprint(self) -> str:
         """A parameter that names a file counts by the file's content too."""
         files = [file_hash(value) for value in self.params.values() if isinstance(value, str) and Path(value).is_file()]
-        return fingerprint(self.name, self.params, files, self.space, self.shortcuts, self.trials)
+        return fingerprint(self.name, self.params, files, self.space, self.shortcuts, self.trials, self.rungs)
 
     @property
     def is_slow(self) -> bool:
@@ -57,9 +60,12 @@ def build_candidates(config: StudyConfig, cohort: Cohort, taus: Floats, notes: l
     baselines = ["km", "cox"] if cohort.omics and cohort.has_clinical else ["km"]
     wanted = config.models or (DEFAULT_MODELS if cohort.features.shape[1] else ())
     candidates = []
-    for label in dict.fromkeys([*baselines, *wanted]):
+    settings = {label: config.settings.get(label, ModelSettings()) for label in [*baselines, *wanted]}
+    variants = [label for label, (base, _) in config.variants.items() if base in settings]
+    for label in [*settings, *variants]:
         try:
-            candidate = _build(label, config, cohort, taus)
+            own = settings[label] if label in settings else _variant_settings(config, *config.variants[label])
+            candidate = _build(label, own, config, cohort, taus)
         except InputError as error:
             raise InputError(f"Model {label!r}: {error}") from None
         refused = candidate.pipeline.refusal(cohort.outcome)
@@ -74,8 +80,22 @@ def build_candidates(config: StudyConfig, cohort: Cohort, taus: Floats, notes: l
     return candidates
 
 
-def _build(label: str, config: StudyConfig, cohort: Cohort, taus: Floats) -> Candidate:
-    settings = config.settings.get(label, ModelSettings())
+def _variant_settings(config: StudyConfig, base: str, name: str) -> ModelSettings:
+    """The base's settings, as far as the variant's model has them, with the variant's own on top."""
+    inherited = config.settings.get(base, ModelSettings())
+    own = ((config.ablations or {})[base] or {})[name] or ModelSettings()
+    model = own.model or inherited.model or base
+    known = make_pipeline(model).get_params().keys() - own.params.keys() - own.search.keys()
+    return ModelSettings(
+        model=model,
+        preset=own.preset or inherited.preset,
+        params={key: value for key, value in inherited.params.items() if key in known} | own.params,
+        search={key: values for key, values in inherited.search.items() if key in known} | own.search,
+        trials=inherited.trials if own.trials is None else own.trials,
+    )
+
+
+def _build(label: str, settings: ModelSettings, config: StudyConfig, cohort: Cohort, taus: Floats) -> Candidate:
     name = settings.model or label
     pipeline = make_pipeline(name).set_params(preparer__omics=cohort.omics)
     if name == "cox" and cohort.omics and cohort.has_clinical:
@@ -84,12 +104,19 @@ def _build(label: str, config: StudyConfig, cohort: Cohort, taus: Floats) -> Can
         pipeline.set_params(taus=tuple(taus.tolist()))
     if "cuts" in pipeline.get_params():
         pipeline.set_params(cuts=tuple(config.cuts or taus.tolist()))
-    pipeline.set_params(**settings.params)
-    space = {key: values for key, values in pipeline.space().items() if key not in settings.params}
+    fixed = preset_params(type(pipeline.model), settings.preset) | settings.params
+    pipeline.set_params(**fixed)
+    space = {key: values for key, values in pipeline.space().items() if key not in fixed}
     for key, values in settings.search.items():
         ends = values if isinstance(values, list) else [values.low, values.high]
         checked = [clone(pipeline).set_params(**{key: value}).get_params()[key] for value in ends]
         space[key] = checked if isinstance(values, list) else Range(checked[0], checked[1], values.log)
     shortcuts = {key: value for key, value in pipeline.shortcuts().items() if key not in space}
     trials = config.trials if settings.trials is None else settings.trials
-    return Candidate(label, name, pipeline, space, shortcuts, trials if space else 0)
+    rungs = [
+        {key: budget}
+        for key, budgets in getattr(pipeline.model, "search_rungs", {}).items()
+        for budget in budgets
+        if key not in space and budget < pipeline.get_params()[key]
+    ]
+    return Candidate(label, name, pipeline, space, shortcuts, trials if space else 0, rungs)

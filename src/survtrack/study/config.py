@@ -29,9 +29,10 @@ class SearchRange(Settings):
 
 
 class ModelSettings(Settings):
-    """`params` are fixed. `search` adds to the model's own space, or replaces a dimension of it."""
+    """`params` are fixed, over those of a `preset`. `search` adds to the model's space, or replaces a dimension."""
 
     model: str | None = None
+    preset: str | None = None
     params: dict[str, Any] = Field(default_factory=dict)
     search: dict[str, Annotated[list[Any], Field(min_length=1)] | SearchRange] = Field(default_factory=dict)
     trials: NonNegativeInt | None = None
@@ -51,6 +52,7 @@ class StudyConfig(Settings):
     simulation: SimulationConfig | None = None
     models: Several[Label] = Field([], description=f"what to compare (default: {','.join(DEFAULT_MODELS)})")
     settings: dict[Label, ModelSettings] = Field(default_factory=dict)
+    ablations: dict[Label, dict[Label, ModelSettings | None] | None] | None = None
     folds: int = Field(5, ge=2, description="outer cross-validation folds (default: 5)")
     holdout: float | None = Field(None, gt=0, lt=1, description="hold out this share instead of using folds")
     repeats: PositiveInt = Field(1, description="times to split afresh (default: 1)")
@@ -90,9 +92,24 @@ class StudyConfig(Settings):
         """Whether the study spans several simulated cohorts."""
         return self.simulation is not None and len(self.simulation.cells()) * self.simulation.replications > 1
 
+    @property
+    def variants(self) -> dict[str, tuple[str, str]]:
+        """For the label of each ablation, its model's label and its own name. One set to null is off."""
+        return {
+            f"{base}-{name}": (base, name)
+            for base, variants in (self.ablations or {}).items()
+            for name, changes in (variants or {}).items()
+            if changes is not None
+        }
+
     def unused_settings(self, known: list[str]) -> str | None:
         """A complaint about settings whose label names nothing, which is most likely a typing slip."""
         for label, settings in self.settings.items():
             if settings.model is None and label not in self.models and label.rpartition("+")[2] not in known:
                 return f"settings.{label} names no model. {suggestion(label, [*self.models, *known])}"
+        for label in self.ablations or ():
+            if label not in (*self.models, *self.settings) and label.rpartition("+")[2] not in known:
+                return f"ablations.{label} names no model. {suggestion(label, [*self.models, *known])}"
+        if taken := {label.casefold() for label in self.variants} & {m.casefold() for m in self.models}:
+            return f"{min(taken)!r} is both a model and an ablation. Rename one."
         return None

@@ -16,8 +16,9 @@ from survtrack.core.storage import Storable
 from survtrack.metrics.scorer import Predictions, Scores
 from survtrack.models.base import Records
 from survtrack.study.candidates import Candidate
+from survtrack.study.inner_folds import InnerFolds
 from survtrack.study.plan import Plan
-from survtrack.study.search import InnerFolds, SearchResult, search
+from survtrack.study.search import SearchResult, search
 
 
 @dataclass(frozen=True, eq=False)

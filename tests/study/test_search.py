@@ -1,0 +1,44 @@
+from collections import Counter
+
+import numpy as np
+
+from survtrack.data.cohort import Cohort
+from survtrack.study.inner_folds import InnerFolds
+from survtrack.study.loading import load_config
+from survtrack.study.plan import make_plan
+from survtrack.study.search import search
+from tests.helpers import simulate
+
+
+def inner_folds(model, trials, share=None, **settings):
+    config = load_config({"models": model, "trials": trials, "settings": {model: settings}})
+    plan = make_plan(config, Cohort(np.arange(150).astype(str), *simulate(150)))
+    return InnerFolds(plan.candidates[-1], plan.cohort, np.arange(150), plan.timeline, 2, 0, share)
+
+
+def test_halving_narrows_the_grid_keeps_the_defaults_and_scores_the_winner_in_full():
+    space = {"hidden_layer_sizes": [[64, 32]], "weight_decay": [0.01, 0.1, 1], "learning_rate": [0.01, 0.003, 1e-6]}
+    found = search(inner_folds("dnn", 9, search=space))
+    reached = Counter(step for trial in found.trials for step in trial.steps)
+    assert reached[1] == 9
+    assert 2 <= reached[4] <= reached[2] <= 4
+    assert found.trials[0].state == "COMPLETE"
+    assert {trial.state for trial in found.trials if trial.params["learning_rate"] == 1e-6} == {"PRUNED"}
+    fresh = inner_folds("dnn", 9, search=space)
+    in_full = np.mean([fresh.score(found.params, split) for split in fresh.splits])
+    assert in_full == min(trial.value for trial in found.trials if trial.state == "COMPLETE")
+
+
+def test_a_fit_that_its_budget_cut_short_is_run_again():
+    inner, slow = inner_folds("dnn", 1), {"learning_rate": 0.001}
+    assert inner.score(slow, inner.splits[0], {"max_epochs": 4}) > inner.score(slow, inner.splits[0])
+
+
+def test_random_search_ignores_the_scores_and_tpe_does_not():
+    def tried(sampler, share):
+        inner = inner_folds("cox", 12, share, search={"alpha": {"low": 0.1, "high": 1000, "log": True}})
+        assert len(inner.splits) == (1 if share else 2)
+        return [trial.params for trial in search(inner, sampler).trials]
+
+    assert tried("random", None) == tried("random", 0.1)
+    assert tried("tpe", None) != tried("tpe", 0.1)
