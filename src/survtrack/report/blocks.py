@@ -23,9 +23,15 @@ class Picture:
 @dataclass(frozen=True)
 class Bullets:
     items: list[str]
+    title: str = ""
 
 
-Block = str | Table | Picture | Bullets
+@dataclass(frozen=True)
+class Headline:
+    text: str
+
+
+Block = str | Table | Picture | Bullets | Headline
 
 
 @dataclass(frozen=True)

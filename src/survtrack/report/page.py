@@ -8,16 +8,21 @@ import jinja2
 from survtrack.core.discovery import modules_of
 from survtrack.core.files import write_whole
 from survtrack.report.blocks import Section
+from survtrack.report.export import export
 from survtrack.report.figures import styled
+from survtrack.report.methods import methods_paragraph
 from survtrack.report.wording import cohort_sentence
 from survtrack.study.results import StudyResult
 
 
 def write_report(result: StudyResult, path: Path) -> None:
+    """A report within the results folder also gets its figures and tables as files."""
     modules = sorted(modules_of("survtrack.report.sections"), key=lambda module: module.ORDER)
     with styled():
         sections = [section for module in modules if (section := module.section(result))]
     write_page(path, result.name, cohort_sentence(result), sections)
+    if path.parent.resolve() == result.folder.resolve() and not result.summary.empty:
+        export(sections, methods_paragraph(result), result.folder / "paper")
 
 
 def write_page(path: Path, title: str, subtitle: str, sections: list[Section]) -> None:

@@ -8,20 +8,25 @@ from survtrack.metrics.scorer import METRICS
 from survtrack.study.results import StudyResult
 
 
-def number(value: float) -> str:
+def number(value: float, like: float | None = None) -> str:
+    """To three or four digits, or to as many decimals as a number the size of `like` would get."""
     if math.isnan(value):
         return "-"
-    if abs(value) >= 100:
-        return f"{value:,.0f}"
-    return f"{value:.2f}" if abs(value) >= 10 else f"{value:.3f}" if abs(value) >= 0.2 else f"{value:.4f}"
+    size = abs(value if like is None else like)
+    return f"{value:,.{0 if size >= 100 else 2 if size >= 10 else 3 if size >= 0.3 else 4}f}"
 
 
 def interval(low: float, high: float) -> str:
-    return "" if math.isnan(low) else f"{number(low)} to {number(high)}"
+    widest = max(abs(low), abs(high))
+    return "" if math.isnan(low) else f"{number(low, widest)} to {number(high, widest)}"
 
 
 def p_value(p: float) -> str:
     return "-" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def time_text(time: float, unit: str | None) -> str:
+    return f"{time:,.5g} {unit}" if unit else f"time {time:,.5g}"
 
 
 def cohort_sentence(result: StudyResult) -> str:
@@ -36,22 +41,3 @@ def cohort_sentence(result: StudyResult) -> str:
 def score_table(result: StudyResult) -> pd.DataFrame:
     """Mean scores as text, best model first."""
     return result.means.map(number).rename(columns=lambda metric: METRICS[metric].label).rename_axis(None, axis=1)
-
-
-def verdict(result: StudyResult) -> list[str]:
-    """Which model leads, and whether it can be told from Cox and from no covariates."""
-    best, metric = result.chosen, METRICS[result.lead_metric]
-    if best is None:
-        return ["No model could be chosen."]
-    lines = [f"{best} has the best {metric.label} ({'higher' if metric.higher_is_better else 'lower'} is better)."]
-    for other in ("cox", "km"):
-        if other != best and other in result.means.index:
-            row = result.difference(best, other, result.lead_metric)
-            finding = "a clear difference" if row["holm_p"] < 0.05 else "which chance could explain"
-            if row["p"] < 0.05 <= row["holm_p"]:
-                finding = "which is suggestive only; more --repeats would sharpen the test"
-            lines.append(
-                f"Against {other}: {number(row['difference'])} (95% interval {interval(row['low'], row['high'])}; "
-                f"p {p_value(row['holm_p'])} after adjusting for all pairs), {finding}."
-            )
-    return lines

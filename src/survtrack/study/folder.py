@@ -17,6 +17,7 @@ from survtrack.core.errors import InputError, listed
 from survtrack.core.files import write_csv, write_parquet, write_whole
 from survtrack.core.splits import group_codes
 from survtrack.study import provenance
+from survtrack.study.candidates import Candidate
 from survtrack.study.comparison import Comparison
 from survtrack.study.folds import fold_table
 from survtrack.study.plan import Plan, write_pseudo_values
@@ -136,6 +137,7 @@ class ResultsFolder:
                 "delayed_entry": cohort.outcome.entry is not None,
                 "features": cohort.features.shape[1],
                 "omics_features": len(cohort.omics),
+                "missing_cells": int(cohort.features.isna().to_numpy().sum()),
                 "follow_up": cohort.outcome.follow_up,
                 "time_unit": cohort.outcome.unit,
             },
@@ -147,6 +149,7 @@ class ResultsFolder:
             },
             "lead_metric": plan.lead_metric,
             "candidates": {candidate.label: candidate.fingerprint for candidate in plan.candidates},
+            "models": {candidate.label: _described(candidate) for candidate in plan.candidates},
             "git_commit": provenance.git_commit(),
             "versions": provenance.versions(),
         }
@@ -167,3 +170,14 @@ class ResultsFolder:
             ],
             axis=1,
         )
+
+
+def _described(candidate: Candidate) -> dict[str, Any]:
+    """What the report's methods paragraph says of a candidate: each step by the first line of its docstring."""
+    lines = [(type(step).__doc__ or "").splitlines()[0].rstrip(".") for step in candidate.pipeline.steps().values()]
+    return {
+        "name": candidate.name,
+        "description": ". Then: ".join(lines),
+        "trials": candidate.trials,
+        "imputer": candidate.params.get("preparer__imputer", "median"),
+    }

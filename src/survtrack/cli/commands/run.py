@@ -16,14 +16,16 @@ def execute(options: argparse.Namespace) -> int:
     for note in plan.notes:
         print(note, flush=True)
 
-    from survtrack.report.wording import cohort_sentence, score_table, verdict
+    from survtrack.report.verdict import verdict
+    from survtrack.report.wording import cohort_sentence, score_table
     from survtrack.workflows.run import run_plan
 
     result = run_plan(plan, options.out)
     print(f"\n{result.name}: {cohort_sentence(result)}\n")
     if not result.summary.empty:
         print(score_table(result).rename_axis(None).to_string(), end="\n\n")
-    print(*verdict(result), *result.notes[len(plan.notes) :], sep="\n")
+    headline, margins = verdict(result)
+    print(headline, *margins, *result.notes[len(plan.notes) :], sep="\n")
     print(f"\nReport   {result.folder / 'report.html'}")
     if result.chosen:
         print(f"Predict  survtrack predict {result.folder} TABLE --times {result.timeline.horizon:g} --out FILE.csv")

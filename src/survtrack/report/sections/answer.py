@@ -1,16 +1,18 @@
 """The finding in plain words, and what to know before trusting it."""
 
-from survtrack.report.blocks import Block, Bullets, Section
-from survtrack.report.wording import verdict
+from survtrack.report.blocks import Block, Bullets, Headline, Section
+from survtrack.report.cautions import cautions
+from survtrack.report.verdict import verdict
 from survtrack.study.results import StudyResult
 
 ORDER = 0
 
 
 def section(result: StudyResult) -> Section:
-    lead, *comparisons = verdict(result)
-    blocks: list[Block] = [lead, Bullets(comparisons)]
-    failures = [f"{model} failed ({message})." for model, message in result.failures.items()]
-    if failures or result.notes:
-        blocks += ["About this study:", Bullets(failures + result.notes)]
+    headline, margins = verdict(result)
+    blocks: list[Block] = [Headline(headline), Bullets(margins)]
+    if found := cautions(result):
+        blocks.append(Bullets(found, "Be wary of"))
+    if result.notes:
+        blocks.append(Bullets(result.notes, "What was assumed or left out"))
     return Section("The answer", blocks)

@@ -17,5 +17,5 @@ def section(result: StudyResult) -> Section:
         "Git commit": manifest["git_commit"] or "none",
         "Versions": ", ".join(f"{name} {version}" for name, version in manifest["versions"].items()),
     }
-    caption = "To run the study again: survtrack run RESULTS/study.yaml --out NEW_FOLDER"
+    caption = "To run the study again and check its scores: survtrack reproduce RESULTS_FOLDER"
     return Section("Provenance", [Table(caption, pd.DataFrame(facts.items(), columns=["Item", "Value"]), 2)])

@@ -1,0 +1,58 @@
+"""One model's out-of-fold predictions, in the forms that sections need."""
+
+import contextlib
+from functools import cached_property
+
+import numpy as np
+
+from survtrack.core.arrays import Floats
+from survtrack.core.errors import UndefinedScoreError
+from survtrack.metrics.calibration import Ratio, calibration_slope, d_calibration, observed_over_expected, own_survival
+from survtrack.study.results import StudyResult
+
+
+def featured(result: StudyResult) -> list[str]:
+    """The models that figures show: the best, and Cox beside it. `km` only if it stands alone."""
+    models = [model for model in result.means.index if model != "km"]
+    return list(dict.fromkeys(models[:1] + ["cox"] * ("cox" in models))) or list(result.means.index)
+
+
+class HeldOut:
+    """From the first repeat, in which each subject is predicted once."""
+
+    def __init__(self, result: StudyResult, model: str) -> None:
+        self.y, self.rows = result.held_out(model)
+        self.timeline = result.timeline
+        self.groups = self.rows["group"].to_numpy()
+        # The taus at which calibration is judged.
+        self.horizons = [tau for tau in self.timeline.taus if tau <= self.timeline.horizon] or [self.timeline.horizon]
+
+    @cached_property
+    def curves(self) -> Floats:
+        return self.rows.filter(regex="^survival_").to_numpy()
+
+    def survival(self, times: Floats) -> Floats:
+        return self.curves[:, np.searchsorted(self.timeline.times, times)]
+
+    def chance_by(self, time: float) -> Floats:
+        return 1 - self.survival(np.array([time]))[:, 0]
+
+    def calibration(self, time: float) -> dict[str, Ratio]:
+        """Those of `slope` and `observed/expected` that are defined."""
+        found = {}
+        for name, measure in (("slope", calibration_slope), ("observed/expected", observed_over_expected)):
+            with contextlib.suppress(UndefinedScoreError):
+                found[name] = measure(self.y, self.chance_by(time), time, self.groups)
+        return found
+
+    def d_calibration(self) -> tuple[Floats, float]:
+        """Follow-up is cut at the horizon, past which the stored curves are coarse."""
+        y, horizon = self.y, self.timeline.horizon
+        left, right = np.minimum(y.left, horizon), np.where(y.left > horizon, np.inf, y.right)
+        entry = np.zeros(len(y)) if y.entry is None else y.entry
+        on_entry, at_left, at_right = (
+            own_survival(self.curves, self.timeline.times, at) for at in (entry, left, right)
+        )
+        seen = (entry <= horizon) & (on_entry > 0)
+        on_entry = np.where(entry == 0, 1.0, on_entry)
+        return d_calibration(at_left[seen] / on_entry[seen], at_right[seen] / on_entry[seen])

@@ -1,0 +1,89 @@
+"""A study's methods in sentences, written from its record."""
+
+from typing import Any
+
+from survtrack.metrics.scorer import METRICS
+from survtrack.report.wording import time_text
+from survtrack.study.results import StudyResult
+
+_TESTS = {
+    "corrected t": "the Nadeau-Bengio corrected t-test over splits",
+    "bootstrap": "a paired bootstrap over test subjects",
+}
+
+
+def cohort_method(result: StudyResult) -> str:
+    cohort = result.manifest["cohort"]
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in cohort["censoring"].items() if count)
+    omics = f", {cohort['omics_features']:,} of them omics" if cohort["omics_features"] else ""
+    return (
+        f"We analysed {cohort['subjects']:,} subjects ({kinds}) with {cohort['events']:,} events and "
+        f"{cohort['features']:,} candidate predictors{omics}, followed up to "
+        f"{time_text(cohort['follow_up'], result.time_unit)}{', with delayed entry' * cohort['delayed_entry']}."
+    )
+
+
+def split_method(result: StudyResult) -> str:
+    config = result.manifest["config"]
+    if config["fold_file"]:
+        design = f"{result.manifest['splits']} predefined train/test splits"
+    else:
+        kind = f"a {config['holdout']:.0%} holdout" if config["holdout"] else f"{config['folds']}-fold cross-validation"
+        repeated = f", repeated {config['repeats']} times" * (config["repeats"] > 1)
+        design = f"{kind}, stratified by event{repeated}"
+    grouped = f" Rows with the same {config['data']['group']} stayed together." if config["data"]["group"] else ""
+    return f"All models were assessed on the same splits: {design}.{grouped}"
+
+
+def missing_method(result: StudyResult) -> str:
+    if not result.manifest["cohort"]["missing_cells"]:
+        return "No predictor value was missing."
+    by_forest = [label for label, model in _models(result).items() if model["imputer"] == "forest"]
+    usual = "Missing numbers took the training median, and a missing category was a level of its own."
+    forest = (
+        f"For {', '.join(by_forest)}, missing values were imputed by forests fitted to training rows, blind to outcome."
+    )
+    return " ".join([usual] * (len(by_forest) < len(_models(result))) + [forest] * bool(by_forest))
+
+
+def preparation_method() -> str:
+    return "Numbers were robustly scaled and categories one-hot encoded, from each split's training rows alone."
+
+
+def model_method(result: StudyResult) -> str:
+    models = _models(result)
+    described = "; ".join(f"{label} ({model['description']})" for label, model in models.items())
+    text = f"We compared {described}."
+    if trials := sorted({model["trials"] for model in models.values()} - {0}):
+        text += (
+            f" Hyperparameters were chosen within each split's training rows by {METRICS[result.lead_metric].label}, "
+            f"over {result.manifest['config']['inner_folds']} inner folds, in at most {trials[-1]} Optuna trials."
+        )
+    return text
+
+
+def score_method(result: StudyResult) -> str:
+    others = ", ".join(METRICS[metric].label for metric in result.means if metric != result.lead_metric)
+    text = (
+        f"Models were ranked by held-out {METRICS[result.lead_metric].label} and also scored by {others}, "
+        f"with the horizon at {time_text(result.timeline.horizon, result.time_unit)}."
+    )
+    if not result.comparisons.empty:
+        text += f" Differences were tested by {_TESTS[result.comparisons['test'].iloc[0]]}, with Holm's adjustment."
+    return text
+
+
+def final_method(result: StudyResult) -> str:
+    refit = f"The best model, {result.chosen}, was then refitted on all subjects. " if result.chosen else ""
+    version, seed = result.manifest["versions"]["survtrack"], result.manifest["config"]["seed"]
+    return f"{refit}We used survtrack {version} with seed {seed}."
+
+
+def methods_paragraph(result: StudyResult) -> str:
+    sentences = [cohort_method(result), split_method(result), preparation_method(), missing_method(result)]
+    return " ".join([*sentences, model_method(result), score_method(result), final_method(result)])
+
+
+def _models(result: StudyResult) -> dict[str, dict[str, Any]]:
+    """Those that finished."""
+    return {label: model for label, model in result.manifest["models"].items() if label in result.means.index}

@@ -1,0 +1,45 @@
+"""Whether acting on the predictions would beat treating everyone or no one."""
+
+import numpy as np
+
+from survtrack.metrics.net_benefit import net_benefit
+from survtrack.report.blocks import Section
+from survtrack.report.figures import COLOURS, GREY, new_figure, picture
+from survtrack.report.held_out import HeldOut, featured
+from survtrack.report.wording import time_text
+from survtrack.study.results import StudyResult
+
+ORDER = 45
+
+_TITLE = "Decision curves"
+
+
+def section(result: StudyResult) -> Section | None:
+    models = {model: HeldOut(result, model) for model in featured(result) if model != "km"}
+    if not models:
+        return None
+    best = next(iter(models.values()))
+    if best.y.entry is not None:
+        return Section(_TITLE, ["They are left out: under delayed entry, subjects share no moment of decision."])
+    y, time = best.y, best.horizons[-1]
+    highest = np.clip(np.quantile(best.chance_by(time), 0.98), 0.02, 0.9)
+    thresholds = np.linspace(0, highest, 41)
+    figure = new_figure(3.2, 6.5)
+    axes = figure.subplots()
+    for (model, held_out), colour, style in zip(models.items(), COLOURS, ("-", "-."), strict=False):
+        axes.plot(
+            thresholds, net_benefit(y, held_out.chance_by(time), time, thresholds), style, color=colour, label=model
+        )
+    everyone = net_benefit(y, np.ones(len(y)), time, thresholds)
+    axes.plot(thresholds, everyone, "--", color=GREY, label="Treat everyone")
+    axes.axhline(0, color="black", linewidth=1, label="Treat no one")
+    top = max(everyone[0], 0.01)
+    axes.set(
+        xlabel="Risk above which one would act", ylabel="Net benefit", xlim=(0, highest), ylim=(-0.15 * top, 1.08 * top)
+    )
+    axes.legend()
+    caption = (
+        f"The net benefit of acting on the held-out risk of an event by {time_text(time, result.time_unit)}, in true "
+        "positives per subject. A model helps at the thresholds where it lies above both plain strategies."
+    )
+    return Section(_TITLE, [picture(figure, caption)])

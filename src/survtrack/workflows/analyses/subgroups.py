@@ -1,0 +1,77 @@
+"""Every model's held-out scores within the levels of chosen columns."""
+
+from typing import Annotated
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from survtrack.core.errors import InputError, suggestion
+from survtrack.core.settings import Settings, Several
+from survtrack.core.splits import Split, bootstrap_rows
+from survtrack.prepare.columns import labels
+from survtrack.stats.paired import Estimate, corrected_t, from_bootstrap
+from survtrack.study.plan import Plan
+from survtrack.workflows.analysis import Finished
+
+_MOST_LEVELS = 40
+_MOST_NUMBERS = 5
+_RESAMPLES = 200
+
+
+class Options(Settings):
+    columns: Annotated[Several[str], Field(min_length=1)]
+
+
+def check(plan: Plan, options: Options) -> None:
+    features = plan.cohort.features
+    for name in options.columns:
+        if name not in features:
+            raise InputError(f"analyses.subgroups: {name!r} is no feature. {suggestion(name, list(features))}")
+        if _levels(features[name]).nunique() > _MOST_LEVELS:
+            raise InputError(f"analyses.subgroups: {name!r} has more than {_MOST_LEVELS} levels. Merge some.")
+
+
+def run(finished: Finished, options: Options) -> dict[str, pd.DataFrame]:
+    cohort, rows = finished.plan.cohort, []
+    tested = np.any([split.is_test for split in finished.plan.splits], axis=0)
+    for name in options.columns:
+        levels = _levels(cohort.features[name])
+        for level in levels.cat.remove_unused_categories().cat.categories:
+            member = (levels == level).to_numpy() & tested
+            counts = {"subjects": member.sum(), "events": cohort.outcome.event[member].sum()}
+            for model in finished.results:
+                for metric in ("c_index", finished.plan.lead_metric):
+                    found = _estimate(finished, model, metric, member)
+                    place = {"column": name, "level": level, **counts, "model": model, "metric": metric}
+                    rows.append(place | {"mean": found.mean, "low": found.low, "high": found.high})
+    return {"subgroups": pd.DataFrame(rows)}
+
+
+def _levels(column: pd.Series) -> pd.Series:
+    """A quantity is cut into thirds."""
+    if pd.api.types.is_numeric_dtype(column) and column.nunique() > _MOST_NUMBERS:
+        thirds, edges = pd.qcut(column, 3, retbins=True, duplicates="drop")
+        names = [f"{'over ' * (i > 0)}{edges[i]:.4g} to {edges[i + 1]:.4g}" for i in range(len(edges) - 1)]
+        return thirds.cat.rename_categories(names).cat.add_categories("missing").fillna("missing")
+    return pd.Series(labels(column)).astype(str).replace("", "missing").astype("category")
+
+
+def _estimate(finished: Finished, model: str, metric: str, member: np.ndarray) -> Estimate:
+    """As for the whole cohort: the corrected t over splits, or a bootstrap within a single one."""
+    plan, results = finished.plan, finished.results[model]
+
+    def score(number: int, split: Split, among_test: np.ndarray) -> float:
+        if not len(among_test):
+            return np.nan
+        predicted = results[number].predictions[among_test]
+        return plan.scorer.scores(split.test[among_test], predicted, [metric]).values[metric]
+
+    values = np.array([score(i, split, np.flatnonzero(member[split.test])) for i, split in enumerate(plan.splits)])
+    first = plan.splits[0]
+    if len(plan.splits) > 1 or np.isnan(values[0]):
+        return corrected_t(values[~np.isnan(values)], len(first.test) / len(first.train))
+    own, rng = np.flatnonzero(member[first.test]), np.random.default_rng(plan.config.seed)
+    groups = None if plan.cohort.groups is None else plan.cohort.groups[first.test[own]]
+    resampled = np.array([score(0, first, own[bootstrap_rows(len(own), groups, rng)]) for _ in range(_RESAMPLES)])
+    return from_bootstrap(values[0], resampled[~np.isnan(resampled)])
