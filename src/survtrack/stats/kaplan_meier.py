@@ -62,9 +62,9 @@ def numbers_at_risk(y: Outcome, times: Floats) -> Integers:
     return np.searchsorted(np.sort(y.at_risk_after), times) - np.searchsorted(np.sort(y.left), times)
 
 
-def censoring_curve(y: Outcome) -> SurvivalCurve:
+def censoring_curve(y: Outcome, weights: Floats | None = None) -> SurvivalCurve:
     """G(t) = P(still followed after t). At a tied time, events come before censorings."""
-    table = risk_table(y)
+    table = risk_table(y, weights)
     return _product_limit(table.times, table.censored, table.at_risk - table.events)
 
 

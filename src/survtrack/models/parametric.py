@@ -1,0 +1,115 @@
+"""Parametric models: covariates stretch or shrink time."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from pydantic import NonNegativeFloat
+
+from survtrack.core.arrays import Floats
+from survtrack.core.classes import TimeClasses, class_probabilities
+from survtrack.core.space import Dimension
+from survtrack.core.training import Features, TrainingSet
+from survtrack.core.units import Duration
+from survtrack.models.base import Records, SurvivalModel
+from survtrack.stats.parametric.distribution import Distribution
+from survtrack.stats.parametric.fitting import Location, fit_family
+
+
+class ParametricModel(SurvivalModel):
+    """A family by censored maximum likelihood, with log scale linear in the columns unless `covariates` is off.
+
+    `alpha` and `stabilised_` are as in `Cox`. With `cuts`, a table of predictions has the class probabilities.
+    """
+
+    family: ClassVar[str]
+    search_space: ClassVar[Mapping[str, Dimension]] = {"alpha": [0.0, 1.0, 10.0, 100.0, 1000.0]}
+
+    covariates: bool = True
+    alpha: NonNegativeFloat = 0.0
+    cuts: tuple[Duration, ...] = ()
+
+    def fit_prepared(self, data: TrainingSet) -> Self:
+        """With no usable column the family is fitted all the same, in place of the marginal curve."""
+        super().fit_prepared(data)
+        if self.marginal_ is not None:
+            self.marginal_ = None
+            self._fit(data)
+        return self
+
+    def _fit(self, data: TrainingSet) -> None:
+        self.classes_ = TimeClasses.of(self.cuts, data.outcome.unit)
+        self.names_: list[str] = data.features.names.tolist() if self.covariates else []
+        x = self._columns(data.features)
+        self.fit_ = fit_family(self.family, data.outcome, x, data.weights, self._location(), self.alpha)
+        self.stabilised_ = [name for name, loose in zip(self.names_, self.fit_.penalised, strict=True) if loose]
+
+    def distribution(self, X: Any = None) -> Distribution:
+        """Each subject's density, hazard, quantiles and so on. Without `X`, those at the columns' means."""
+        return self.fit_.distribution(None if X is None else self._columns(self.prepare(X)))
+
+    def holds_training_rows(self) -> bool:
+        return False
+
+    def records(self) -> Records:
+        estimates = self.fit_.estimates(self.names_)
+        columns = {name: estimates[name].to_numpy(str if name == "parameter" else float) for name in estimates}
+        return {"parametric_estimates": columns}
+
+    def extra_predictions(self, features: Features) -> dict[str, Floats]:
+        if not self.cuts:
+            return {}
+        return self.classes_.columns(class_probabilities(self._survival(features, self.classes_.edges)))
+
+    def _location(self) -> Location:
+        return 0.0
+
+    def _columns(self, features: Features) -> Floats:
+        return features.values if self.covariates else np.empty((len(features), 0))
+
+    def _risk(self, features: Features) -> Floats:
+        return self.fit_.intercept - self.fit_.log_scale(self._columns(features))
+
+    def _survival(self, features: Features, times: Floats) -> Floats:
+        return self.distribution(features).survival(times)
+
+    def _rmst(self, features: Features, taus: Floats) -> Floats:
+        return self.distribution(features).rmst(taus)
+
+
+class Pareto(ParametricModel):
+    """The generalised Pareto distribution, with covariates on the scale.
+
+    `location` is a time before which no event happens, or "fit" for the three-parameter form.
+    """
+
+    family: ClassVar[str] = "pareto"
+
+    location: Location = 0.0
+
+    def _location(self) -> Location:
+        return self.location
+
+
+class Exponential(ParametricModel):
+    """A constant hazard, with covariates on the scale."""
+
+    family: ClassVar[str] = "exponential"
+
+
+class Weibull(ParametricModel):
+    """The Weibull distribution, with covariates on the scale."""
+
+    family: ClassVar[str] = "weibull"
+
+
+class LogNormal(ParametricModel):
+    """The log-normal distribution, with covariates on the scale."""
+
+    family: ClassVar[str] = "log_normal"
+
+
+class LogLogistic(ParametricModel):
+    """The log-logistic distribution, with covariates on the scale."""
+
+    family: ClassVar[str] = "log_logistic"

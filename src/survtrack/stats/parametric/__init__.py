@@ -1,0 +1,1 @@
+"""Parametric survival distributions: the families, their likelihood, and tests of fit."""

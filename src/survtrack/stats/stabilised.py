@@ -1,0 +1,61 @@
+"""A ridge regression on any likelihood, which stays finite where the data cannot fix a coefficient."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, Protocol, TypeVar
+
+import numpy as np
+
+from survtrack.core.arrays import Flags, Floats
+from survtrack.stats.newton import Optimum, newton_maximum
+
+_UNIDENTIFIED_VARIANCE = 20.0**2
+_STABILISING_PENALTY = 1.0
+
+
+class Regression(Protocol):
+    """A likelihood whose first parameters are the coefficients."""
+
+    start: Floats
+
+    def __call__(self, parameters: Floats) -> tuple[float, Floats, Floats]: ...
+
+    def penalty(self, ridge: Floats) -> Floats: ...
+
+
+R = TypeVar("R", bound=Regression)
+
+
+@dataclass(frozen=True, eq=False)
+class Stabilised(Generic[R]):
+    """`penalised` marks the columns that got a penalty unasked. A wide fit's `optimum` may be on other axes."""
+
+    likelihood: R
+    optimum: Optimum
+    coefficients: Floats
+    penalised: Flags
+    is_wide: bool
+
+
+def stabilised_maximum(
+    likelihood_of: Callable[[Floats], R], x: Floats, alpha: float, n_events: int, mean_weight: float
+) -> Stabilised[R]:
+    """The penalty is alpha |coef|^2 / 2 on the centred columns `x`. A collinear or separating one gets a little more.
+
+    With no fewer columns than events, all are penalised so that the linear predictor has a prior variance of 1.
+    """
+    is_wide = bool(x.shape[1] >= n_events)
+    alpha = max(alpha, x.var(axis=0).sum()) if is_wide else alpha
+    # A ridge solution lies in the span of the rows, so it can be found in n dimensions.
+    axes = np.linalg.qr(x.T)[0] if x.shape[1] > len(x) else None
+    likelihood, p = likelihood_of(x if axes is None else x @ axes), min(x.shape)
+    ridge, loose = np.full(p, float(alpha)), np.zeros(p, dtype=bool)
+    while True:
+        optimum = newton_maximum(likelihood, likelihood.start, likelihood.penalty(ridge))
+        found = ~loose & (np.diag(optimum.covariance)[:p] * mean_weight > _UNIDENTIFIED_VARIANCE)
+        if is_wide or not found.any():
+            break
+        loose |= found
+        ridge[found] += _STABILISING_PENALTY * mean_weight
+    coefficients = optimum.parameters[:p] if axes is None else axes @ optimum.parameters[:p]
+    return Stabilised(likelihood, optimum, coefficients, np.ones(x.shape[1], bool) if is_wide else loose, is_wide)
