@@ -1,0 +1,70 @@
+"""What every classifier of survival time shares."""
+
+from typing import Any, Self
+
+import numpy as np
+
+from survtrack.core.arrays import Floats
+from survtrack.core.classes import TimeClasses, class_probabilities
+from survtrack.core.horizons import default_taus
+from survtrack.core.outcome import Outcome
+from survtrack.core.training import Features, TrainingSet
+from survtrack.core.units import Duration, in_unit
+from survtrack.models.base import SurvivalModel
+from survtrack.models.classes.curves import ClassCurves
+from survtrack.stats.npmle import marginal_curve
+
+_TYPICAL_ROWS = 1000
+
+
+class TimeClassifier(SurvivalModel):
+    """`cuts` such as ("12 months", "24 months") part the classes; a bare number is in the outcome's unit.
+
+    Without cuts, the default RMST times serve. `binary` keeps the first cut alone. A subclass writes
+    `_fit_classes` and `_probabilities`.
+    """
+
+    cuts: tuple[Duration, ...] = ()
+    binary: bool = False
+
+    def _fit_classes(self, data: TrainingSet) -> None:
+        raise NotImplementedError
+
+    def _probabilities(self, x: Floats) -> Floats:
+        raise NotImplementedError
+
+    def classes_for(self, y: Outcome) -> TimeClasses:
+        cuts = list(self.cuts) or default_taus(y).tolist()
+        classes = TimeClasses.of([cuts[np.argmin(in_unit(cuts, y.unit))]] if self.binary else cuts, y.unit)
+        classes.check_supported(y)
+        return classes
+
+    def fit_prepared(self, data: TrainingSet) -> Self:
+        """The classes are set even with no usable column, when the marginal curve gives their chances."""
+        self.check_fit(data.outcome)
+        self.classes_ = self.classes_for(data.outcome)
+        return super().fit_prepared(data)
+
+    def _fit(self, data: TrainingSet) -> None:
+        self._fit_classes(data)
+        typical = data[np.random.default_rng(0).permutation(len(data))[:_TYPICAL_ROWS]]
+        probabilities = self._probabilities(typical.features.bounded())
+        marginal = marginal_curve(data.outcome, data.weights)
+        self.curves_ = ClassCurves(marginal, self.classes_.edges, probabilities, typical.weights)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """(n, cuts + 1): the chance of each class in `classes_.names`."""
+        features = self.prepare(X)
+        return class_probabilities(self.survival(features, self.classes_.edges))
+
+    def extra_predictions(self, features: Features) -> dict[str, Floats]:
+        return self.classes_.columns(self.predict_proba(features))
+
+    def _risk(self, features: Features) -> Floats:
+        """Minus the expected number of cuts that the subject outlives."""
+        probabilities = self._probabilities(features.bounded())
+        # Rounded, so that equal rows count as ties wherever they sit in a matrix product.
+        return -np.round(probabilities @ np.arange(probabilities.shape[1]), 12)
+
+    def _survival(self, features: Features, times: Floats) -> Floats:
+        return self.curves_.survival(self._probabilities(features.bounded()), times)
