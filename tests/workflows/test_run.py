@@ -114,15 +114,16 @@ def test_delayed_entry_leaves_out_the_default_models_that_refuse_it():
 
 
 def test_training_reads_the_stored_pseudo_values(cli):
-    first = run("first", models="ndf", folds=2)
+    on_pseudo_values = {"models": "ndf", "folds": 2, "settings.ndf.params.loss": "pseudo_values"}
+    first = run("first", **on_pseudo_values)
     assert cli("pseudo-values", "cohort.csv", "--folds", 2, "--out", "stored")[0] == 0
-    pd.testing.assert_frame_equal(run("second", models="ndf", folds=2, pseudo_values="stored").scores, first.scores)
+    pd.testing.assert_frame_equal(run("second", **on_pseudo_values, pseudo_values="stored").scores, first.scores)
     for path in Path("stored").iterdir():
         table = pd.read_parquet(path)
         table.iloc[:, 1:] *= -1
         table.iloc[:, 1:] += first.timeline.taus
         table.to_parquet(path)
-    assert run("third", models="ndf", folds=2, pseudo_values="stored").means.loc["ndf", "c_index"] < 0.45
+    assert run("third", **on_pseudo_values, pseudo_values="stored").means.loc["ndf", "c_index"] < 0.45
 
 
 def test_real_patients_score_as_known(real_data):
