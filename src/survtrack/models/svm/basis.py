@@ -1,0 +1,57 @@
+"""Coordinates in which a kernel machine is a linear model."""
+
+import numpy as np
+from sklearn.metrics.pairwise import rbf_kernel
+
+from survtrack.core.arrays import Floats
+from survtrack.core.storage import Storable
+
+MOST_LANDMARKS = 500
+_NEGLIGIBLE = 1e-9
+
+
+class KernelScore(Storable):
+    """(inputs - centre) coef. The inputs are the columns, or their Gaussian kernel with each of the `landmarks`."""
+
+    def __init__(self, values: Floats, gamma: float | None, rng: np.random.Generator) -> None:
+        """`gamma` is in units of one over the total variance, and None is the linear kernel."""
+        self.landmarks, self.gamma = None, None
+        if gamma is not None:
+            self.landmarks = values[np.sort(rng.permutation(len(values))[:MOST_LANDMARKS])]
+            self.gamma = gamma / (float(values.var(axis=0).sum()) or 1.0)
+        self.centre, self.coef = 0.0, np.empty(0)
+
+    def __call__(self, values: Floats) -> Floats:
+        # Summed row by row, so that equal rows get exactly equal risks and count as ties.
+        return np.einsum("ij,j->i", np.ascontiguousarray(self.inputs(values)), self.coef)
+
+    def inputs(self, values: Floats) -> Floats:
+        if self.landmarks is not None:
+            values = rbf_kernel(values, self.landmarks, self.gamma)
+        return values - self.centre
+
+    def principal_axes(self, values: Floats) -> tuple[Floats, Floats]:
+        """Centres the inputs on these rows. Returns the rows' uncorrelated coordinates, and the axes that give them.
+
+        With coef = axes w, the score's squared norm in the kernel's space is |w|^2.
+        """
+        inputs = self.inputs(values)
+        self.centre = inputs.mean(axis=0)
+        inputs -= self.centre
+        if self.landmarks is None and inputs.shape[1] > len(inputs):
+            spread, vectors = _spectrum(inputs @ inputs.T)
+            return vectors * spread, inputs.T @ (vectors / spread)
+        whitening = np.eye(inputs.shape[1])
+        if self.landmarks is not None:
+            spread, vectors = _spectrum(rbf_kernel(self.landmarks, gamma=self.gamma))
+            whitening = vectors / spread
+            inputs = inputs @ whitening
+        rotation = _spectrum(inputs.T @ inputs)[1]
+        return inputs @ rotation, whitening @ rotation
+
+
+def _spectrum(gram: Floats) -> tuple[Floats, Floats]:
+    """The square roots of the eigenvalues that are more than rounding, and their vectors."""
+    eigenvalues, vectors = np.linalg.eigh(gram)
+    kept = eigenvalues > _NEGLIGIBLE * max(eigenvalues[-1], _NEGLIGIBLE)
+    return np.sqrt(eigenvalues[kept]), vectors[:, kept]
