@@ -17,7 +17,7 @@ from survtrack.prepare.forest_imputer import ForestImputer
 from survtrack.prepare.scaling import robust_centre_and_scale
 
 # Where no omics are named, this many columns of whole numbers may still be a count matrix.
-_FEWEST_UNNAMED_GENES = 200
+FEWEST_UNNAMED_GENES = 200
 _LEAST_SHARE_FOR_DEPTH = 0.8
 
 
@@ -116,12 +116,12 @@ class Preparer(Estimator):
 
     def _count_columns(self, values: Floats, names: pd.Index) -> Flags:
         none = np.zeros(len(names), bool)
-        if self.counts is False or (self.counts == "auto" and not self.omics and len(names) < _FEWEST_UNNAMED_GENES):
+        if self.counts is False or (self.counts == "auto" and not self.omics and len(names) < FEWEST_UNNAMED_GENES):
             return none
         genes = names.isin(self.omics) if self.omics else ~none if self.counts is True else is_whole(values)
         if self.counts is True:
             return genes
-        is_enough = bool(self.omics) or genes.sum() >= _FEWEST_UNNAMED_GENES
+        is_enough = bool(self.omics) or genes.sum() >= FEWEST_UNNAMED_GENES
         return genes if is_enough and is_unlogged(values if genes.all() else values[:, genes]) else none
 
     def _encoded(self, frame: pd.DataFrame) -> Floats:

@@ -1,7 +1,7 @@
 """Cox regression for every censoring type."""
 
 from collections.abc import Mapping
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import NonNegativeFloat
@@ -11,10 +11,7 @@ from survtrack.core.training import TrainingSet
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.cox.partial_likelihood import PartialLikelihood
 from survtrack.models.cox.spline_likelihood import SplineLikelihood
-from survtrack.stats.newton import newton_maximum
-
-_UNIDENTIFIED_VARIANCE = 20.0**2
-STABILISING_PENALTY = 1.0
+from survtrack.stats.stabilised import stabilised_maximum
 
 
 class Cox(ProportionalHazards):
@@ -32,25 +29,11 @@ class Cox(ProportionalHazards):
     def _fit(self, data: TrainingSet) -> None:
         self._note_columns(data)
         x = data.features.values - self.centre_
-        is_wide = x.shape[1] >= data.outcome.event.sum()
-        alpha = max(self.alpha, x.var(axis=0).sum()) if is_wide else self.alpha
-        # A ridge solution lies in the span of the rows, so it can be found in n dimensions.
-        axes = np.linalg.qr(x.T)[0] if x.shape[1] > len(x) else None
-        x = x if axes is None else x @ axes
-        family = SplineLikelihood if data.outcome.has_intervals else PartialLikelihood
-        likelihood = family(x, data.outcome, data.weights)
-        p = x.shape[1]
-        ridge = np.full(p, float(alpha))
-        loose = np.zeros(p, dtype=bool)
-        while True:
-            optimum = newton_maximum(likelihood, likelihood.start, likelihood.penalty(ridge))
-            found = ~loose & (np.diag(optimum.covariance)[:p] * data.weights.mean() > _UNIDENTIFIED_VARIANCE)
-            if is_wide or not found.any():
-                break
-            loose |= found
-            ridge[found] += STABILISING_PENALTY * data.weights.mean()
-        self.coef_ = optimum.parameters[:p] if axes is None else axes @ optimum.parameters[:p]
-        self.standard_errors_ = None if is_wide else np.sqrt(np.diag(optimum.covariance)[:p])
+        family: Any = SplineLikelihood if data.outcome.has_intervals else PartialLikelihood
+        events, weight = int(data.outcome.event.sum()), data.weights.mean()
+        found = stabilised_maximum(lambda x: family(x, data.outcome, data.weights), x, self.alpha, events, weight)
+        self.coef_, optimum = found.coefficients, found.optimum
+        self.standard_errors_ = None if found.is_wide else np.sqrt(np.diag(optimum.covariance)[: x.shape[1]])
         self.log_likelihood_ = optimum.log_likelihood
-        self.baseline_ = likelihood.baseline(optimum.parameters)
-        self.stabilised_ = (data.features.names if is_wide else data.features.names[loose]).tolist()
+        self.baseline_ = found.likelihood.baseline(optimum.parameters)
+        self.stabilised_ = data.features.names[found.penalised].tolist()

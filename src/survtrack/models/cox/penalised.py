@@ -13,7 +13,7 @@ from survtrack.core.splits import independent_events, k_fold
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import Records
 from survtrack.models.cox.breslow import RiskSets
-from survtrack.models.cox.cox import STABILISING_PENALTY, Cox
+from survtrack.models.cox.cox import Cox
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.cox.partial_likelihood import PartialLikelihood
 from survtrack.models.cox.path import FINAL_TOLERANCE, Design, Path, penalty_grid
@@ -41,7 +41,7 @@ class PenalisedCox(ProportionalHazards):
     smallest_penalty_share: Annotated[float, Field(gt=0, lt=1)] | None = None
     patience: PositiveInt | None = 20
 
-    def _l1_ratio(self) -> float:
+    def lasso_share(self) -> float:
         raise NotImplementedError
 
     def _gene_factors(self, features: Features, training: Integers) -> Floats | float:
@@ -77,7 +77,7 @@ class PenalisedCox(ProportionalHazards):
         if self.penalty_factors:
             given = pd.Series(features.sources).map(self.penalty_factors).to_numpy(float)
             factors = np.where(np.isnan(given), factors, given)
-        return Design.of(features.values, data.weights, factors, self._l1_ratio())
+        return Design.of(features.values, data.weights, factors, self.lasso_share())
 
     def _penalties(self, data: TrainingSet, path: Path) -> Floats:
         """Those that lead from the empty model down to the one that is to be used."""
@@ -95,7 +95,7 @@ class PenalisedCox(ProportionalHazards):
             design = self._design(data, features, split.train) if data.reselect else path.design
             folds.append(start_path(design, data, features, data.weights * ~split.is_test))
         is_wide = len(data.features.names) >= len(data) or data.reselect is not None
-        share = self.smallest_penalty_share or (1e-6 if self._l1_ratio() == 0 else 1e-2 if is_wide else 1e-4)
+        share = self.smallest_penalty_share or (1e-6 if self.lasso_share() == 0 else 1e-2 if is_wide else 1e-4)
         grid = penalty_grid(max(fit.largest_penalty for fit in [path, *folds]), share, self.n_penalties)
         held_out = np.array([split.is_test for split in splits], float)
         curve = cross_validate(folds, held_out, path.sets, grid, self.patience)
@@ -109,14 +109,14 @@ def start_path(design: Design, data: TrainingSet, features: Features, weights: F
     if free.any():
         part = replace(data, features=features.select(free))[weights > 0]
         loose = np.isin(part.features.names, Cox().fit_prepared(part).stabilised_)
-        floor = loose * STABILISING_PENALTY / len(part)
+        floor = loose / len(part)
     return Path(design, RiskSets.of(data.outcome, weights), floor)
 
 
 class Lasso(PenalisedCox):
     """Cox with the lasso penalty, chosen by cross-validation."""
 
-    def _l1_ratio(self) -> float:
+    def lasso_share(self) -> float:
         return 1.0
 
 
@@ -125,12 +125,12 @@ class ElasticNet(PenalisedCox):
 
     l1_ratio: Annotated[float, Field(ge=0, le=1)] = 0.5
 
-    def _l1_ratio(self) -> float:
+    def lasso_share(self) -> float:
         return self.l1_ratio
 
 
 class Ridge(PenalisedCox):
     """Cox with the ridge penalty, chosen by cross-validation."""
 
-    def _l1_ratio(self) -> float:
+    def lasso_share(self) -> float:
         return 0.0
