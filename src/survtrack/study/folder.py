@@ -25,7 +25,7 @@ from survtrack.study.results import MANIFEST, at_times, read_manifest
 from survtrack.study.saved_model import MODEL_FOLDER, SavedModel
 from survtrack.study.tasks import TaskResult
 
-_LOCK = ".lock"
+_LOCK, _EXTRA_MODELS = ".lock", "models"
 
 
 class ResultsFolder:
@@ -84,7 +84,7 @@ class ResultsFolder:
             if "id" not in table:
                 write_csv(folder / f"{name}.csv", table)
 
-    def write_model(self, label: str, model: Pipeline, tuned: dict[str, Any]) -> None:
+    def write_model(self, label: str, model: Pipeline, tuned: dict[str, Any], place: str = MODEL_FOLDER) -> None:
         cohort = self.plan.cohort
         card = {
             "model": label,
@@ -94,7 +94,12 @@ class ResultsFolder:
             "times": self.plan.timeline.taus.clip(max=cohort.outcome.follow_up).tolist(),
             "data_hash": cohort.fingerprint,
         }
-        SavedModel(model, card).save(self.path / MODEL_FOLDER)
+        SavedModel(model, card).save(self.path / place)
+
+    def write_extra_models(self, models: Mapping[str, tuple[str, Pipeline]]) -> None:
+        shutil.rmtree(self.path / _EXTRA_MODELS, ignore_errors=True)
+        for name, (label, model) in models.items():
+            self.write_model(label, model, {}, f"{_EXTRA_MODELS}/{name}")
 
     def finish(self, chosen: str | None, failures: dict[str, str], notes: list[str]) -> None:
         if chosen is None:

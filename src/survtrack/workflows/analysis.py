@@ -2,7 +2,7 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 from types import ModuleType
 
@@ -28,7 +28,8 @@ logger = logging.getLogger("survtrack")
 class Finished:
     """A compared study. `results` follow the order of the plan's splits, and `model` was fitted on all rows.
 
-    What an analysis appends to `notes` is shown to the user.
+    What an analysis appends to `notes` is shown to the user. `refitted` gives any model by its label, tuned and
+    fitted on all rows. A label and model put in `extra_models` are saved under the key's name.
     """
 
     plan: Plan
@@ -36,6 +37,8 @@ class Finished:
     chosen: str | None
     model: Pipeline | None
     notes: list[str] = field(default_factory=list)
+    refitted: Callable[[str], Pipeline | None] = lambda _: None
+    extra_models: dict[str, tuple[str, Pipeline]] = field(default_factory=dict)
 
     def fold_models(self, label: str) -> Iterator[tuple[Split, Pipeline]]:
         """Each split's model, fitted again with the settings that its search chose."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -63,9 +64,11 @@ def run_plan(plan: Plan, out: str | Path | None, progress: bool = True) -> Study
             comparison = Comparison(plan, results)
             folder.write_tables(results, comparison)
             chosen, model = _refit(comparison.best(), executor, ledger)
-            finished = Finished(plan, results, chosen, model, score_notes(plan, results))
-            tables = recorded_tables(ledger.results) | run_analyses(analyses, finished, ledger.failures)
-            folder.write_extra_tables(tables)
+            refitted = partial(_refitted, executor, ledger)
+            finished = Finished(plan, results, chosen, model, score_notes(plan, results), refitted)
+            tables = run_analyses(analyses, finished, ledger.failures)
+            folder.write_extra_tables(recorded_tables(ledger.results) | tables)
+            folder.write_extra_models(finished.extra_models)
             folder.finish(chosen, ledger.failures, finished.notes)
             result = StudyResult(folder.path)
             write_report(result, folder.path / "report.html")
@@ -108,6 +111,15 @@ def _refit(best: str | None, executor: Executor, ledger: _Ledger) -> tuple[str |
         return None, None
     ledger.folder.write_model(best, final.model, final.search.params)
     return best, final.model
+
+
+def _refitted(executor: Executor, ledger: _Ledger, label: str) -> Pipeline | None:
+    """Any model on all rows, as a task that is saved like the others."""
+    known = [task for task in ledger.results if task.split is None and task.candidate.label == label]
+    tasks = known or [Task(candidate, None) for candidate in executor.plan.candidates if candidate.label == label]
+    if not known:
+        ledger.record(executor.run(tasks))
+    return ledger.results[tasks[0]].model if tasks[0] in ledger.results else None
 
 
 def _default_folder(plan: Plan) -> Path:

@@ -1,0 +1,37 @@
+"""A signature's formula, as the report shows it."""
+
+import pandas as pd
+
+from survtrack.report.blocks import Block, Table
+from survtrack.report.gene_figures import correlation_heatmap
+from survtrack.study.results import StudyResult
+
+_MOST_ROWS = 30
+
+
+def formula_blocks(result: StudyResult, name: str, subject: str) -> list[Block]:
+    """The table `name` and its correlations. `subject` starts the sentence that introduces it."""
+    formula, pairs = result.table(name), result.table(f"{name}_correlation")
+    if formula is None or pairs is None:
+        return []
+    count, shown = int(formula["is_selected"].sum()), formula[:_MOST_ROWS]
+    kind = "gene" if result.manifest["cohort"]["omics_features"] else "feature"
+    lead = (
+        f"{subject} has {count:,} {kind}{'s' * (count != 1)}. tables/{name}.csv has the whole formula, and "
+        f"the folder models/{name} holds the frozen model."
+    )
+    table = {
+        "Feature": shown["feature"],
+        "Coefficient": shown["coefficient"].map("{:.3g}".format),
+        "Hazard ratio": shown["hazard_ratio"].map("{:.3f}".format),
+        "Hazard ratio per SD": shown["hazard_ratio_per_sd"].map("{:.3f}".format, na_action="ignore").fillna("-"),
+        "Kept in": shown["selection_frequency"].map("{:.0%} of fits".format, na_action="ignore").fillna("clinical"),
+    }
+    caption = (
+        f"{f'The first {_MOST_ROWS} of {len(formula):,} rows. ' * (len(formula) > _MOST_ROWS)}Coefficients are per "
+        "unit of the feature. There are no p-values or intervals: selection on the same subjects invalidates them."
+    )
+    blocks: list[Block] = [lead, Table(caption, pd.DataFrame(table))]
+    if pairs["gene"].nunique() > 1:
+        blocks.append(correlation_heatmap(pairs, f"Correlation among the leading {kind}s of the {name}."))
+    return blocks

@@ -1,0 +1,61 @@
+"""The report of a validation."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from survtrack.metrics.scorer import METRICS
+from survtrack.report.blocks import Block, Bullets, Headline, Section, Table
+from survtrack.report.figures import new_figure, picture, styled
+from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
+from survtrack.report.page import write_page
+from survtrack.report.wording import interval, number, time_text
+from survtrack.study.validation import Validation
+
+_LABELS = (
+    {name: metric.label for name, metric in METRICS.items()}
+    | {f"km_{name}": f"{metric.label} of this cohort's own curve" for name, metric in METRICS.items()}
+    | {"calibration_slope": "Calibration slope", "observed_over_expected": "Observed / expected events"}
+)
+
+
+def cohort_line(validation: Validation) -> str:
+    facts = validation.facts
+    horizon = time_text(facts["horizon"], facts["time_unit"])
+    return "{subjects:,} subjects, {events:,} events, {high_risk:,} high-risk".format(**facts) + f"; horizon {horizon}."
+
+
+def score_lines(validation: Validation) -> pd.DataFrame:
+    rows = [(_LABELS[r.metric], number(r.value), interval(r.low, r.high)) for r in validation.scores.itertuples()]
+    return pd.DataFrame(rows, columns=["Score", "Value", "95% interval"])
+
+
+def headline(validation: Validation) -> str:
+    c_index = validation.scores.set_index("metric").reindex(["c_index"]).iloc[0]
+    if c_index["low"] > 0.5:
+        return "The model ranks this cohort's subjects better than chance."
+    if c_index["high"] < 0.5:
+        return "The model ranks this cohort's subjects the wrong way round."
+    return "This cohort does not show that the model ranks subjects better than chance."
+
+
+def write_validation_report(validation: Validation, path: Path) -> None:
+    caption = (
+        "Nothing was refitted. The calibration slope is Cox's coefficient for the prognostic index: below 1, "
+        "predictions are too extreme. The cohort's own curve has no covariates, but knows its outcomes."
+    )
+    blocks: list[Block] = [Headline(headline(validation)), Table(caption, score_lines(validation))]
+    blocks += [Bullets(validation.notes, "About this validation")] if validation.notes else []
+    curves = validation.risk_groups
+    with styled():
+        figure = new_figure(panel_height(curves), 7)
+        axes = draw_group_curves(figure, curves, validation.facts["time_unit"])
+        axes.set_title(log_rank_label(curves["log_rank_p"].iloc[0]) if curves["group"].nunique() > 1 else "")
+        groups = picture(figure, "Groups are split at the median risk in training. Dashed lines are mean predictions.")
+    facts = pd.DataFrame({"Fact": list(validation.facts), "Value": list(map(str, validation.facts.values()))})
+    sections = [
+        Section("Scores", blocks),
+        Section("Risk groups", [groups]),
+        Section("Provenance", [Table("As in validation.yaml.", facts, 2)]),
+    ]
+    write_page(path, validation.name, cohort_line(validation), sections)

@@ -1,0 +1,111 @@
+"""Which genes each model of a study kept, and which lists stand for the study."""
+
+import functools
+from collections import Counter
+from dataclasses import dataclass
+from typing import Self
+
+import pandas as pd
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from survtrack.compose.pipeline import Pipeline
+from survtrack.core.settings import Settings, Several
+from survtrack.metrics.scorer import METRICS
+from survtrack.models.base import Records
+from survtrack.models.cox.linear import ProportionalHazards
+from survtrack.models.cox.penalised import PenalisedCox
+from survtrack.study.candidates import Candidate
+from survtrack.study.plan import Plan
+from survtrack.workflows.analysis import Finished
+
+
+class SignatureOptions(Settings):
+    model: str | None = None
+    methods: Several[str] = Field(default_factory=list, max_length=2)
+    most_genes: PositiveInt = 100
+    min_splits: PositiveInt = 2
+    random_sets: NonNegativeInt = 200
+
+    @classmethod
+    def of(cls, plan: Plan) -> Self:
+        values = plan.config.analyses.get("signature")
+        return cls.parsed(values if isinstance(values, dict) else {}, "analyses.signature")
+
+
+def signature_candidates(plan: Plan) -> dict[str, Candidate]:
+    """Cox models that select or penalise."""
+    return {
+        candidate.label: candidate
+        for candidate in plan.candidates
+        if isinstance(model := candidate.pipeline.model, ProportionalHazards)
+        and (candidate.pipeline.selectors or isinstance(model, PenalisedCox))
+    }
+
+
+def measured_genes(plan: Plan) -> list[str]:
+    return list(plan.cohort.omics or plan.cohort.features.columns)
+
+
+def kept_genes(records: Records) -> list[str]:
+    table = records.get("coefficients")
+    return table["feature"][table["is_candidate"]].tolist() if table else []
+
+
+@dataclass(frozen=True, eq=False)
+class GeneLists:
+    """`by_split` has every model's genes in each split, the best model by the lead score first."""
+
+    finished: Finished
+    options: SignatureOptions
+    by_split: dict[str, list[list[str]]]
+
+    def counts(self, label: str) -> Counter[str]:
+        return Counter(gene for genes in self.by_split[label] for gene in genes)
+
+    @functools.cached_property
+    def short(self) -> list[str]:
+        """The models whose lists are short enough to read, and in most splits not empty."""
+        medians = {label: pd.Series(map(len, lists)).median() for label, lists in self.by_split.items()}
+        return [label for label, size in medians.items() if 0 < size <= self.options.most_genes]
+
+    @functools.cached_property
+    def signature(self) -> tuple[str, Pipeline] | None:
+        """The best model, those with short lists first, that keeps a gene when it is fitted on all rows."""
+        wanted = [self.options.model] if self.options.model else dict.fromkeys([*self.short, *self.by_split])
+        for label in (label for label in wanted if label in self.by_split):
+            model = self.finished.refitted(label)
+            if model is not None and kept_genes(model.records()):
+                return label, model
+        return None
+
+    @functools.cached_property
+    def methods(self) -> list[str]:
+        """The best model with short lists, and the best of those that choose genes in another way."""
+        if self.options.methods:
+            return [label for label in self.options.methods if label in self.by_split]
+        candidates = signature_candidates(self.finished.plan)
+        ways: dict[str, str] = {}
+        for label in self.short:
+            selectors, _, model = candidates[label].name.rpartition("+")
+            ways.setdefault(selectors or model, label)
+        return list(ways.values())[:2]
+
+    @functools.cached_property
+    def consensus(self) -> list[str]:
+        """Genes that each of two methods kept in `min_splits` splits or more, the most often kept first."""
+        if len(self.methods) < 2:
+            return []
+        one, other = map(self.counts, self.methods)
+        return [
+            gene for gene, _ in (one + other).most_common() if min(one[gene], other[gene]) >= self.options.min_splits
+        ]
+
+
+@functools.lru_cache(maxsize=1)
+def gene_lists(finished: Finished) -> GeneLists:
+    plan, metric = finished.plan, finished.plan.lead_metric
+    labels = [label for label in signature_candidates(plan) if label in finished.results]
+    means = pd.Series({k: pd.Series([r.scores.values[metric] for r in finished.results[k]]).mean() for k in labels})
+    ranked = means.sort_values(ascending=not METRICS[metric].higher_is_better, kind="stable").index
+    by_split = {label: [kept_genes(result.records) for result in finished.results[label]] for label in ranked}
+    return GeneLists(finished, SignatureOptions.of(plan), by_split)

@@ -1,0 +1,1 @@
+"""The parts of validating a frozen model on another cohort."""
