@@ -17,6 +17,7 @@ settings:
       alpha: 0.0
   gtsurvival:
     params:
+      loss: pseudo_values
       n_neighbors: 10
       max_depth: 3
       weight_decay: 0.01
