@@ -21,7 +21,7 @@ def test_halving_narrows_the_grid_keeps_the_defaults_and_scores_the_winner_in_fu
     found = search(inner_folds("dnn", 9, search=space))
     reached = Counter(step for trial in found.trials for step in trial.steps)
     assert reached[1] == 9
-    assert 2 <= reached[4] <= reached[2] <= 4
+    assert 2 <= reached[3] <= reached[2] <= 4
     assert found.trials[0].state == "COMPLETE"
     assert {trial.state for trial in found.trials if trial.params["learning_rate"] == 1e-6} == {"PRUNED"}
     fresh = inner_folds("dnn", 9, search=space)

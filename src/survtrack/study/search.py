@@ -1,5 +1,6 @@
 """The Optuna search within one fold's training rows."""
 
+import math
 import time
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -16,6 +17,7 @@ from survtrack.study.inner_folds import InnerFolds
 from survtrack.study.optuna_space import as_scalar, distribution, enqueue, real_values
 
 _RANDOM_TRIALS = 6
+_CUT = 4
 
 
 @dataclass(frozen=True)
@@ -64,16 +66,19 @@ def search(inner: InnerFolds, sampler: str = "tpe") -> SearchResult:
         pruner=optuna.pruners.MedianPruner(n_startup_trials=_RANDOM_TRIALS),
     )
     distributions = {name: distribution(values) for name, values in candidate.space.items()}
-    evaluate = _on_first_rung if candidate.rungs else _fold_by_fold
-    for _ in range(enqueue(study, candidate)):
+    count = enqueue(study, candidate)
+    # Fewer trials need fewer cuts, so they start on a higher rung.
+    rungs = candidate.rungs[-max(round(math.log(count, _CUT)), 1) :]
+    for _ in range(count):
         trial = study.ask(distributions)
-        value = evaluate(inner, trial, real_values(trial.params, candidate.space))
+        params = real_values(trial.params, candidate.space)
+        value = _on_first_rung(inner, trial, params, rungs[0]) if rungs else _fold_by_fold(inner, trial, params)
         if value is None or not np.isfinite(value):
             study.tell(trial, state=TrialState.PRUNED if value is None else TrialState.FAIL)
         else:
             study.tell(trial, value)
     trials = [_frozen(trial) for trial in study.trials]
-    trials = _halved(inner, trials) if candidate.rungs else trials
+    trials = _halved(inner, trials, rungs[1:]) if rungs else trials
     ranked = _best_first(trials, inner.metric)
     return SearchResult(inner.metric, real_values(trials[ranked[0]].params, candidate.space) if ranked else {}, trials)
 
@@ -89,23 +94,23 @@ def _fold_by_fold(inner: InnerFolds, trial: optuna.Trial, params: dict[str, Any]
     return float(np.mean(scores))
 
 
-def _on_first_rung(inner: InnerFolds, trial: optuna.Trial, params: dict[str, Any]) -> float | None:
-    trial.report(value := inner.score(params, inner.splits[0], inner.candidate.rungs[0]), 1)
+def _on_first_rung(inner: InnerFolds, trial: optuna.Trial, params: dict[str, Any], budget: dict[str, int]) -> float:
+    trial.report(value := inner.score(params, inner.splits[0], budget), 1)
     return value
 
 
-def _halved(inner: InnerFolds, trials: list[Trial]) -> list[Trial]:
-    """The best third go on to a larger budget and one more inner fold. The last rung has no cap, and every fold.
+def _halved(inner: InnerFolds, trials: list[Trial], rungs: list[dict[str, int]]) -> list[Trial]:
+    """The best quarter go on to a larger budget and one more inner fold. The last rung has no cap, and every fold.
 
     The defaults always go on, so that a lucky first fold cannot displace them.
     """
     candidate, trials = inner.candidate, list(trials)
     defaults = {name: as_scalar(value) for name, value in candidate.params.items() if name in candidate.space}
-    for step, budget in enumerate([*candidate.rungs[1:], None], start=2):
+    for step, budget in enumerate([*rungs, None], start=2):
         ranked = _best_first(trials, inner.metric)
         shown = [trials[i].params for i in ranked]
         distinct = [i for place, i in enumerate(ranked) if shown[place] not in shown[:place]]
-        kept = distinct[: max(round(len(ranked) / 3), 2)] + [i for i in distinct if trials[i].params == defaults]
+        kept = distinct[: max(round(len(ranked) / _CUT), 2)] + [i for i in distinct if trials[i].params == defaults]
         for i in ranked:
             if i not in kept:
                 trials[i] = replace(trials[i], state="PRUNED", value=None)

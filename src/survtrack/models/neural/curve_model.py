@@ -12,6 +12,7 @@ from survtrack.core.horizons import default_taus
 from survtrack.core.splits import holdout, independent_events
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import Records, SurvivalModel
+from survtrack.models.neural.reuse import reused
 from survtrack.models.neural.screening import Screen, screened_columns
 from survtrack.stats.fast_pseudo import fast_pseudo_rmst
 from survtrack.stats.pseudo_values import cached_pseudo_rmst
@@ -20,10 +21,11 @@ from survtrack.stats.pseudo_values import cached_pseudo_rmst
 if TYPE_CHECKING:
     from torch import nn
 
+    from survtrack.models.neural.curves import CurveFamily
     from survtrack.models.neural.encoders import Subjects
     from survtrack.models.neural.rmst_learner import CurveNetwork
 
-_CHECK_EVERY = 4
+_CHECK_EVERY = 5
 _STRETCHES = 3
 
 
@@ -36,8 +38,8 @@ class CurveModel(SurvivalModel):
     takes_entry: ClassVar[bool] = False
     is_slow: ClassVar[bool] = True
     search_shortcuts: ClassVar[Mapping[str, int]] = {"n_networks": 1}
-    # The search drops two configurations in three after each of these budgets.
-    search_rungs: ClassVar[Mapping[str, tuple[int, ...]]] = {"max_epochs": (40, 110, 330)}
+    # The search drops three configurations in four after each of these budgets.
+    search_rungs: ClassVar[Mapping[str, tuple[int, ...]]] = {"max_epochs": (5, 20, 80)}
 
     taus: tuple[PositiveFloat, ...] | None = None
     loss: Literal["likelihood", "pseudo_values", "fast_pseudo"] = "likelihood"
@@ -48,7 +50,7 @@ class CurveModel(SurvivalModel):
     dropout: Annotated[float, Field(ge=0, lt=1)] = 0.1
     learning_rate: PositiveFloat = 0.01
     max_epochs: PositiveInt = 1000
-    patience: PositiveInt = 24
+    patience: PositiveInt = 25
     validation_fraction: Annotated[float, Field(gt=0, le=0.5)] = 0.2
     n_networks: PositiveInt = 5
     device: Literal["cpu", "cuda"] = "cpu"
@@ -83,7 +85,8 @@ class CurveModel(SurvivalModel):
             raise InputError("There are too few subjects or events to set some aside for early stopping.")
         self.taus_ = default_taus(y) if self.taus is None else np.unique(np.asarray(self.taus, dtype=float))
         self.kept_names_ = data.features.names[screened_columns(data, self.screen, self.max_features)]
-        subjects, loss = self._training_subjects(self._inputs(data.features)), self._loss(data)
+        subjects = self._training_subjects(self._inputs(data.features))
+        self.family_, loss = reused(lambda: self._objective(data), y.left, y.right, data.weights, self.loss, self.taus_)
         settings: dict[str, Any] = {name: getattr(self, name) for name in ("learning_rate", "weight_decay", "patience")}
         self.weights_: list[dict[str, Array]] = []
         self.ran_out_ = False
@@ -99,19 +102,19 @@ class CurveModel(SurvivalModel):
             self.weights_.append({name: w.cpu().numpy() for name, w in learner.network.state_dict().items()})
             self.ran_out_ |= learner.epochs == self.max_epochs
 
-    def _loss(self, data: TrainingSet) -> "nn.Module":
-        """Also settles the family of curves, whose stretches are those that the loss can tell apart."""
+    def _objective(self, data: TrainingSet) -> tuple["CurveFamily", "nn.Module"]:
+        """The family of curves, whose stretches are those that the loss can tell apart, and the loss."""
         from survtrack.models.neural.curves import CurveFamily
         from survtrack.models.neural.losses import IntervalLoss, PseudoValueLoss
 
         y = data.outcome
         if self.loss == "likelihood":
             cuts = np.quantile(y.right[y.event], np.linspace(0, 1, _STRETCHES + 1)[1:-1])
-            self.family_ = CurveFamily(data, np.unique(cuts))
-            return IntervalLoss(self.family_, y)
-        self.family_ = CurveFamily(data, self.taus_[:-1])
+            family = CurveFamily(data, np.unique(cuts))
+            return family, IntervalLoss(family, y)
+        family = CurveFamily(data, self.taus_[:-1])
         targets = fast_pseudo_rmst if self.loss == "fast_pseudo" else cached_pseudo_rmst
-        return PseudoValueLoss(self.family_, self.taus_, targets(y, self.taus_))
+        return family, PseudoValueLoss(family, self.taus_, targets(y, self.taus_))
 
     def _inputs(self, features: Features) -> Floats:
         """Columns go by name, so `features` may hold the kept ones alone."""

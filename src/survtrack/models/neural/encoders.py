@@ -59,7 +59,7 @@ class DenseEncoder(nn.Module):
     def forward(self, subjects: Subjects) -> Tensor:
         hidden = subjects.x
         for layer in self.layers:
-            hidden = self.dropout(layer(hidden).relu())
+            hidden = self.dropout(layer(hidden).relu_())
         return hidden
 
 
@@ -97,4 +97,5 @@ class GraphEncoder(nn.Module):
         return hidden[subjects.context :]
 
     def _activated(self, convolved: Tensor, own: Tensor, depth: int) -> Tensor:
-        return self.dropout((convolved + self.roots[depth](own) if self.roots else convolved).relu())
+        summed = torch.addmm(convolved, own, self.roots[depth].weight.T) if self.roots else convolved
+        return self.dropout(summed.relu_())

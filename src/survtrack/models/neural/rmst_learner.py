@@ -1,6 +1,5 @@
 """An encoder and a head, and their training on all subjects at once."""
 
-import itertools
 from typing import Any
 
 import torch
@@ -8,7 +7,7 @@ from torch import Tensor, nn
 
 from survtrack.core.arrays import Flags, Floats
 from survtrack.models.neural.encoders import Subjects
-from survtrack.models.neural.training import Learner, train
+from survtrack.models.neural.training import Learner, train_until_stopped
 
 
 class CurveNetwork(nn.Module):
@@ -47,7 +46,7 @@ class RMSTLearner(Learner):
 
     def run(self, max_epochs: int, device: str) -> None:
         self.max_epochs = max_epochs
-        train(self, itertools.count(), max_epochs, device)
+        train_until_stopped(self, device)
 
     def on_train_start(self) -> None:
         self.subjects = self.subjects.to(self.device)

@@ -10,6 +10,7 @@ from survtrack.core.space import Dimension
 from survtrack.models.base import Records
 from survtrack.models.neural.curve_model import CurveModel
 from survtrack.models.neural.graph import NeighbourGraph
+from survtrack.models.neural.reuse import reused
 from survtrack.models.presets import Presets, preset_params
 
 if TYPE_CHECKING:
@@ -95,13 +96,13 @@ class GCNet(DenseNetwork):
     def _training_subjects(self, values: Floats) -> "Subjects":
         from survtrack.models.neural.encoders import graph_subjects
 
-        self.graph_ = NeighbourGraph(values, self.n_neighbors)
-        return graph_subjects(self.graph_)
+        self.graph_ = reused(lambda: NeighbourGraph(values, self.n_neighbors), "graph", values, self.n_neighbors)
+        return reused(lambda: graph_subjects(self.graph_), "subjects", values, self.n_neighbors)
 
     def _new_subjects(self, values: Floats) -> "Subjects":
         from survtrack.models.neural.encoders import graph_subjects
 
-        return graph_subjects(self.graph_, values)
+        return reused(lambda: graph_subjects(self.graph_, values), self.graph_.points, self.graph_.k, values)
 
 
 class NeuralDecisionTree(DenseNetwork):

@@ -1,5 +1,6 @@
 """A lean Lightning Trainer with early stopping, shared by every network."""
 
+import itertools
 import logging
 import math
 import signal
@@ -14,6 +15,8 @@ from pytorch_lightning.plugins.environments import LightningEnvironment
 from torch import Tensor
 
 from survtrack.core.errors import InputError
+
+_idle_trainers: dict[str, pl.Trainer] = {}
 
 
 class Learner(pl.LightningModule):
@@ -63,22 +66,37 @@ class Learner(pl.LightningModule):
 
 def train(learner: Learner, batches: Iterable[Any], max_steps: int, device: str = "cpu") -> None:
     """Lightning moves the learner's parameters and buffers to `device`, and back to the CPU at the end."""
+    with _quietly(), _interruptible():
+        _new_trainer(device, max_steps).fit(learner, batches)
+
+
+def train_until_stopped(learner: Learner, device: str) -> None:
+    """For a learner that steps its own optimiser and sets `should_stop`.
+
+    Such a fit leaves no count behind in its Trainer, which takes longer to build than a short fit and so is kept.
+    """
+    with _quietly(), _interruptible():
+        trainer = _idle_trainers.pop(device, None) or _new_trainer(device, max_steps=1)
+        trainer.should_stop = False
+        trainer.fit(learner, itertools.count())
+        _idle_trainers[device] = trainer
+
+
+def _new_trainer(device: str, max_steps: int) -> pl.Trainer:
     if device == "cuda" and not torch.cuda.is_available():
         raise InputError("device=cuda was asked for, but torch finds no GPU. Use device=cpu.")
-    with _quietly(), _interruptible():
-        trainer = pl.Trainer(
-            accelerator=device,
-            devices=1,
-            max_steps=max_steps,
-            logger=False,
-            enable_checkpointing=False,
-            enable_progress_bar=False,
-            enable_model_summary=False,
-            num_sanity_val_steps=0,
-            # Otherwise Lightning reads SLURM's variables and expects one process a task.
-            plugins=[LightningEnvironment()],
-        )
-        trainer.fit(learner, batches)
+    return pl.Trainer(
+        accelerator=device,
+        devices=1,
+        max_steps=max_steps,
+        logger=False,
+        enable_checkpointing=False,
+        enable_progress_bar=False,
+        enable_model_summary=False,
+        num_sanity_val_steps=0,
+        # Otherwise Lightning reads SLURM's variables and expects one process a task.
+        plugins=[LightningEnvironment()],
+    )
 
 
 @contextmanager
