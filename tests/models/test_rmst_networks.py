@@ -146,3 +146,10 @@ def test_ctrl_c_during_training_reaches_the_caller_and_still_works_afterwards(mo
     with pytest.raises(KeyboardInterrupt):
         make_model("dnn").fit(*simulate(60))
     assert signal.signal(signal.SIGINT, outer) is signal.default_int_handler
+
+
+@pytest.mark.parametrize(("name", "params"), [("dnn", {"screen": "none", "n_networks": 2}), ("fast_pseudo", {})])
+def test_noise_that_a_selector_picked_gives_no_confident_curves(name, params):
+    cohort = simulate_cohort(SimulationConfig(experiment="planted", subjects=700, features=3000, planted=0), 0)
+    model = make_model(f"score_test+{name}", random_state=0, **params).fit(cohort.features[:300], cohort.outcome[:300])
+    assert model.predict_survival(cohort.features[300:], [5]).std() < 0.08

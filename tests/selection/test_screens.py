@@ -26,6 +26,11 @@ def test_the_score_test_adjusts_for_clinical_columns_and_passes_them_on():
     assert {"age", "g0"} <= kept("forward_screen") - {"g1"}
 
 
+def test_the_variance_filter_sees_the_scale_that_preparation_removed():
+    assert kept("variance", variance__drop_share=0.004) == {"age", *GENES} - {"g2"}
+    assert kept("variance", variance__max_features=1) == {"age", "g1"}
+
+
 def test_information_gain_ranks_each_gene_alone():
     assert kept("information_gain", information_gain__max_features=2) == {"age", "g0", "g1"}
 

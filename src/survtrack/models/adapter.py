@@ -33,7 +33,7 @@ class CurveAdapter(Storable):
         fits = []
         for levels in (linear, stats.norm.ppf(ranks)):
             self.levels = levels
-            fits.append((Cox().fit_prepared(replace(data, features=self._column(scores))), levels))
+            fits.append((Cox().fit_prepared(replace(data, features=self._column(scores), reselect=None)), levels))
         self.cox, self.levels = max(fits, key=lambda fit: fit[0].log_likelihood_)
         if self.cox.coef_[0] <= 0:
             self.cox = Cox().fit_prepared(data.select(slice(0)))
@@ -51,7 +51,7 @@ class AdaptedModel(SurvivalModel):
     """A family writes `_fit_scorer` and `_risk`; one that predicts RMSTs gives minus their mean as its risk.
 
     The scorer is fitted on all rows, and once without each of `adapter_folds` parts of them to get held-out scores.
-    `_fit_scorer` must set its fitted attributes afresh.
+    Any selectors choose again without that part. `_fit_scorer` must set its fitted attributes afresh.
     """
 
     adapter_folds: Annotated[int, Field(ge=2)] = 5
@@ -66,9 +66,10 @@ class AdaptedModel(SurvivalModel):
         folds = min(self.adapter_folds, independent_events(data.outcome, data.groups))
         held_out = np.zeros(len(data))
         for split in k_fold(data.outcome, data.groups, folds, self.random_state or 0) if folds > 1 else ():
-            part = copy.copy(self)
-            part._fit_with_scale(data[split.train])
-            held_out[split.test] = part._standard_risk(data.features[split.test])
+            part, features = copy.copy(self), data.reselect(split.train) if data.reselect else data.features
+            if len(features.names):
+                part._fit_with_scale(replace(data, features=features)[split.train])
+                held_out[split.test] = part._standard_risk(features[split.test])
         self._fit_with_scale(data)
         self.adapter_ = CurveAdapter(held_out, data)
 

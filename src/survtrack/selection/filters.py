@@ -1,9 +1,9 @@
 """Filters that rank each column on its own: by its variance, or by what it tells of the outcome."""
 
-from typing import ClassVar
+from typing import Annotated, ClassVar
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 from scipy.special import xlogy
 
 from survtrack.core.arrays import Flags, Floats
@@ -16,15 +16,24 @@ from survtrack.stats.npmle import marginal_curve
 _COLUMNS_AT_ONCE = 1000
 
 
+class VarianceFilter(Selector):
+    """Drops the columns that vary least on their own scale, outliers aside."""
+
+    drop_share: Annotated[float, Field(ge=0, lt=1)] = 0.2
+    max_features: PositiveInt | None = None
+
+    def _choose(self, data: TrainingSet, candidates: Flags) -> Flags:
+        scales = 1.0 if data.features.scales is None else data.features.scales
+        spread = (data.features.bounded().std(axis=0) * scales)[candidates]
+        return _largest(spread, min(len(spread) - int(self.drop_share * len(spread)), self.max_features or len(spread)))
+
+
 class InformationGainFilter(Selector):
     """Keeps the columns whose quartile tells most about whether the event comes early, late or past the horizon."""
 
     takes_entry: ClassVar[bool] = False
 
     max_features: PositiveInt = 600
-
-    def holds_training_rows(self) -> bool:
-        return False
 
     def _choose(self, data: TrainingSet, candidates: Flags) -> Flags:
         classes = data.weights[:, None] * class_shares(data.outcome, data.weights)

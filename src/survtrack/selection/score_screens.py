@@ -6,7 +6,6 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from survtrack.core.arrays import Flags, Floats
-from survtrack.core.cache import cached, fingerprint
 from survtrack.core.outcome import Outcome
 from survtrack.core.training import TrainingSet
 from survtrack.selection.base import Selector
@@ -16,9 +15,6 @@ from survtrack.stats.sieve import Link, Sieve
 
 class _SieveScreen(Selector):
     link: Link = "hazards"
-
-    def holds_training_rows(self) -> bool:
-        return False
 
     def refusal(self, y: Outcome) -> str | None:
         return "delayed entry with link=odds" if self.link == "odds" and y.entry is not None else None
@@ -55,7 +51,4 @@ class ForwardScreen(_SieveScreen):
         def choose() -> np.ndarray:
             return forward_screen(*self._parts(data, candidates), self.max_features, data.groups)
 
-        y = data.outcome
-        rows = (data.features.values, candidates, y.left, y.right, y.entry, data.weights, data.groups)
-        chosen = cached("forward-" + fingerprint(*rows, self.link, self.max_features), choose)
-        return np.isin(np.arange(candidates.sum()), chosen)
+        return np.isin(np.arange(candidates.sum()), self._remembered(data, set(), choose))

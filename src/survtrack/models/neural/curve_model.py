@@ -1,7 +1,9 @@
 """What the RMST networks share: screening, the choice of loss, early stopping and averaging."""
 
+import copy
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from dataclasses import replace
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -12,21 +14,17 @@ from survtrack.core.horizons import default_taus
 from survtrack.core.splits import holdout, independent_events
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import Records, SurvivalModel
-from survtrack.models.neural.reuse import reused
 from survtrack.models.neural.screening import Screen, screened_columns
-from survtrack.stats.fast_pseudo import fast_pseudo_rmst
-from survtrack.stats.pseudo_values import cached_pseudo_rmst
 
 # torch takes seconds to load, so it is imported only by the methods that train and predict.
 if TYPE_CHECKING:
     from torch import nn
 
-    from survtrack.models.neural.curves import CurveFamily
     from survtrack.models.neural.encoders import Subjects
-    from survtrack.models.neural.rmst_learner import CurveNetwork
+    from survtrack.models.neural.rmst_learner import CurveNetwork, RMSTLearner
 
-_CHECK_EVERY = 5
-_STRETCHES = 3
+_FEW_COLUMNS = 30
+_PILOTS = 2
 
 
 class CurveModel(SurvivalModel):
@@ -77,44 +75,51 @@ class CurveModel(SurvivalModel):
         return {} if self.screen == "none" else {"screened": {"feature": self.kept_names_}}
 
     def _fit(self, data: TrainingSet) -> None:
-        from survtrack.models.neural.rmst_learner import RMSTLearner
-        from survtrack.models.neural.training import seeded
-
         y = data.outcome
         if independent_events(y, data.groups) < 2 or len(y) * self.validation_fraction < 1:
             raise InputError("There are too few subjects or events to set some aside for early stopping.")
         self.taus_ = default_taus(y) if self.taus is None else np.unique(np.asarray(self.taus, dtype=float))
         self.kept_names_ = data.features.names[screened_columns(data, self.screen, self.max_features)]
+        seeds = np.random.default_rng(self.random_state).integers(2**31, size=self.n_networks).tolist()
+        self.ran_out_, epochs = False, None
+        if data.reselect or _FEW_COLUMNS < len(self.kept_names_) < len(data.features.names):
+            epochs = round(np.mean([self._pilot_epochs(data, seed) for seed in seeds[:_PILOTS]]))
         subjects = self._training_subjects(self._inputs(data.features))
-        self.family_, loss = reused(lambda: self._objective(data), y.left, y.right, data.weights, self.loss, self.taus_)
-        settings: dict[str, Any] = {name: getattr(self, name) for name in ("learning_rate", "weight_decay", "patience")}
         self.weights_: list[dict[str, Array]] = []
-        self.ran_out_ = False
-        for seed in np.random.default_rng(self.random_state).integers(2**31, size=self.n_networks).tolist():
-            is_validation = holdout(y, data.groups, self.validation_fraction, seed).is_test
-            with seeded(seed):
-                learner = RMSTLearner(
-                    self._network(), subjects, loss, data.weights, is_validation, check_every=_CHECK_EVERY, **settings
-                )
-                learner.run(self.max_epochs, self.device)
-                if not self.weights_:
-                    self._describe(learner.network.eval(), subjects)
-            self.weights_.append({name: w.cpu().numpy() for name, w in learner.network.state_dict().items()})
-            self.ran_out_ |= learner.epochs == self.max_epochs
+        for seed in seeds:
+            network = self._trained(data, subjects, seed, epochs).network
+            if not self.weights_:
+                self._describe(network.eval(), subjects)
+            self.weights_.append({name: w.cpu().numpy() for name, w in network.state_dict().items()})
 
-    def _objective(self, data: TrainingSet) -> tuple["CurveFamily", "nn.Module"]:
-        """The family of curves, whose stretches are those that the loss can tell apart, and the loss."""
-        from survtrack.models.neural.curves import CurveFamily
-        from survtrack.models.neural.losses import IntervalLoss, PseudoValueLoss
+    def _pilot_epochs(self, data: TrainingSet, seed: int) -> int:
+        """Many columns chosen with the validation rows' help would flatter them, and training would stop too late.
 
-        y = data.outcome
-        if self.loss == "likelihood":
-            cuts = np.quantile(y.right[y.event], np.linspace(0, 1, _STRETCHES + 1)[1:-1])
-            family = CurveFamily(data, np.unique(cuts))
-            return family, IntervalLoss(family, y)
-        family = CurveFamily(data, self.taus_[:-1])
-        targets = fast_pseudo_rmst if self.loss == "fast_pseudo" else cached_pseudo_rmst
-        return family, PseudoValueLoss(family, self.taus_, targets(y, self.taus_))
+        So a pilot network, whose columns are chosen without those rows, finds when to stop.
+        """
+        rows, pilot = holdout(data.outcome, data.groups, self.validation_fraction, seed).train, copy.copy(self)
+        data = replace(data, features=data.reselect(rows)) if data.reselect else data
+        if not len(data.features.names):
+            return 1
+        pilot.kept_names_ = data.features.names[screened_columns(data[rows], self.screen, self.max_features)]
+        learner = pilot._trained(data, pilot._training_subjects(pilot._inputs(data.features)), seed, None)
+        self.ran_out_ |= pilot.ran_out_
+        return learner.best_epoch
+
+    def _trained(self, data: TrainingSet, subjects: "Subjects", seed: int, epochs: int | None) -> "RMSTLearner":
+        """For that many epochs on all rows, or else until the loss on the seed's validation rows stops falling."""
+        from survtrack.models.neural.losses import objective
+        from survtrack.models.neural.rmst_learner import RMSTLearner
+        from survtrack.models.neural.training import seeded
+
+        self.family_, loss = objective(data, self.loss, self.taus_)
+        held_out = holdout(data.outcome, data.groups, 0.0 if epochs else self.validation_fraction, seed).is_test
+        settings = {name: getattr(self, name) for name in ("learning_rate", "weight_decay", "patience")}
+        with seeded(seed):
+            learner = RMSTLearner(self._network(), subjects, loss, data.weights, held_out, **settings)
+            learner.run(epochs or self.max_epochs, self.device)
+        self.ran_out_ |= learner.epochs == self.max_epochs
+        return learner
 
     def _inputs(self, features: Features) -> Floats:
         """Columns go by name, so `features` may hold the kept ones alone."""

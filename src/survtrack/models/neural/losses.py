@@ -6,7 +6,27 @@ from torch import Tensor, nn
 
 from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
+from survtrack.core.training import TrainingSet
 from survtrack.models.neural.curves import CurveFamily
+from survtrack.models.neural.reuse import reused
+from survtrack.stats.fast_pseudo import fast_pseudo_rmst
+from survtrack.stats.pseudo_values import cached_pseudo_rmst
+
+_STRETCHES = 3
+
+
+def objective(data: TrainingSet, loss: str, taus: Floats) -> tuple[CurveFamily, nn.Module]:
+    """The family of curves, whose stretches are those that the loss can tell apart, and the loss."""
+    y = data.outcome
+    if loss == "likelihood":
+        family = _family(data, np.unique(np.quantile(y.right[y.event], np.linspace(0, 1, _STRETCHES + 1)[1:-1])))
+        return family, IntervalLoss(family, y)
+    family, targets = _family(data, taus[:-1]), fast_pseudo_rmst if loss == "fast_pseudo" else cached_pseudo_rmst
+    return family, PseudoValueLoss(family, taus, targets(y, taus))
+
+
+def _family(data: TrainingSet, cuts: Floats) -> CurveFamily:
+    return reused(lambda: CurveFamily(data, cuts), "family", data.outcome.left, data.outcome.right, data.weights, cuts)
 
 
 class IntervalLoss(nn.Module):

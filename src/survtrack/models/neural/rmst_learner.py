@@ -9,6 +9,8 @@ from survtrack.core.arrays import Flags, Floats
 from survtrack.models.neural.encoders import Subjects
 from survtrack.models.neural.training import Learner, train_until_stopped
 
+_CHECK_EVERY = 5
+
 
 class CurveNetwork(nn.Module):
     def __init__(self, encoder: nn.Module, head: nn.Module) -> None:
@@ -35,12 +37,14 @@ class RMSTLearner(Learner):
         is_validation: Flags,
         **settings: Any,
     ) -> None:
-        super().__init__(**settings)
+        super().__init__(check_every=_CHECK_EVERY, **settings)
         self.automatic_optimization = False
         self.network, self.subjects, self.loss = network, subjects, loss
+        # With no validation subjects, it trains to the end.
+        self.stops_early = bool(is_validation.any())
         self.training_weights, self.validation_weights = (
             nn.Buffer(torch.tensor(weights * rows / (weights @ rows), dtype=torch.float32), persistent=False)
-            for rows in (~is_validation, is_validation)
+            for rows in (~is_validation, is_validation | (not self.stops_early))
         )
         self.epochs = self.max_epochs = 0
 
@@ -58,8 +62,10 @@ class RMSTLearner(Learner):
             (self._losses() @ self.training_weights).backward()
             optimizer.step()
             self.epochs += 1
-        self.validate(self.epochs)
-        self.trainer.should_stop |= self.epochs == self.max_epochs
+        is_last = self.epochs == self.max_epochs
+        if self.stops_early or is_last:
+            self.validate(self.epochs)
+        self.trainer.should_stop |= is_last
 
     def validation_loss(self) -> Tensor:
         return self._losses() @ self.validation_weights

@@ -16,10 +16,9 @@ Screen = Literal["auto", "forward", "none"]
 
 def screened_columns(data: TrainingSet, screen: Screen, most: int) -> Integers:
     """With omics, the clinical columns are in the null model and all pass; without, every column is tested."""
-    is_omics, y = data.features.is_omics, data.outcome
-    if screen == "none":
-        return np.arange(len(is_omics))
-    tested = is_omics if is_omics.any() else ~is_omics
+    tested, y = data.features.is_candidate, data.outcome
+    if screen == "none" or not tested.any():
+        return np.arange(len(tested))
 
     def choose() -> Integers:
         values, method = data.features.bounded(), adaptive_screen if screen == "auto" else forward_screen
