@@ -60,7 +60,8 @@ def build_candidates(config: StudyConfig, cohort: Cohort, taus: Floats, notes: l
     baselines = ["km", "cox"] if cohort.omics and cohort.has_clinical else ["km"]
     wanted = config.models or (DEFAULT_MODELS if cohort.features.shape[1] else ())
     candidates = []
-    settings = {label: config.settings.get(label, ModelSettings()) for label in [*baselines, *wanted]}
+    labels = [*baselines, *sorted(wanted, key=lambda label: label != "cox")]
+    settings = {label: config.settings.get(label, ModelSettings()) for label in labels}
     variants = [label for label, (base, _) in config.variants.items() if base in settings]
     for label in [*settings, *variants]:
         try:

@@ -34,7 +34,11 @@ class Comparison:
         return pd.DataFrame(rows, columns=["model", "metric", "mean", "low", "high", "splits"])
 
     def differences(self) -> pd.DataFrame:
-        """Each later model minus each earlier one. Holm's adjustment runs over the pairs of one metric."""
+        """Each later model minus each earlier one.
+
+        Holm's adjustment runs within a metric and a question: does any model beat km, or Cox, or does any ablation
+        differ from its model? The other pairs are one more family.
+        """
         test = "corrected t" if self.resampled is None else "bootstrap"
         rows = []
         for metric, (other, model) in itertools.product(self.metrics, itertools.combinations(self.scores, 2)):
@@ -54,8 +58,15 @@ class Comparison:
                 )
             )
         table = pd.DataFrame(rows, columns=_COMPARISON_COLUMNS)
-        table.insert(7, "holm_p", table.groupby("metric")["p"].transform(lambda p: holm(p.to_numpy(float))))
+        families = np.array([self._family(*pair) for pair in zip(table["model"], table["other"], strict=True)])
+        by_family = table.groupby(["metric", families])["p"]
+        table.insert(7, "holm_p", by_family.transform(lambda p: holm(p.to_numpy(float))))
         return table
+
+    def _family(self, model: str, other: str) -> str:
+        if self.plan.config.variants.get(model, ("",))[0] == other:
+            return f"ablations of {other}"
+        return next((reference for reference in ("km", "cox") if reference in (model, other)), "")
 
     def best(self) -> str | None:
         """The model with the best mean lead score; the earlier one in a tie."""

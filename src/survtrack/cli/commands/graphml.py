@@ -1,0 +1,25 @@
+"""Write a study's gene correlation network as GraphML, which Cytoscape opens."""
+
+import argparse
+import io
+from pathlib import Path
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("folder", metavar="DIR", help="a results folder")
+    parser.add_argument("--out", metavar="FILE.graphml", type=Path, required=True)
+    parser.add_argument("--method", choices=("pearson", "spearman"), help="default: pearson, if the study has it")
+
+
+def execute(options: argparse.Namespace) -> None:
+    import networkx as nx
+
+    from survtrack.core.files import write_whole
+    from survtrack.report.gene_network import gene_graph, network_methods
+    from survtrack.study.results import load_results
+
+    result, buffer = load_results(options.folder), io.BytesIO()
+    graph = gene_graph(result, options.method or [*network_methods(result), "pearson"][0])
+    nx.write_graphml(graph, buffer)
+    write_whole(options.out, buffer.getvalue())
+    print(f"Wrote {len(graph):,} genes and {graph.number_of_edges():,} links to {options.out}.")
