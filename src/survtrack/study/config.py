@@ -85,6 +85,13 @@ class StudyConfig(Settings):
     def _one_source_of_subjects(self) -> Self:
         if self.simulation and self.data.table:
             raise ValueError("give either a table or `simulation`. To use the table, add simulation=null.")
+        if self.simulation and self.taus and len(self.simulation.n_taus) > 1:
+            raise ValueError("`taus` fixes the RMST times, so give `simulation.n_taus` one value or leave `taus` out.")
+        if self.is_grid and (self.analyses or self.fold_file or self.pseudo_values or self.register_as):
+            raise ValueError(
+                "a grid of simulations has no one cohort or model, so it takes no `analyses`, `fold_file`, "
+                "`pseudo_values` or `register_as`."
+            )
         return self
 
     @property

@@ -18,12 +18,14 @@ from survtrack.study.caveats import score_notes
 from survtrack.study.comparison import Comparison
 from survtrack.study.execution import Executor
 from survtrack.study.folder import ResultsFolder
+from survtrack.study.grid_results import GridResult
 from survtrack.study.loading import load_config
 from survtrack.study.plan import Plan, make_plan
 from survtrack.study.results import StudyResult
 from survtrack.study.tasks import Task, TaskFailure, TaskResult
 from survtrack.tracking.tracker import Tracker
 from survtrack.workflows.analysis import Finished, choose_analyses, recorded_tables, run_analyses
+from survtrack.workflows.grid import run_grid
 
 
 def run_study(
@@ -33,12 +35,15 @@ def run_study(
     cohort: Cohort | None = None,
     progress: bool = True,
     **overrides: Any,
-) -> StudyResult:
+) -> StudyResult | GridResult:
     """Run, or resume, a YAML study, a shipped study or a table. `overrides` are config keys.
 
     A model that fails does not raise: it is named in the result's `failures`.
     """
-    return run_plan(make_plan(load_config(study, overrides), cohort), out, progress)
+    config = load_config(study, overrides)
+    if config.is_grid and cohort is None:
+        return run_grid(config, out, progress)
+    return run_plan(make_plan(config, cohort), out, progress)
 
 
 def run_plan(plan: Plan, out: str | Path | None, progress: bool = True) -> StudyResult:

@@ -4,6 +4,7 @@ import argparse
 import sys
 
 from survtrack.cli.options import add_study_arguments, study_plan
+from survtrack.study.config import StudyConfig
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -15,6 +16,8 @@ def execute(options: argparse.Namespace) -> int:
     plan = study_plan(options)
     for note in plan.notes:
         print(note, flush=True)
+    if plan.config.is_grid:
+        return _execute_grid(plan.config, options.out)
 
     from survtrack.report.verdict import verdict
     from survtrack.report.wording import cohort_sentence, score_table
@@ -35,4 +38,18 @@ def execute(options: argparse.Namespace) -> int:
         details = result.folder / "tasks" / f"{model}.error.txt"
         where = f" (details: {details})" if details.exists() else ""
         print(f"survtrack: {model} failed in {message}{where}", file=sys.stderr)
+    return 1 if result.failures else 0
+
+
+def _execute_grid(config: StudyConfig, out: str | None) -> int:
+    from survtrack.report.grid import error_table, grid_sentence
+    from survtrack.workflows.grid import run_grid
+
+    result = run_grid(config, out)
+    print(f"\n{result.name}: {grid_sentence(result)}")
+    for experiment in result.summary["experiment"].unique():
+        print(f"\nExperiment {experiment}\n{error_table(result, experiment).to_string(index=False)}")
+    print(f"\nReport   {result.folder / 'report.html'}")
+    for model, message in result.failures.items():
+        print(f"survtrack: {model} failed in {message}", file=sys.stderr)
     return 1 if result.failures else 0

@@ -1,0 +1,37 @@
+"""A grid of simulations as MLflow runs: one parent, and a child for each cell and model."""
+
+from survtrack.study.grid import CELL, replication_means
+from survtrack.study.grid_results import GRID_MANIFEST, GridResult
+from survtrack.study.plan import Plan
+from survtrack.tracking.locations import tracking_uri
+from survtrack.tracking.runs import StudyRuns, _metrics
+
+_TESTS = ("difference", "low", "high", "wilcoxon_p", "holm_p")
+
+
+class GridRuns(StudyRuns):
+    def __init__(self, first: Plan, result: GridResult, finished: float) -> None:
+        self.plan, self.result, self.last_finished = first, result, finished
+        self.tags = {"survtrack.study_id": result.manifest["id"]}
+        self._connect(tracking_uri(first.config.tracking))
+
+    def log(self) -> None:
+        result, now, keys = self.result, self.last_finished, [*CELL, "model"]
+        pairs = dict(list(result.comparisons[result.comparisons["metric"].isin(["mse", "mae"])].groupby(keys)))
+        try:
+            for place, rows in replication_means(result.scores).groupby(keys, sort=False):
+                name = "{4}, experiment {0}, K {1}, n {2}, p {3}".format(*place)
+                run = self._run(name, {"survtrack.cell": name})
+                values = rows.groupby("metric")["value"].mean().to_dict()
+                for pair in pairs[place].to_dict("records") if place in pairs else ():
+                    values |= {f"vs_{pair['other'].replace('+', '.')}/{pair['metric']}_{t}": pair[t] for t in _TESTS}
+                metrics = _metrics(values, now)
+                for row in rows.itertuples():
+                    metrics += _metrics({f"replication/{row.metric}": row.value}, now, row.replication)
+                self._log(run, metrics, dict(zip(keys, place, strict=True)), {"mlflow.parentRunId": self.parent})
+                self.client.set_terminated(run, "FINISHED")
+            for name in (GRID_MANIFEST, "scores.csv", "summary.csv", "comparisons.csv", "report.html"):
+                self.client.log_artifact(self.parent, str(result.folder / name))
+            self.client.set_terminated(self.parent, "FAILED" if result.failures else "FINISHED")
+        finally:
+            self.end_unfinished()
