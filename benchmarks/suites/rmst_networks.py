@@ -15,7 +15,13 @@ from survtrack.study.plan import make_plan
 from survtrack.study.tasks import Task, fit_task, run_task
 
 _GENES_TIMED = 20
-_UNSCREENED = {"screen": "none", "weight_decay": 0.01, "n_networks": 1, "validation_fraction": 0.1}
+_UNSCREENED = {
+    "loss": "likelihood",
+    "screen": "none",
+    "weight_decay": 0.01,
+    "n_networks": 1,
+    "validation_fraction": 0.1,
+}
 
 
 def rows():
@@ -42,7 +48,7 @@ def _search(name, settings, folds_run, **design):
     size = f"{design['subjects']} x {design['features']}, {folds_run} of 5 folds"
     check = "test MSE {:.4f}, the peer's {:.4f}".format(*errors / folds_run)
     work = f"GTsurvival search, 48 configurations, {name}"
-    return Row(work, size, "plain Lightning and PyG", seconds[1], seconds[0], 10, check)
+    return Row(work, size, "plain Lightning and PyG", *seconds[::-1].tolist(), 10, check)
 
 
 def _score_test(n, p):

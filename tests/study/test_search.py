@@ -17,7 +17,8 @@ def inner_folds(model, trials, share=None, **settings):
 
 
 def test_halving_narrows_the_grid_keeps_the_defaults_and_scores_the_winner_in_full():
-    space = {"hidden_layer_sizes": [[64, 32]], "weight_decay": [0.01, 0.1, 1], "learning_rate": [0.01, 0.003, 1e-6]}
+    space = {"loss": ["likelihood"], "hidden_layer_sizes": [[64, 32]]}
+    space |= {"weight_decay": [0.01, 0.1, 1], "learning_rate": [0.01, 0.003, 1e-6]}
     found = search(inner_folds("dnn", 9, search=space))
     reached = Counter(step for trial in found.trials for step in trial.steps)
     assert reached[1] == 9

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _SHARED_SPACE: dict[str, Dimension] = {
     "hidden_layer_sizes": [(64, 32), (128, 64), (256, 128)],
+    "loss": ["likelihood", "pseudo_values"],
     "weight_decay": [0.001, 0.003, 0.01, 0.03, 0.1, 1.0],
 }
 _GRAPH_SPACE: dict[str, Dimension] = {"n_neighbors": [5, 10, 15, 20]}
