@@ -2,6 +2,7 @@
 
 import argparse
 import logging
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -27,6 +28,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     options.overrides = [*getattr(options, "overrides", []), *rest]
     logging.basicConfig(format="survtrack: %(message)s")
+    # A scheduler's request to stop is handled as Ctrl-C is, so that workers end and the study can resume.
+    earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         return options.execute(options) or 0
     except (InputError, OSError) as error:
@@ -35,3 +38,5 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         print("survtrack: interrupted. The same command resumes a study.", file=sys.stderr)
         return INTERRUPTED
+    finally:
+        signal.signal(signal.SIGTERM, earlier_handler)

@@ -3,7 +3,7 @@
 import argparse
 import shlex
 from collections.abc import Container
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, get_origin
 
 from survtrack.core.settings import Settings
 from survtrack.data.config import DataConfig
@@ -29,7 +29,10 @@ def add_study_arguments(parser: argparse.ArgumentParser) -> None:
 
 def given_options(options: argparse.Namespace) -> dict[str, Any]:
     """The options that the user typed, under their dotted config keys."""
-    return {key.removeprefix(_PREFIX): value for key, value in vars(options).items() if key.startswith(_PREFIX)}
+    given = {key.removeprefix(_PREFIX): value for key, value in vars(options).items() if key.startswith(_PREFIX)}
+    # Lists given twice add up, as filters do.
+    lists = {key: ",".join(value) for key, value in given.items() if isinstance(value, list) and key != "data.where"}
+    return given | lists
 
 
 def data_config(options: argparse.Namespace) -> DataConfig:
@@ -55,6 +58,7 @@ def _add_fields(group: Any, block: type[Settings], prefix: str, only: Container[
         if field.description and name in only:
             flag = "--data" if name == "table" else f"--{name.replace('_', '-')}"
             kind = {"action": "store_true"} if field.annotation is bool else {"metavar": name.upper()}
+            kind |= {"action": "append"} if block is DataConfig and get_origin(field.annotation) is list else {}
             group.add_argument(
                 flag, dest=f"{_PREFIX}{prefix}{name}", default=argparse.SUPPRESS, help=field.description, **kind
             )

@@ -1,7 +1,8 @@
 """A cohort in memory."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 import pandas as pd
 
@@ -10,11 +11,22 @@ from survtrack.core.cache import fingerprint
 from survtrack.core.outcome import Outcome
 
 
+@dataclass(frozen=True)
+class Step:
+    """A step from a file's rows to the subjects analysed. `count` rows remain after it took `left_out` away."""
+
+    description: str
+    count: int
+    left_out: int = 0
+
+
 @dataclass(frozen=True, eq=False)
 class Cohort:
     """One row a subject. `omics` names those columns of `features` that are genes or the like.
 
     `notes` tell the user what was assumed or left out while reading. They never hold a subject's id.
+    `left_out` gives the reason for each column that is not used. `unlabeled` holds the features of subjects with
+    no outcome, indexed by id. `recipe` is JSON: what it takes to read another file in the same way.
     """
 
     ids: Array
@@ -24,6 +36,10 @@ class Cohort:
     omics: tuple[str, ...] = ()
     id_column: str | None = None
     notes: tuple[str, ...] = ()
+    flow: tuple[Step, ...] = ()
+    left_out: dict[str, str] = field(default_factory=dict)
+    unlabeled: pd.DataFrame | None = None
+    recipe: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -47,4 +63,5 @@ class Cohort:
             numeric.to_numpy(float),
             text.to_csv(index=False, lineterminator="\n"),
             *(y.left, y.right, y.entry, self.groups),
+            *([] if self.unlabeled is None else [pd.util.hash_pandas_object(self.unlabeled).to_numpy()]),
         )

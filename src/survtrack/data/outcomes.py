@@ -1,70 +1,89 @@
 """An `Outcome` from a table's columns."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
-from survtrack.core.arrays import Flags, Floats
+from survtrack.core.arrays import Floats
 from survtrack.core.errors import InputError, listed
 from survtrack.core.outcome import InvalidOutcomeError, Outcome
-from survtrack.data.config import DataConfig
+from survtrack.core.units import conversion
+from survtrack.data.events import read_status
+from survtrack.data.filters import quoted
+from survtrack.data.table import Table
 
-_EVENT_WORDS = {"1", "true", "yes", "dead", "deceased", "died", "event", "1:deceased"}
-_CENSORED_WORDS = {"0", "false", "no", "alive", "living", "censored", "0:living"}
-_MAY_BE_REVERSED = re.compile("censor|cnsr|alive|surviv(ed|or)", re.IGNORECASE)
+
+def read_times(table: Table) -> tuple[pd.DataFrame, bool]:
+    """Each row's `time` and `event`, or `left` and `right`, and any `entry`; and whether they came from dates."""
+    config = table.config
+    roles = {role: name for role in ("time", "last_seen", "left", "right", "entry") if (name := getattr(config, role))}
+    values, dated = since_start(table, list(roles.values()))
+    if dated and not config.start:
+        raise InputError(f"{table.source}: the times are dates. Name the column of starting dates with --start.")
+    times = pd.DataFrame(dict(zip(roles, values, strict=True)), index=table.frame.index)
+    if config.time:
+        times["event"] = read_status(table, config.event) if config.event else times["time"].notna().astype(float)
+    if config.last_seen:
+        times["time"] = times["time"].where(times["event"] == 1, times.pop("last_seen").fillna(times["time"]))
+        if not config.event:
+            table.note(f"The event happened where {config.time} is filled; the others are censored when last seen.")
+    return times, dated
 
 
-def read_outcome(table: pd.DataFrame, config: DataConfig, notes: list[str]) -> Outcome:
-    entry = _times(table[config.entry], config) if config.entry else None
-    try:
-        if config.time:
-            happened = _event_flags(table[config.event], config, notes)
-            return Outcome.right_censored(_times(table[config.time], config), happened, entry, config.time_unit)
-        bounds = _times(table[config.left], config), _times(table[config.right], config)
-        return Outcome.interval(*bounds, entry, config.time_unit)
-    except InvalidOutcomeError as error:
-        columns = listed(repr(name) for name in (config.time, config.left, config.right, config.entry) if name)
+def since_start(table: Table, names: list[str]) -> tuple[list[Floats], bool]:
+    """The columns less the `start` column, if there is one; and whether they are dates, and so now days."""
+    start = table.config.start
+    filled = [name for name in [*names, start] if name and table.frame[name].notna().any()]
+    dated = [name for name in filled if table.holds_dates(name)]
+    if dated and (plain := [name for name in filled if name not in dated]):
         raise InputError(
-            f"{config.table}, column {columns}: {error.problem} in data row {listed(error.rows + 1)}. "
-            "Correct or remove those rows."
-        ) from None
-
-
-def _times(column: pd.Series, config: DataConfig) -> Floats:
-    times = pd.to_numeric(column.astype(object), errors="coerce")
-    unreadable = np.flatnonzero(times.isna() & column.notna())
-    if len(unreadable):
-        raise InputError(
-            f"{config.table}, column {column.name!r}: data row {unreadable[0] + 1} has "
-            f"{column.iloc[unreadable[0]]!r}, which is not a number. Correct the cell."
+            f"{table.source}: column {dated[0]!r} holds dates and {plain[0]!r} does not. Write both in one way."
         )
-    return times.to_numpy(float, na_value=np.nan)
+    origin = table.moments(start) if start else 0.0
+    return [table.moments(name) - origin for name in names], bool(dated)
 
 
-def _event_flags(column: pd.Series, config: DataConfig, notes: list[str]) -> Flags:
-    place = f"{config.table}, column {column.name!r}"
-    if column.isna().any():
-        rows = listed(np.flatnonzero(column.isna()) + 1)
-        raise InputError(f"{place}: the status is missing in data row {rows}. Fill in or remove those rows.")
-    words = column.map(_word).astype(str)
-    counts = words.value_counts()
-    seen = listed(f"{word} ({count} rows)" for word, count in counts.items())
-    if config.event_value is not None:
-        meaning_event = {_word(config.event_value)}
+def lacks_outcome(times: pd.DataFrame) -> pd.Series:
+    if "time" in times:
+        return times["time"].isna() | times["event"].isna()
+    return times["left"].isna() & ~np.isfinite(times["right"])
+
+
+def build_outcome(table: Table, times: pd.DataFrame, unit: str | None, lenient: bool) -> Outcome:
+    """`unit` is that of `times`. Impossible rows are refused or, if `lenient`, dropped and counted."""
+    target = table.config.time_unit or unit
+    factor = conversion(unit, target) if unit and target else 1.0
+    if unit and unit != target:
+        table.note(f"Times are converted from {unit} to {target}.")
+    while True:
+        rows = times.loc[table.frame.index]
+        entry = rows["entry"] * factor if "entry" in rows else None
+        try:
+            if "time" in rows:
+                return Outcome.right_censored(rows["time"] * factor, rows["event"], entry, target)
+            return Outcome.interval(rows["left"] * factor, rows["right"] * factor, entry, target)
+        except InvalidOutcomeError as error:
+            if not lenient:
+                raise InputError(_refusal(table, error, rows.iloc[error.rows])) from None
+            table.drop(np.isin(np.arange(len(table)), error.rows), error.problem)
+
+
+def _refusal(table: Table, error: InvalidOutcomeError, bad: pd.DataFrame) -> str:
+    config = table.config
+    bounds = [name for name in (config.time, config.last_seen, config.left, config.right) if name]
+    names, zero = [quoted(name) for name in bounds], quoted(config.start) if config.start else "0"
+    entry = quoted(config.entry or "")
+    if "above the right" in error.problem:
+        condition = f"not {names[0]} > {names[1]}"
+    elif "after the exit" in error.problem:
+        late = (f"not {entry} > {name}" for name in names)
+        condition = " and ".join(late) + (f" or {names[0]} = {zero} and {entry} < {names[1]}" if config.left else "")
+    elif "entry" in error.problem:
+        condition = f"{entry} >= {zero}"
     else:
-        meaning_event = _EVENT_WORDS
-        is_flag = counts.index.isin(["0", "1", "true", "false", "yes", "no"]).all()
-        if not counts.index.isin(_EVENT_WORDS | _CENSORED_WORDS).all() or (
-            is_flag and _MAY_BE_REVERSED.search(str(column.name))
-        ):
-            raise InputError(f"{place} holds {seen}. Say which means that the event happened with --event-value.")
-    happened = words.isin(meaning_event).to_numpy()
-    if not happened.any():
-        raise InputError(f"{place} holds {seen}, so nobody has the event. Check --event and --event-value.")
-    notes.append(f"The event is {column.name} = {listed(column[happened].unique())}; all else is censored.")
-    return happened
-
-
-def _word(value: object) -> str:
-    return str(value).strip().casefold().removesuffix(".0")
+        test = f"< {zero}" if "negative" in error.problem else "= inf"
+        condition = " and ".join(f"not {name} {test}" for name in (names if "negative" in error.problem else names[:1]))
+    columns = listed(repr(name) for name in (*bounds, config.entry) if name)
+    return (
+        f"{table.source}, column {columns}: {error.problem} in data row {listed(bad.index + 1)}. "
+        f'Correct those rows, or leave them out with --where "{condition}".'
+    )

@@ -1,120 +1,138 @@
-"""From a user's files to a `Cohort`, or to the subjects that a saved model is to predict."""
+"""A `Cohort` from the files that a `DataConfig` names."""
 
-from collections.abc import Iterable
+import copy
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from survtrack.core.arrays import Array, Integers
-from survtrack.core.errors import InputError, listed
+from survtrack.core.arrays import Array
+from survtrack.core.errors import InputError
+from survtrack.data import subjects
 from survtrack.data.bundled import BUNDLED
 from survtrack.data.cohort import Cohort
 from survtrack.data.config import DataConfig
-from survtrack.data.omics import read_omics
-from survtrack.data.outcomes import read_outcome
-from survtrack.data.tables import is_bundled, read_table, require_columns
+from survtrack.data.features import Choice
+from survtrack.data.filters import apply_filters
+from survtrack.data.omics.joining import Omics, read_omics
+from survtrack.data.outcomes import build_outcome, lacks_outcome, read_times
+from survtrack.data.recipe import Recipe
+from survtrack.data.roles import settle_group, settle_outcome
+from survtrack.data.sources.source import Source
+from survtrack.data.sources.treatment import one_row_a_patient
+from survtrack.data.table import Table
+from survtrack.data.tables import is_bundled
+from survtrack.data.unlabeled import open_unlabeled, trained_columns, unlabeled_features
+from survtrack.data.visits import read_visits
 
 
-def read_cohort(config: DataConfig) -> Cohort:
-    source = config.table
-    if source is None:
-        raise InputError("The study names no table. Give one with --data.")
-    table = read_table(source, as_text=[config.id or "id"])
-    config = _with_usual_columns(config, table, source)
-    roles = [config.id, config.time, config.event, config.left, config.right, config.entry, config.group]
-    reserved = [name for name in roles if name]
-    require_columns(table, reserved, source)
-    notes: list[str] = []
-    outcome = read_outcome(table, config, notes)
-    ids, groups = _ids(table, config), _groups(table, config)
-    if groups is None and (repeated := pd.Series(ids).duplicated()).any():
-        raise InputError(
-            f"{source}, column {config.id!r}: data row {listed(np.flatnonzero(repeated) + 1)} repeats an id. "
-            f"If a subject has several rows, add --group {config.id} so that they share a fold."
-        )
-    features, omics = _with_omics(table.drop(columns=reserved), ids, config, notes)
-    if is_bundled(source) and (pattern := BUNDLED[source].omics_pattern):
-        omics += features.columns[features.columns.str.match(pattern)].tolist()
-    features = _chosen_columns(features, omics, reserved, config)
-    rows = features.index.to_numpy()
+def read_cohort(config: DataConfig, recipe: Mapping[str, Any] | None = None) -> Cohort:
+    """With the `recipe` of a training cohort, its columns are read as they were there, and none is screened out."""
+    trained = Recipe.parsed(recipe, "The model's recipe") if recipe else None
+    table, source = subjects.open_subjects(config, trained, [])
+    times, unit = _one_row_a_subject(table, source)
+    unknown = lacks_outcome(times)[table.frame.index]
+    apart = [copy.copy(table)] if config.use_unlabeled else []
+    for other in apart:
+        other.frame = table.frame[unknown]
+    table.drop(unknown, "Subjects with no follow-up" if table.config.visits else "Rows with no outcome")
+    y = build_outcome(table, times, unit, lenient=source is not None)
+    omics, rows = None, None
+    if config.omics:
+        before = table.frame.index
+        omics = read_omics(table.config, subjects.as_array(subjects.subject_ids(table)), table.notes)
+        rows = subjects.keep_matched(table, omics)
+        y = y[before.isin(table.frame.index)]
+    if not y.event.any():
+        raise InputError(f"{table.source}: none of the {len(y):,} subjects has the event. Check the outcome's columns.")
+    pattern = BUNDLED[table.source].omics_pattern if is_bundled(table.source) else None
+    genes = [name for name in table.frame if pattern and re.match(pattern, name)]
+    choice = Choice(table, omics.columns.index.tolist() if omics else [], genes)
+    features = clinical = choice.clinical_features(source, y, trained).reset_index(drop=True)
+    if omics and rows is not None and choice.omics:
+        matrix = choice.screened(omics.take(rows, choice.omics), y, clinical.columns)
+        features, genes = pd.concat([clinical, matrix], axis=1), matrix.columns.tolist()
+    made = _recipe(table, clinical, omics)
+    ids, unlabeled = subjects.as_array(subjects.subject_ids(table)), None
+    notes = [*table.notes, *subjects.flow_notes(table), *choice.notes()]
+    if config.unlabeled:
+        second: dict[str, Any] = {
+            "table": config.unlabeled,
+            "group": table.config.group,
+            "where": [],
+            "sheet": None,
+            "sep": None,
+        }
+        apart.append(open_unlabeled(config.model_copy(update=second), made, []))
+    if apart:
+        group = table.texts(table.config.group).to_numpy() if table.config.group else None
+        taken = pd.DataFrame({"id": ids, "group": group, "row": rows})
+        unlabeled, note = unlabeled_features(apart, made, features, taken, omics)
+        notes.append(note)
     return Cohort(
-        ids=ids[rows],
-        features=features.reset_index(drop=True),
-        outcome=outcome[rows],
-        groups=None if groups is None else groups[rows],
-        omics=tuple(features.columns[features.columns.isin(omics)]),
-        id_column=config.id,
+        ids=ids,
+        features=features,
+        outcome=y,
+        groups=subjects.group_codes(table),
+        omics=tuple(genes if omics else features.columns[features.columns.isin(genes)]),
+        id_column=table.config.id,
         notes=tuple(notes),
+        flow=tuple(table.flow),
+        left_out=choice.left_out,
+        unlabeled=unlabeled,
+        recipe=made.model_dump(),
     )
 
 
-def read_subjects(config: DataConfig, categories: Iterable[str], notes: list[str]) -> tuple[Array, pd.DataFrame]:
-    """Ids and columns, with no outcome needed. `categories` are read as text, as they were in training."""
-    source = str(config.table)
-    table = read_table(source, as_text=[config.id or "id", *categories])
-    if config.id not in table.columns:
+def read_subjects(
+    config: DataConfig, categories: Iterable[str], notes: list[str], recipe: Mapping[str, Any] | None = None
+) -> tuple[Array, pd.DataFrame]:
+    """Ids and columns, with no outcome needed, read by a training cohort's `recipe`.
+
+    Without one, `categories` names the columns of labels, and may map each to its levels.
+    """
+    levels = {name: list(categories[name]) if isinstance(categories, Mapping) else [] for name in categories}
+    trained = Recipe.parsed(recipe or {"levels": levels}, "The model's recipe")
+    table = open_unlabeled(config, trained, notes)
+    if table.config.id is None:
         notes.append("The table has no id column, so subjects are numbered by data row.")
-        config = config.model_copy(update={"id": None})
-    ids = _ids(table, config)
-    features, _ = _with_omics(table, ids, config, notes)
-    return ids[features.index], features
+    parts = []
+    if config.omics:
+        omics = read_omics(table.config, subjects.as_array(subjects.subject_ids(table)), notes)
+        parts.append(omics.take(subjects.keep_matched(table, omics), omics.columns.index.tolist()))
+    notes += subjects.flow_notes(table)
+    # Where names clash, the first part's column is the one that the model was trained on.
+    parts = [trained_columns(table, trained).reset_index(drop=True), *parts, table.frame.reset_index(drop=True)]
+    columns = pd.concat(parts, axis=1)
+    return subjects.as_array(subjects.subject_ids(table)), columns.loc[:, ~columns.columns.duplicated()]
 
 
-def _with_usual_columns(config: DataConfig, table: pd.DataFrame, source: str) -> DataConfig:
-    """Columns called id, time and event, or left and right, need no option."""
-    found: dict[str, str] = {}
-    if not config.id and "id" in table.columns:
-        found["id"] = "id"
-    if not config.time and not config.left:
-        pairs = [pair for pair in (("time", "event"), ("left", "right")) if set(pair) <= set(table.columns)]
-        if len(pairs) != 1:
-            raise InputError(
-                f"Say which columns of {source} hold the outcome, with --time and --event or with --left and "
-                f"--right. It has: {listed(table.columns, 30)}."
-            )
-        found |= {name: name for name in pairs[0]}
-    if is_bundled(source):
-        found["time_unit"] = BUNDLED[source].time_unit
-    return config.model_copy(update=found)
+def _one_row_a_subject(table: Table, source: Source | None) -> tuple[pd.DataFrame, str | None]:
+    """Each remaining row's times, and their unit if the file shows it."""
+    unit = settle_outcome(table, source)
+    if table.config.visits:
+        times, dated = read_visits(table, source.stages if source else None)
+        apply_filters(table)
+    else:
+        if source or not table.config.group:
+            one_row_a_patient(table, source)
+        apply_filters(table)
+        times, dated = read_times(table)
+    settle_group(table)
+    subjects.refuse_repeated_ids(table)
+    return times, "days" if dated else unit
 
 
-def _ids(table: pd.DataFrame, config: DataConfig) -> Array:
-    if config.id is None:
-        if config.omics:
-            raise InputError(f"Joining {config.omics} needs the table's id column. Name it with --id.")
-        return np.arange(1, len(table) + 1).astype(str)
-    return _complete(table[config.id], config).to_numpy(dtype=str)
-
-
-def _groups(table: pd.DataFrame, config: DataConfig) -> Integers | None:
-    return pd.factorize(_complete(table[config.group], config))[0] if config.group else None
-
-
-def _complete(column: pd.Series, config: DataConfig) -> pd.Series:
-    if column.isna().any():
-        rows = listed(np.flatnonzero(column.isna()) + 1)
-        raise InputError(f"{config.table}, column {column.name!r} is empty in data row {rows}. Fill it in.")
-    return column
-
-
-def _with_omics(
-    clinical: pd.DataFrame, ids: Array, config: DataConfig, notes: list[str]
-) -> tuple[pd.DataFrame, list[str]]:
-    if config.omics is None:
-        return clinical, []
-    matrix = read_omics(config.omics, ids)
-    shared = clinical.columns.intersection(matrix.columns)
-    if len(shared):
-        raise InputError(f"Column {listed(shared)} is in both {config.table} and {config.omics}. Rename it.")
-    notes.append(f"{len(matrix)} of {len(ids)} subjects have a row in the omics matrix; only they are used.")
-    return clinical.join(matrix, how="inner"), matrix.columns.tolist()
-
-
-def _chosen_columns(features: pd.DataFrame, omics: list[str], reserved: list[str], config: DataConfig) -> pd.DataFrame:
-    wanted = [name for word in config.features for name in (omics if word == "omics" and omics else [word])]
-    if taken := set(wanted) & set(reserved):
-        raise InputError(f"Column {listed(taken)} is the id, group or outcome. Take it out of --features.")
-    dropped = [name for name in config.drop if name not in reserved]
-    require_columns(features, [*wanted, *dropped], str(config.table))
-    used = features.columns.isin(wanted) if wanted else True
-    return features.loc[:, used & ~features.columns.isin(dropped)]
+def _recipe(table: Table, clinical: pd.DataFrame, omics: Omics | None) -> Recipe:
+    config, categories = table.config, clinical.select_dtypes("category")
+    return Recipe(
+        source=config.source or "none",
+        id=config.id,
+        visit_time=config.time if config.visits else None,
+        grouped=config.group is not None,
+        missing=config.missing,
+        omics_missing=("undetected" if omics.gaps_are_zero else "unknown") if omics else None,
+        numbers=clinical.columns.drop(categories.columns).tolist(),
+        levels={name: categories[name].cat.categories.tolist() for name in categories},
+    )

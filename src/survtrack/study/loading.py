@@ -1,16 +1,20 @@
 """A `StudyConfig` from a YAML file, a shipped study or a table, with overrides on top."""
 
+import os
+import re
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from survtrack.core.errors import InputError, suggestion
+from survtrack.data import limits
 from survtrack.data.bundled import BUNDLED
+from survtrack.data.config import FILE_KEYS
 from survtrack.study.config import StudyConfig
+from survtrack.study.documents import parse_yaml, read_yaml
 
-_PATH_KEYS = (("data", "table"), ("data", "omics"), ("fold_file",), ("pseudo_values",))
+_PATH_KEYS = {"fold_file", "pseudo_values", "data.shared_with", *(f"data.{key}" for key in FILE_KEYS)}
+_OPTION_KEY = re.compile(r"(settings\.[^.]+\.params|analyses)\.")
 
 
 def shipped_studies() -> dict[str, Path]:
@@ -27,7 +31,7 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
         key, equals, value = assignment.partition("=")
         if not equals:
             raise InputError(f"{assignment!r} is neither an option nor an override of the form key=value.")
-        overrides[key] = _parse_yaml(value, assignment)
+        overrides[key] = parse_yaml(value, assignment)
     return overrides
 
 
@@ -35,6 +39,7 @@ def load_config(study: str | Path | Mapping[str, Any], overrides: Mapping[str, A
     """Keys of `overrides` may be dotted, as in `data.table`."""
     values: dict[str, Any] = {}
     for key, value in [*_read_study(study).items(), *(overrides or {}).items()]:
+        limits.check(str(key).count("."), "levels of nesting", f"The key {str(key)[:40]}", "Check it.")
         _assign(values, str(key).split("."), value)
     return StudyConfig.parsed(values, "The study" if isinstance(study, Mapping) else str(study))
 
@@ -49,23 +54,27 @@ def _read_study(study: str | Path | Mapping[str, Any]) -> Mapping[str, Any]:
         raise InputError(f"{study} is no file and no shipped study. {suggestion(str(study), [*shipped, *BUNDLED])}")
     if path.suffix.lower() not in (".yaml", ".yml"):
         return {"name": path.name.partition(".")[0], "data": {"table": str(study)}}
-    values = _parse_yaml(path.read_bytes(), str(path))
+    values = read_yaml(path)
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold `key: value` lines.")
     # A results folder's study.yaml keeps the config under a key of its own.
     values = values["config"] if {"format", "config"} <= values.keys() else values
-    for *blocks, key in _PATH_KEYS:
-        holder = values.get(blocks[0]) if blocks else values
-        if isinstance(holder, dict) and isinstance(holder.get(key), str) and holder[key] not in BUNDLED:
-            holder[key] = str(path.parent / holder[key])
-    return {"name": path.stem} | values
+    return {"name": path.stem} | _relative_to(path.parent, values, "")
 
 
-def _parse_yaml(text: str | bytes, source: str) -> Any:
-    try:
-        return yaml.safe_load(text)
-    except yaml.YAMLError as error:
-        raise InputError(f"{source} is not valid YAML: {error}") from None
+def _relative_to(folder: Path, value: Any, key: str) -> Any:
+    """Paths in a file are relative to it. An option of a model or analysis is a path if such a file is there."""
+    if isinstance(value, dict):
+        return {name: _relative_to(folder, inner, f"{key}.{name}".lstrip(".")) for name, inner in value.items()}
+    if isinstance(value, list):
+        return [_relative_to(folder, item, key) for item in value]
+    if not isinstance(value, str):
+        return value
+    if key == "data.shared_with" and "," in value:
+        return _relative_to(folder, [item.strip() for item in value.split(",")], key)
+    # Unlike Path.is_file, this takes text too long to be a name.
+    is_there = _OPTION_KEY.match(key) and os.path.isfile(folder / value)  # noqa: PTH113
+    return str(folder / value) if is_there or (key in _PATH_KEYS and value not in BUNDLED) else value
 
 
 def _assign(values: dict[str, Any], path: list[str], value: Any) -> None:

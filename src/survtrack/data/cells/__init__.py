@@ -1,0 +1,1 @@
+"""From what people type in cells to labels, numbers and dates."""

@@ -1,0 +1,1 @@
+"""From a file to rows and columns, not yet cleaned."""

@@ -1,0 +1,1 @@
+"""Matrices of genes and the like, and joining them to subjects."""

@@ -1,0 +1,1 @@
+"""Downloads whose layout is known."""

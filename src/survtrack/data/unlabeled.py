@@ -1,0 +1,66 @@
+"""Subjects whose outcome is not known: those to predict for, and those that a model may learn from unlabelled."""
+
+from collections.abc import Iterable
+
+import pandas as pd
+
+from survtrack.core.errors import InputError, listed
+from survtrack.data.columns import typed_columns
+from survtrack.data.config import DataConfig
+from survtrack.data.filters import apply_filters
+from survtrack.data.omics.joining import Omics
+from survtrack.data.recipe import Recipe
+from survtrack.data.sources.known import SOURCES
+from survtrack.data.sources.treatment import one_row_a_patient
+from survtrack.data.subjects import as_array, open_subjects, subject_ids
+from survtrack.data.table import Table
+from survtrack.data.visits import keep_first_visits
+
+
+def open_unlabeled(config: DataConfig, recipe: Recipe, notes: list[str]) -> Table:
+    table, source = open_subjects(config, recipe, notes)
+    visit_time = recipe.visit_time and table.names.find(recipe.visit_time)
+    if visit_time and table.config.id:
+        table.config = table.config.model_copy(update={"time": visit_time, "start": None})
+        keep_first_visits(table, getattr(source or SOURCES.get(recipe.source), "stages", None))
+    elif source or not recipe.grouped:
+        one_row_a_patient(table, source)
+    apply_filters(table)
+    return table
+
+
+def trained_columns(table: Table, recipe: Recipe) -> pd.DataFrame:
+    """Those of the recipe's columns that the table has, with the types and spellings that they had in training."""
+    names = [name for name in recipe.columns if name in table.frame]
+    columns, faults = typed_columns(table, names, recipe.numbers, recipe.levels)
+    for fault in faults.values():
+        raise fault
+    return columns
+
+
+def unlabeled_features(
+    tables: Iterable[Table], recipe: Recipe, features: pd.DataFrame, taken: pd.DataFrame, omics: Omics | None
+) -> tuple[pd.DataFrame | None, str]:
+    """The tables' subjects with the columns of `features`, indexed by id; and a note that counts them.
+
+    `taken` has the cohort's `id`, `group` and matrix `row`. A subject among them is left out: it may be tested on.
+    """
+    parts, count = [], 0
+    for table in tables:
+        config, count = table.config, count + len(table)
+        if absent := [name for name in recipe.columns if name not in table.frame]:
+            raise InputError(f"{table.source} lacks column {listed(absent)}. Add it, or leave it out with --drop.")
+        part = trained_columns(table, recipe).set_axis(as_array(subject_ids(table)))
+        is_new = ~part.index.isin(taken["id"] if config.id else [])
+        if group := config.group and table.names.find(config.group):
+            is_new &= ~table.texts(group).isin(taken["group"]).to_numpy()
+        part = part[is_new]
+        if omics:
+            rows = omics.rows_of(part.index.to_numpy(str))
+            rows[pd.Index(rows).isin(taken["row"])] = -1
+            matrix = omics.take(rows[rows >= 0], features.columns.difference(part.columns, sort=False).tolist())
+            part = pd.concat([part[rows >= 0], matrix.set_axis(part.index[rows >= 0])], axis=1)
+        parts.append(part[features.columns])
+    joined = pd.concat(parts).astype(dict.fromkeys(recipe.levels, "category")).rename_axis("id")
+    rest = f"; {count - len(joined):,} more are in the cohort or not in the matrix" * (count > len(joined))
+    return (joined if len(joined) else None), f"Subjects with no outcome, kept apart: {len(joined):,}{rest}."

@@ -1,0 +1,87 @@
+"""What the reader makes of a file. Nothing is fitted."""
+
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survtrack.data.cohort import Cohort
+from survtrack.data.columns import typed_columns
+from survtrack.data.config import DataConfig
+from survtrack.data.reading import read_cohort
+from survtrack.data.roles import NoOutcomeError
+from survtrack.data.subjects import open_subjects
+from survtrack.data.suggestions import suggested_options
+
+
+def inspect_data(config: DataConfig) -> dict[str, Any]:
+    """Plain values, ready for JSON. If nothing names the outcome, `events` is None and options are suggested."""
+    try:
+        return _understood(read_cohort(config))
+    except NoOutcomeError:
+        return _without_outcome(config)
+
+
+def _understood(cohort: Cohort) -> dict[str, Any]:
+    y, features = cohort.outcome, cohort.features
+    clinical = features.columns.difference(cohort.omics, sort=False)
+    gaps = sum(int(features[names].isna().to_numpy().sum()) for names in _batches(cohort.omics))
+    return {
+        "subjects": len(cohort),
+        "events": int(y.event.sum()),
+        "features": features.columns.tolist(),
+        "source": cohort.recipe["source"],
+        "id": cohort.id_column,
+        "groups": None if cohort.groups is None else len(np.unique(cohort.groups)),
+        "censoring": y.counts(),
+        "delayed_entry": y.entry is not None,
+        "time_unit": y.unit,
+        "follow_up": {"median_observed": float(np.median(y.midpoint)), "longest": y.follow_up},
+        "columns": _described(features[clinical]),
+        "omics": {"features": len(cohort.omics), "missing": gaps / max(len(cohort.omics) * len(cohort), 1)},
+        "unlabeled": 0 if cohort.unlabeled is None else len(cohort.unlabeled),
+        "flow": [asdict(step) for step in cohort.flow],
+        "left_out": cohort.left_out,
+        "notes": list(cohort.notes),
+        "suggestions": [],
+    }
+
+
+def _without_outcome(config: DataConfig) -> dict[str, Any]:
+    table, _ = open_subjects(config, None, [])
+    dates = [name for name in table.frame if table.holds_dates(name)]
+    columns, faults = typed_columns(table, table.frame.columns.drop(dates).tolist(), [], {})
+    described = {column["name"]: column for column in _described(columns)}
+    for name in (*dates, *faults):
+        kind = "date" if name in dates else "numbers and text"
+        described[name] = {"name": name, "type": kind, "missing": int(table.texts(name).isna().sum()), "values": ""}
+    return {
+        "subjects": len(table) if table.config.id is None else table.texts(table.config.id).nunique(),
+        "events": None,
+        "features": [],
+        "rows": len(table),
+        "source": table.config.source,
+        "id": table.config.id,
+        "columns": [described[name] for name in table.frame],
+        "notes": table.notes,
+        "suggestions": suggested_options(table),
+    }
+
+
+def _described(columns: pd.DataFrame) -> list[dict[str, Any]]:
+    described = []
+    for name, column in columns.items():
+        if not column.count():
+            kind, values = "empty", ""
+        elif isinstance(column.dtype, pd.CategoricalDtype):
+            labels = column.value_counts().index
+            kind, values = "category", ", ".join(labels[:4]) + f" and {len(labels) - 4:,} more" * (len(labels) > 4)
+        else:
+            kind, values = "number", f"{column.min():.6g} to {column.max():.6g}, median {column.median():.6g}"
+        described.append({"name": name, "type": kind, "missing": int(column.isna().sum()), "values": values})
+    return described
+
+
+def _batches(names: tuple[str, ...]) -> list[list[str]]:
+    return [list(names[start : start + 2000]) for start in range(0, len(names), 2000)]
