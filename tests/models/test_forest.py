@@ -12,7 +12,7 @@ from survtrack.core.training import TrainingSet
 from survtrack.models.forest.bins import BINS, binned
 from survtrack.models.forest.draws import Bagging, out_of_bag, times_drawn
 from survtrack.models.forest.logrank import expected_events
-from survtrack.models.forest.permutation import LEVELS, _agreeing, _sweep
+from survtrack.models.forest.pair_sweep import LEVELS, agreeing, sweep_of
 from survtrack.prepare.preparer import Preparer
 from tests.helpers import censor, simulate, small_outcomes
 
@@ -155,10 +155,9 @@ def test_the_importance_sweep_counts_pairs_as_their_definition_does(y, seed):
     rng = np.random.default_rng(seed)
     y = Outcome.interval(y.left, y.right, np.floor(y.left * rng.random(len(y))) * (seed % 2))
     levels, weights = rng.choice([0, 5, 6, LEVELS - 1], len(y)).astype(np.uint8), rng.uniform(0.5, 2, len(y))
-    sweep = _sweep(TrainingSet(None, y, weights))
     comparable = (y.right[:, None] <= y.open_left) & (y.right[:, None] > y.at_risk_after)
     credit = (np.sign(levels[:, None].astype(int) - levels) + 1) / 2 * np.outer(weights, weights) / weights.mean() ** 2
-    assert _agreeing(levels, sweep, len(sweep.row)) == pytest.approx(credit[comparable].sum(), abs=1e-3)
+    assert agreeing(levels[None], sweep_of(y, weights))[0] == pytest.approx(credit[comparable].sum(), abs=1e-3)
 
 
 @pytest.mark.parametrize("name", ["rsf", "extra_trees"])

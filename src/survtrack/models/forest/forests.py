@@ -46,6 +46,10 @@ class RandomSurvivalForest(SurvivalModel):
     max_samples: Share = 1.0
     n_jobs: PositiveInt = 1
 
+    @property
+    def leaves_rows_out(self) -> bool:
+        return self.bootstrap or self.max_samples < 1
+
     def oob_risk(self, data: TrainingSet) -> Floats:
         """Each row's risk from the trees that saw none of its group. A row that all saw gets the others' mean."""
         return self._out_of_bag(data, self.trees_.total_risk)
@@ -119,7 +123,7 @@ class RandomSurvivalForest(SurvivalModel):
     def _replayed(self, data: TrainingSet) -> Bagging:
         if data.features.values.shape != self.training_shape_:
             raise InputError("Out-of-bag figures need the rows and columns that the forest was fitted on.")
-        if not self.bootstrap and self.max_samples == 1:
+        if not self.leaves_rows_out:
             raise InputError("Every tree saw every row, so none is out of bag. Set bootstrap, or max_samples below 1.")
         return self._bagging(data)
 

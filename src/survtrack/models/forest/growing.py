@@ -37,7 +37,7 @@ def grow(codes: Array, exits: Exits, row_weights: Floats, bagging: Bagging, rule
     start, stop, sizes = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(len(seeds), np.int64)
     members, member_weights = np.empty(len(seeds) * n, np.uint32), np.empty(len(seeds) * n)
     weights, observed, expected, work = np.empty(n), np.empty(n), np.empty(n), np.empty(n + 1)
-    packed, sums = np.empty(n, np.int64), np.zeros(BINS, np.int64)
+    packed, sums = np.empty(n, np.int64), np.zeros(2 * BINS, np.int64)
     spare, columns = np.empty(n, np.uint32), np.empty(p, np.uint32)
     node = n_members = 0
     for tree in range(len(seeds)):

@@ -3,10 +3,13 @@
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from survtrack.core.arrays import Array, Floats, Integers
+from survtrack.models.forest.bins import BINS
 from survtrack.models.forest.draws import draw, kernel
+
+# A smaller statistic is rounding error.
+_LEAST_KEY = int(np.float32(1e-9).view(np.int32))
 
 
 class Rules(NamedTuple):
@@ -43,49 +46,56 @@ def best_cut(
 ) -> tuple[int, int, float]:
     """The column, the last bin that goes left, and the statistic for each event; the column is -1 if none will do.
 
-    With O and E the left side's shares of observed and expected events, that is (O - E)^2 / (E (1 - E)): the
-    log-rank statistic with its Poisson variance. A column that is constant here does not count as tried.
+    `sums` is room for 2 BINS numbers, the first half 0. A column that is constant here does not count as tried.
     """
     m, p = len(rows), len(columns)
-    whole, field, count_field = 1 << (width - 1), (1 << width) - 1, (1 << (63 - 2 * width)) - 1
-    best_column, best_bin, best_above, best, tried = -1, 0, np.uint64(0), 1e-9, 0
+    count_field = (1 << (63 - 2 * width)) - 1
+    best_column, best_bin, best, tried = -1, 0, _LEAST_KEY, 0
     for k in range(p):
-        other = k + draw(seed, 2 * k, p - k)
+        other = np.uint64(k + draw(seed, 2 * k, p - k))
         column = columns[other]
         columns[other], columns[k] = columns[k], column
-        occupied = np.uint64(0)
         for i in range(m):
-            own = codes[column, rows[i]]
-            sums[own] += packed[i]
-            occupied |= np.uint64(1) << np.uint64(own)
-        tried += (occupied & (occupied - np.uint64(1))) != 0
+            sums[codes[column, rows[i]]] += packed[i]
+        tried += sums[codes[column, rows[0]]] & count_field < m
+        running = 0
+        for b in range(BINS):
+            running += sums[b]
+            sums[b], sums[BINS + b] = 0, running
         least, most = rules.min_leaf, m - rules.min_leaf
-        aim = least + draw(seed, 2 * k + 1, most - least + 1) if rules.cuts_at_random else 0
-        left, chosen, chosen_bin, chosen_above = 0, 0, 0, np.uint64(0)
-        while occupied:
-            code = int(np.int64(trailing_zeros(occupied)))
-            occupied &= occupied - np.uint64(1)
-            left += sums[code]
-            sums[code] = 0
-            count = left & count_field
-            is_allowed = (count >= least) & (count <= most)
-            if rules.cuts_at_random:
-                if is_allowed & ((chosen & count_field) < aim):
-                    chosen, chosen_bin, chosen_above = left, code, occupied
-                continue
-            squared, variance = _statistic(left, width, field, whole)
-            if is_allowed & (squared > best * variance) and variance > 0:
-                best_column, best_bin, best_above, best = column, code, occupied, squared / variance
-        squared, variance = _statistic(chosen, width, field, whole)
-        if variance > 0 and squared > best * variance:
-            best_column, best_bin, best_above, best = column, chosen_bin, chosen_above, squared / variance
+        if rules.cuts_at_random:
+            aim, at = least + draw(seed, 2 * k + 1, most - least + 1), 0
+            for b in range(BINS):
+                at += sums[BINS + b] & count_field < aim
+            at -= at > 0 and sums[BINS + at] & count_field > most
+            least, most = max(least, sums[BINS + at] & count_field), min(most, sums[BINS + at] & count_field)
+        key = _best_key(sums, width, least, most)
+        if key > best | (BINS - 1):
+            last = first = key & (BINS - 1)
+            while first and sums[BINS + first - 1] == sums[BINS + last]:
+                first -= 1
+            # Halfway across the bins that no row here fills.
+            best_column, best_bin, best = column, (first + last) // 2, key
         if tried == rules.max_features:
             break
-    # Halfway across the bins that no row here fills.
-    return best_column, (best_bin + int(np.int64(trailing_zeros(best_above))) - 1) // 2, best
+    return best_column, best_bin, float(np.int32(best).view(np.float32))
 
 
 @kernel
-def _statistic(left: int, width: int, field: int, whole: int) -> tuple[float, float]:
-    observed, expected = left >> (63 - width), (left >> (63 - 2 * width)) & field
-    return float((observed - expected) ** 2), float(expected * (whole - expected))
+def _best_key(sums: Integers, width: int, least: int, most: int) -> int:
+    """The largest statistic among cuts with `least` to `most` rows on the left, with its bin in the lowest bits.
+
+    With O and E the left side's shares of observed and expected events, the statistic is (O - E)^2 / (E (1 - E)):
+    the log-rank one with its Poisson variance. Positive floats sort as their bits do, so the loop has no branch.
+    """
+    whole, field, count_field = 1 << (width - 1), (1 << width) - 1, (1 << (63 - 2 * width)) - 1
+    best = np.int32(0)
+    for b in range(BINS):
+        left = sums[BINS + b]
+        observed, expected, count = left >> (63 - width), (left >> (63 - 2 * width)) & field, left & count_field
+        excess = np.float32(np.int32(observed - expected))
+        variance = np.float32(np.int32(expected)) * np.float32(np.int32(whole - expected))
+        is_allowed = (count >= least) & (count <= most) & (variance > 0)
+        bits = np.float32(excess * excess / variance).view(np.int32)
+        best = max(best, np.int32((bits & -BINS | b) * is_allowed))
+    return int(best)

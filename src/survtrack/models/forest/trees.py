@@ -78,7 +78,7 @@ class Trees(Storable):
     def _falls_by(self, leaves: Array, times: Floats, worth: Floats) -> Floats:
         distinct, place = np.unique(times, return_inverse=True)
         falls = self._falls(leaves, np.searchsorted(distinct, self.ends), worth, len(distinct) + 1)
-        return falls.cumsum(axis=1, out=falls)[:, place]
+        return falls.cumsum(axis=1, out=falls).take(place, axis=1)
 
     def _falls(self, leaves: Array, cell: Integers, worth: Floats, n_cells: int) -> Floats:
         return _sum_drops(leaves, self.first_step, self.slot, self.drop, cell.astype(np.uint32), worth, n_cells)

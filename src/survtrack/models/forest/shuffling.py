@@ -1,0 +1,78 @@
+"""Where one tree's out-of-bag rows end up when each column in turn is shuffled among them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from survtrack.core.arrays import Array, Flags, Integers
+from survtrack.models.forest.draws import PERMUTING, draw, kernel
+
+_WALKS_AT_ONCE = 256
+
+
+class Tree(NamedTuple):
+    """For each node. `line`, from 1, is the same for nodes whose columns are shuffled together."""
+
+    column: Array
+    threshold: Array
+    skip: Array
+    level: Array
+    line: Array
+
+
+@kernel
+def shuffled_rows(is_kept: Flags, seed: int, place: Integers) -> Array:
+    """The kept rows in random order. Sets each one's `place` in it."""
+    rows, m = np.empty(len(is_kept), np.uint32), 0
+    for row in range(len(is_kept)):
+        rows[m] = row
+        m += is_kept[row]
+    for i in range(m):
+        other = i + draw(seed, PERMUTING + i, m - i)
+        rows[i], rows[other] = rows[other], rows[i]
+        place[rows[i]] = i
+    return rows[:m]
+
+
+@kernel
+def shuffled_levels(values: Array, rows: Array, tree: Tree, n_lines: int, seed: int) -> Array:
+    """(lines, rows): each row's level as it is in line 0, and with that line's columns shuffled in the others.
+
+    Values move round the shuffled rows, and a row walks again only from the first node that reads one of them.
+    """
+    m = len(rows)
+    levels, met, shift = np.empty((n_lines, m), np.uint8), np.full(n_lines, -1), np.empty(n_lines, np.int64)
+    for line in range(n_lines):
+        shift[line] = 1 + draw(seed, PERMUTING + m + line, max(m - 1, 1))
+    walks, n_walks = np.empty((_WALKS_AT_ONCE + n_lines, 5), np.uint32), 0
+    for i in range(m):
+        row, node = rows[i], np.uint64(0)
+        while tree.skip[node]:
+            line = tree.line[node]
+            donor = rows[np.uint64(i + shift[line] - m * (i + shift[line] >= m))]
+            walks[n_walks, 0], walks[n_walks, 1], walks[n_walks, 2] = node, line, i
+            walks[n_walks, 3], walks[n_walks, 4] = row, donor
+            n_walks, met[line] = n_walks + (met[line] != i), i
+            node += tree.skip[node] + np.uint64(values[row, tree.column[node]] > tree.threshold[node])
+        for line in range(n_lines):
+            levels[line, i] = tree.level[node]
+        if n_walks >= _WALKS_AT_ONCE or i == m - 1:
+            _finish(walks, n_walks, values, tree, levels)
+            n_walks = 0
+    return levels
+
+
+@kernel
+def _finish(walks: Array, n_walks: int, values: Array, tree: Tree, levels: Array) -> None:
+    """All walks take a step in turn, so that none waits on another's memory, and those that end drop out."""
+    while n_walks:
+        going = np.uint64(0)
+        for w in range(n_walks):
+            node, line, i, row, donor = walks[w, 0], walks[w, 1], walks[w, 2], walks[w, 3], walks[w, 4]
+            source = walks[w, np.uint64(3) + np.uint64(tree.line[node] == line)]
+            child = node + tree.skip[node] + np.uint64(values[source, tree.column[node]] > tree.threshold[node])
+            levels[line, i] = tree.level[child]
+            walks[going, 0], walks[going, 1], walks[going, 2] = child, line, i
+            walks[going, 3], walks[going, 4] = row, donor
+            going += np.uint64(tree.skip[child] != 0)
+        n_walks = int(np.int64(going))
