@@ -1,0 +1,54 @@
+"""The cohort by outcome."""
+
+import math
+
+import pandas as pd
+
+from survtrack.report.blocks import Section, Table
+from survtrack.report.wording import p_value
+from survtrack.study.results import StudyResult
+
+ORDER = 6
+
+
+def section(result: StudyResult) -> Section | None:
+    table = result.table("cohort_table")
+    if table is None:
+        return None
+    subjects, events = (result.manifest["cohort"][key] for key in ("subjects", "events"))
+    sides = {"all": f"All (n = {subjects:,})", "event": f"Event (n = {events:,})"}
+    sides["censored"] = f"Censored (n = {subjects - events:,})"
+    is_first = ~table["column"].duplicated()
+    shown = pd.DataFrame({"Column": table["column"].where(is_first, ""), "Level": table["level"]})
+    for side, heading in sides.items():
+        shown[heading] = [_summary(row, side) for _, row in table.iterrows()]
+    shown["Missing"] = table["missing"].map(_percent).where(is_first, "")
+    caption = "Mean (standard deviation), or count (share of those with a value), before imputation. "
+    if table["test"].any():
+        shown["p"] = table["p"].map(p_value).where(is_first, "")
+        shown["Test"] = table["test"].where(is_first, "")
+        caption += (
+            "The tests only describe: they ignore how long each subject was followed, and are not adjusted for "
+            "their number."
+        )
+        caption += (
+            " A sparse chi-square test has too few expected counts to trust."
+            * table["test"].str.endswith(", sparse").any().item()
+        )
+    else:
+        caption += "There are no tests, since rows of one group are not independent."
+    return Section("Cohort by outcome", [Table(caption, shown, label_columns=2)])
+
+
+def _summary(row: pd.Series, side: str) -> str:
+    count, mean, sd = (row[f"{side}_{part}"] for part in ("n", "mean", "sd"))
+    if math.isnan(mean):
+        return "-"
+    if row["level"]:
+        return f"{count:,} ({_percent(mean)})"
+    decimals = max(2 - math.floor(math.log10(row["all_sd"])), 0)
+    return f"{mean:,.{decimals}f}" + ("" if math.isnan(sd) else f" ({sd:,.{decimals}f})")
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}" if share else "0%"
