@@ -10,6 +10,14 @@ from matplotlib.ticker import MaxNLocator
 from survtrack.report.figures import COLOURS, GREY
 
 MOST_SHOWN = 15
+METHODS = {
+    "out_of_bag": "Out-of-bag permutation",
+    "out_of_bag_normalised": "Normalised",
+    "impurity": "Impurity",
+    "impurity_corrected": "Corrected impurity",
+    "permutation": "Held-out permutation",
+    "shap": "Mean |SHAP|",
+}
 
 
 def height_for(rows: int) -> float:

@@ -14,15 +14,29 @@ from survtrack.workflows.analysis import Finished
 from survtrack.workflows.explained_models import ModelOptions
 from survtrack.workflows.explained_models import check as check
 
+_MOST_COLUMNS_UNASKED, _MOST_VALUES_UNASKED = 40, 50_000
+
 
 class Options(ModelOptions):
     shuffles: PositiveInt = 10
 
 
+def by_default(plan: Plan) -> bool:
+    """Where it takes seconds at most, and `explanations` does not show it already."""
+    rows, columns = plan.cohort.features.shape
+    is_small = 1 < columns <= _MOST_COLUMNS_UNASKED and rows * columns * plan.config.repeats <= _MOST_VALUES_UNASKED
+    return is_small and not plan.config.analyses.get("explanations")
+
+
 def run(finished: Finished, options: Options) -> dict[str, pd.DataFrame]:
+    plan = finished.plan
+    is_asked = "permutation_importance" in plan.config.analyses
+    # Every fold's model is fitted again.
+    affordable = {candidate.label for candidate in plan.candidates if is_asked or not candidate.is_slow}
     tables = [
-        held_out_falls(finished.plan, label, finished.fold_models(label), options.shuffles)
+        held_out_falls(plan, label, finished.fold_models(label), options.shuffles)
         for label in options.labels(finished)
+        if label in affordable
     ]
     return {"permutation_importance": pd.concat(tables, ignore_index=True)} if tables else {}
 

@@ -1,0 +1,71 @@
+"""One subject's risk grade, curve and drivers."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from survtrack.core.arrays import Floats, Integers
+from survtrack.data.cohort import Cohort
+from survtrack.explain.columns import final_step
+from survtrack.explain.importances import bagged_forest, training_set
+from survtrack.explain.shapley import shap_values
+from survtrack.models.base import SurvivalModel
+from survtrack.stats.npmle import marginal_curve
+
+GRADES = ("low", "medium", "high")
+_CURVE_POINTS, _SHAP_TIMES = 200, 20
+
+
+@dataclass(frozen=True, eq=False)
+class SubjectExplanation:
+    """`curves` and `over_time` have a row for each time. With `average_risk`, `shares` add up to `risk`.
+
+    `curves` has the subject's prediction, and what was observed in the training cohort and in each grade of it.
+    """
+
+    risk: float
+    cut_offs: Floats
+    percentile: float
+    curves: pd.DataFrame
+    average_risk: float
+    shares: pd.Series
+    over_time: pd.DataFrame
+    values: pd.Series
+
+    @property
+    def grade(self) -> str:
+        return GRADES[grades(np.array([self.risk]), self.cut_offs)[0]]
+
+
+def grades(risks: Floats, cut_offs: Floats) -> Integers:
+    """A risk on a cut-off is medium."""
+    return 1 - (risks < cut_offs[0]) + (risks > cut_offs[1])
+
+
+def explain_subject(
+    model: SurvivalModel, cohort: Cohort, train: Integers, row: int, times: Floats, seed: int = 0
+) -> SubjectExplanation:
+    """`model` was fitted on the rows `train`, whose risks are cut into thirds. Curves run through `times`."""
+    step, data = training_set(model, cohort, train)
+    own = final_step(model, cohort.features.iloc[[row]])[1]
+    # A forest's risks for its own rows are more spread out than those for new ones.
+    forest = bagged_forest(step)
+    risks = forest.oob_risk(data) if forest else step.predict(data.features)
+    risk, cut_offs, y = step.predict(own)[0], np.quantile(risks, [1 / 3, 2 / 3], method="inverted_cdf"), data.outcome
+    grid = np.union1d(np.linspace(y.origin, times.max(), _CURVE_POINTS), times)
+    curves = {"subject": step.survival(own, grid)[0], "cohort": marginal_curve(y).survival(grid)}
+    graded = grades(risks, cut_offs)
+    curves |= {GRADES[grade]: marginal_curve(y[graded == grade]).survival(grid) for grade in np.unique(graded)}
+    at = np.linspace(y.origin, times.max(), _SHAP_TIMES + 1)
+    of_risk, of_curve = (shap_values(step, own, data.features, each, seed) for each in (None, at))
+    return SubjectExplanation(
+        risk=float(risk),
+        cut_offs=cut_offs,
+        percentile=float(np.mean(risks < risk) + np.mean(risks == risk) / 2),
+        curves=pd.DataFrame(curves, grid),
+        average_risk=float(of_risk.base),
+        shares=pd.Series(of_risk.values[0], of_risk.names).sort_values(key=abs, ascending=False),
+        over_time=pd.DataFrame(of_curve.values[0].T, at, of_curve.names),
+        values=cohort.features.iloc[[row]].astype(object).iloc[0],
+    )
