@@ -89,7 +89,9 @@ def _network(n, p, seeds, rng):
         losses += [-np.log((chances * new_possible).sum(axis=1)).mean() for chances in both]
     ours, theirs = losses / len(seeds)
     check = f"held-out loss {ours:.4f} against {theirs:.4f} ({ours / theirs - 1:+.1%}), over {len(seeds)} seeds"
-    return Row("`ann`", f"{n:,} x {p}", "Lightning's defaults, batch 32", *(seconds[::-1] / len(seeds)), 8, check)
+    return Row(
+        "`ann`", f"{n:,} x {p}", "Lightning's defaults, batch 32", *(seconds[::-1] / len(seeds)).tolist(), 8, check
+    )
 
 
 def _train_plainly(network, x, log_possible, is_validation):
