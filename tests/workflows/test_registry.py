@@ -50,9 +50,14 @@ def test_a_table_in_days_is_classified_in_months_reported_tracked_and_predicted(
     np.testing.assert_allclose(counts, len(table))
     assert result.table("distribution_ranking")["aic"].is_monotonic_increasing
     assert result.table("group_tests").groupby("column")["subjects"].sum().to_dict() == {"age": 400, "sex": 400}
+    falls = result.table("network_shuffles").groupby("feature")["importance"].mean()
+    assert falls.idxmax() == "marker"
     page, figures = report_text("out")
     assert all(text in page for text in ("Anderson-Darling", "Given 365.25", "&lt;b&gt;$late$", "onnection weights"))
-    assert all(text in figures for text in ("Number at risk", "Hazard", "1 - specificity", "Epoch", "Predicted"))
+    assert all(
+        text in figures
+        for text in ("Number at risk", "Hazard", "1 - specificity", "Epoch", "ann: permutation", "Predicted")
+    )
 
     client = MlflowClient(f"sqlite:///{Path('mlflow.db').resolve()}")
     experiment = client.get_experiment_by_name("survtrack").experiment_id

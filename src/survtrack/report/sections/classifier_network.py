@@ -3,12 +3,13 @@
 import pandas as pd
 
 from survtrack.report.blocks import Block, Picture, Section
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture
+from survtrack.report.figures import COLOURS, new_figure, picture
+from survtrack.report.importances import draw_bars, draw_shuffles, height_for
 from survtrack.study.results import StudyResult
 
-ORDER = 61
+ORDER = 51
 
-_MOST_NETWORKS, _MOST_SPLITS, _MOST_FEATURES = 2, 5, 12
+_MOST_NETWORKS, _MOST_SPLITS = 2, 5
 
 
 def section(result: StudyResult) -> Section | None:
@@ -20,7 +21,7 @@ def section(result: StudyResult) -> Section | None:
     if not models:
         return None
     blocks: list[Block] = [_loss_curves(losses, models)]
-    blocks += [_importance(weights[weights["model"] == model], model) for model in models]
+    blocks += [_importance(weights, result.table("network_shuffles"), model) for model in models]
     return Section("The neural classifier", blocks)
 
 
@@ -41,13 +42,16 @@ def _loss_curves(losses: pd.DataFrame, models: list[str]) -> Picture:
     return picture(figure, caption)
 
 
-def _importance(weights: pd.DataFrame, model: str) -> Picture:
-    by_split = weights.pivot(index="feature", columns=["repeat", "fold"], values="percent").fillna(0.0)
-    shown = by_split.loc[by_split.mean(axis=1).nlargest(_MOST_FEATURES).index]
-    figure = new_figure(1.0 + 0.27 * len(shown))
-    axes = figure.subplots()
-    axes.barh(range(len(shown)), shown.mean(axis=1), color=COLOURS[0], height=0.65)
-    axes.plot(shown.to_numpy(), range(len(shown)), "|", color=GREY)
-    axes.set(xlabel="Connection weights (%)", ylim=(len(shown) - 0.5, -0.5))
-    axes.set_yticks(range(len(shown)), shown.index)
-    return picture(figure, f"Connection weights of {model}.")
+def _importance(weights: pd.DataFrame, falls: pd.DataFrame | None, model: str) -> Picture:
+    by_split = weights[weights["model"] == model].pivot(index="feature", columns=["repeat", "fold"], values="percent")
+    figure = new_figure(height_for(len(by_split)))
+    axes = figure.add_subplot(1, 2, 1, title=f"{model}: connection weights", xlabel="Percent")
+    draw_bars(axes, by_split.fillna(0.0).mean(axis=1))
+    caption = (
+        "Connection weights are the product of the absolute weight matrices, averaged over splits. They ignore the "
+        "data, so a useless column still gets a share, and a category gets one for each level."
+    )
+    if falls is not None and (own := falls["model"] == model).any():
+        draw_shuffles(figure.add_subplot(1, 2, 2, title=f"{model}: permutation importance"), falls[own])
+        caption += " Where the two disagree, trust permutation importance, which is measured on held-out rows."
+    return picture(figure, caption)

@@ -9,7 +9,7 @@ from survtrack.report.shares import share
 from survtrack.stats.parametric.families import FAMILIES
 from survtrack.study.results import StudyResult
 
-ORDER = 63
+ORDER = 53
 
 
 def section(result: StudyResult) -> Section | None:

@@ -12,9 +12,12 @@ from survtrack.models.classes.evidence import foretells_censoring
 from survtrack.prepare.preparer import Preparer
 from survtrack.study.class_tables import class_tables
 from survtrack.study.plan import Plan
+from survtrack.workflows.analyses.permutation_importance import held_out_falls
 from survtrack.workflows.analysis import Finished
 
 _LOGGED_SPLITS = 5
+# Permutation importance goes beside each network's connection weights, unless the table is wide.
+_SHUFFLES, _MOST_SHUFFLED = 5, 100
 
 
 class Options(Settings):
@@ -42,15 +45,15 @@ def check(plan: Plan, _options: Options) -> None:
 
 def run(finished: Finished, _options: Options) -> dict[str, pd.DataFrame]:
     plan, classes = finished.plan, _classes(finished.plan)
-    survival = {
-        label: [
-            model.survival(model.prepare(plan.cohort.features.iloc[split.test]), classes.edges)
-            for split, model in finished.fold_models(label)
-        ]
-        for label in finished.results
-    }
+    table, survival, falls = plan.cohort.features, {}, []
+    for label, results in finished.results.items():
+        fits = list(finished.fold_models(label))
+        survival[label] = [fit.survival(fit.prepare(table.iloc[split.test]), classes.edges) for split, fit in fits]
+        if "connection_weights" in results[0].records and table.shape[1] <= _MOST_SHUFFLED:
+            falls.append(held_out_falls(plan, label, fits, _SHUFFLES))
     _note_foretold_censoring(finished, classes)
-    return class_tables(plan, classes, survival) | _loss_steps(finished)
+    shuffled = {"network_shuffles": pd.concat(falls, ignore_index=True)} if falls else {}
+    return class_tables(plan, classes, survival) | _loss_steps(finished) | shuffled
 
 
 def _note_foretold_censoring(finished: Finished, classes: TimeClasses) -> None:
