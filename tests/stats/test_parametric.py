@@ -102,6 +102,7 @@ def test_the_shape_stays_above_minus_one_and_there_gets_no_interval():
     fit = fit_family("pareto", y)
     assert -1 < fit.distribution().shape < -0.95
     assert fit.estimates()["low"].isna().all()
+    assert fit.estimates()["estimate"].notna().all()
 
 
 @pytest.mark.parametrize("family", FAMILIES)

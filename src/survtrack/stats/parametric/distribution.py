@@ -48,16 +48,13 @@ class Distribution:
     def cdf(self, times: ArrayLike) -> Floats:
         return -np.expm1(-self.cumulative_hazard(times))
 
-    @np.errstate(all="ignore")
+    def density(self, times: ArrayLike) -> Floats:
+        return np.exp(self._log_density(times))
+
+    @np.errstate(invalid="ignore")
     def hazard(self, times: ArrayLike) -> Floats:
         """NaN past the end of a bounded support, where nobody is left."""
-        since = as_times(times) - self.location
-        log_z = np.log(np.maximum(since / self.scale, np.finfo(float).tiny))
-        return np.where(since < 0, 0.0, np.exp(FAMILIES[self.family].log_hazard(log_z, self.shape)) / self.scale)
-
-    def density(self, times: ArrayLike) -> Floats:
-        survival = self.survival(times)
-        return np.where(survival > 0, self.hazard(times), 0.0) * survival
+        return np.exp(self._log_density(times) + self.cumulative_hazard(times))
 
     @np.errstate(invalid="ignore")
     def survival_given(self, times: ArrayLike, lived: float) -> Floats:
@@ -90,6 +87,12 @@ class Distribution:
     def quantile_interval(self, shares: ArrayLike, level: float = 0.95) -> tuple[Floats, Floats]:
         low, high = self._limits(lambda other: other.quantile(shares) - self.location, level)
         return self.location + low, self.location + high
+
+    @np.errstate(all="ignore")
+    def _log_density(self, times: ArrayLike) -> Floats:
+        since = as_times(times) - self.location
+        log_z = np.log(np.maximum(since / self.scale, np.finfo(float).tiny))
+        return np.where(since < 0, -np.inf, FAMILIES[self.family].log_density(log_z, self.shape) - np.log(self.scale))
 
     @np.errstate(all="ignore")
     def _limits(self, positive: Callable[[Self], Floats], level: float) -> tuple[Floats, Floats]:

@@ -1,4 +1,4 @@
-"""Families of event times, each given by its hazard at a scale of 1.
+"""Families of event times, each given at a scale of 1.
 
 Every function takes `log_z`, the log of (time - location) / scale, and the family's `shape`.
 """
@@ -27,7 +27,7 @@ class Family:
 
     label: str
     cumulative_hazard: Formula
-    log_hazard: Formula
+    log_density: Formula
     time_at: Formula
     least_shape: float | None = 0.0
     room: Formula | None = None
@@ -48,7 +48,7 @@ FAMILIES = {
     "pareto": Family(
         "Generalised Pareto",
         cumulative_hazard=_pareto_cumulative_hazard,
-        log_hazard=lambda log_z, shape: -np.log1p(shape * np.exp(log_z)),
+        log_density=lambda log_z, shape: -(1 + shape) * _pareto_cumulative_hazard(log_z, shape),
         time_at=lambda hazard, shape: hazard * exprel(shape * hazard),
         # Below -1 the likelihood has no maximum.
         least_shape=-1.0,
@@ -57,28 +57,26 @@ FAMILIES = {
     "exponential": Family(
         "Exponential",
         cumulative_hazard=lambda log_z, _: np.exp(log_z),
-        log_hazard=lambda log_z, _: np.zeros_like(log_z),
+        log_density=lambda log_z, _: -np.exp(log_z),
         time_at=lambda hazard, _: hazard,
         least_shape=None,
     ),
     "weibull": Family(
         "Weibull",
         cumulative_hazard=lambda log_z, shape: np.exp(shape * log_z),
-        log_hazard=lambda log_z, shape: np.log(shape) + (shape - 1) * log_z,
+        log_density=lambda log_z, shape: np.log(shape) + (shape - 1) * log_z - np.exp(shape * log_z),
         time_at=lambda hazard, shape: hazard ** (1 / shape),
     ),
     "log_normal": Family(
         "Log-normal",
         cumulative_hazard=lambda log_z, shape: -log_ndtr(-log_z / shape),
-        log_hazard=lambda log_z, shape: (
-            -np.square(log_z / shape) / 2 - log_z - np.log(shape) - _LOG_ROOT_TWO_PI - log_ndtr(-log_z / shape)
-        ),
+        log_density=lambda log_z, shape: -np.square(log_z / shape) / 2 - log_z - np.log(shape) - _LOG_ROOT_TWO_PI,
         time_at=lambda hazard, shape: np.exp(-shape * ndtri_exp(-hazard)),
     ),
     "log_logistic": Family(
         "Log-logistic",
         cumulative_hazard=lambda log_z, shape: np.log1p(np.exp(shape * log_z)),
-        log_hazard=lambda log_z, shape: np.log(shape) - log_z - np.log1p(np.exp(-shape * log_z)),
+        log_density=lambda log_z, shape: np.log(shape) + (shape - 1) * log_z - 2 * np.log1p(np.exp(shape * log_z)),
         time_at=lambda hazard, shape: np.expm1(hazard) ** (1 / shape),
     ),
 }

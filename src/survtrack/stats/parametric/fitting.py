@@ -65,7 +65,8 @@ class ParametricFit(Storable):
         """The parameters with Wald limits; for a covariate, the ratio of times. The location gets no limits."""
         values = np.append(self.coefficients, [self.intercept, self.free_shape])
         errors = np.nan * values if self.covariance is None else np.sqrt(np.diag(self.covariance))
-        limits = values[:, None] + np.outer(errors, [0, -1, 1]) * ndtri((1 + level) / 2)
+        margins = errors * ndtri((1 + level) / 2)
+        limits = np.column_stack((values, values - margins, values + margins))
         with np.errstate(over="ignore"):
             rows = [*np.exp(limits[:-1]), [self.location, np.nan, np.nan], FAMILIES[self.family].shape(limits[-1])]
         labels = [*(names or []), "scale", "location", "shape"][: len(rows) - (np.ndim(rows[-1]) == 0)]

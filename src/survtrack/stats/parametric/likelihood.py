@@ -66,14 +66,16 @@ class ScaleLikelihood:
 
     def _terms(self, log_scale: Floats, free: Any) -> Floats:
         """Each subject's log of (S(left) - S(right)) / S(entry), with the density for an exact event."""
-        family, exact, bounded = self.family, self.exact, self.bounded
-        shape = family.shape(free)
-        exact_shape, bounded_shape = (shape[rows] if np.ndim(shape) else shape for rows in (exact, bounded))
-        log_z = self.left - log_scale
-        terms = -family.cumulative_hazard(log_z, shape)
-        within = family.cumulative_hazard(self.right - log_scale[bounded], bounded_shape) + terms[bounded]
+        family, exact, bounded, rest = self.family, self.exact, self.bounded, slice(self.exact.stop, None)
+        shape, log_z, terms = family.shape(free), self.left - log_scale, np.empty(len(log_scale))
+
+        def shape_of(rows: slice) -> Any:
+            return shape[rows] if np.ndim(shape) else shape
+
+        terms[exact] = family.log_density(log_z[exact], shape_of(exact)) - log_scale[exact]
+        terms[rest] = -family.cumulative_hazard(log_z[rest], shape_of(rest))
+        within = family.cumulative_hazard(self.right - log_scale[bounded], shape_of(bounded)) + terms[bounded]
         terms[bounded] += np.log(-np.expm1(-within))
-        terms[exact] += family.log_hazard(log_z[exact], exact_shape) - log_scale[exact]
         if self.entry is not None:
             terms += family.cumulative_hazard(self.entry - log_scale, shape)
         return terms
