@@ -1,0 +1,1 @@
+"""Hazard models whose priors do the work of tuning."""

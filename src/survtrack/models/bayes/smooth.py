@@ -1,0 +1,57 @@
+"""Smooth additive effects, and weak interactions."""
+
+import numpy as np
+
+from survtrack.core.arrays import Floats
+from survtrack.core.training import Features, TrainingSet
+from survtrack.models.base import SurvivalModel
+from survtrack.models.bayes.bases import NormalScores, bends, principal_axes, products
+from survtrack.models.bayes.evidence import Block, baseline_for, fit_blocks
+from survtrack.models.bayes.linear import CLINICAL_VARIANCE
+from survtrack.stats.score_test import forward_screen
+from survtrack.stats.sieve import Sieve
+
+# First ideas of the variance that one column's curve, and all the products, add to the log hazard.
+_BEND_VARIANCE, _PRODUCTS_VARIANCE = 0.02, 0.03
+_MOST_COLUMNS, _MOST_CURVES, _MOST_SCREENED, _MOST_INTERACTING, _OMICS_COMPONENTS = 300, 40, 10, 12, 10
+
+
+class SmoothEffects(SurvivalModel):
+    """A curve in each input, and products of the strongest, each shrunk as far as the marginal likelihood says.
+
+    The inputs are the clinical columns, screened if they are many, and the leading principal components of the omics.
+    """
+
+    def _fit(self, data: TrainingSet) -> None:
+        x, is_omics = data.features.bounded(), data.features.is_omics
+        self.columns_, clinical, omics = np.flatnonzero(~is_omics), x[:, ~is_omics], x[:, is_omics]
+        if clinical.shape[1] > _MOST_COLUMNS or sum(len(np.unique(column)) > 2 for column in clinical.T) > _MOST_CURVES:
+            sieve = Sieve(data.outcome, data.weights, "hazards")
+            self.columns_ = self.columns_[forward_screen(sieve, x[:, :0], clinical, _MOST_SCREENED, data.groups)]
+        self.axes_ = principal_axes(omics - omics.mean(axis=0), _OMICS_COMPONENTS, self.random_state or 0)
+        inputs = self._inputs(data.features)
+        self.scores_ = NormalScores(inputs)
+        scores = self.scores_(inputs)
+        (slopes,) = fit_blocks([Block.adding(CLINICAL_VARIANCE, scores)], data).coefficients
+        self.interacting_ = np.argsort(-np.abs(slopes) * scores.std(axis=0), kind="stable")[:_MOST_INTERACTING]
+        parts = self._parts(scores)
+        self.centre_ = np.hstack(parts).mean(axis=0)
+        variances = [CLINICAL_VARIANCE, _PRODUCTS_VARIANCE, *[_BEND_VARIANCE] * (len(parts) - 2)]
+        blocks = [Block.adding(v, part - part.mean(axis=0)) for v, part in zip(variances, parts, strict=True)]
+        posterior = fit_blocks(blocks, data)
+        self.coef_ = np.concatenate(posterior.coefficients)
+        self.baseline_ = baseline_for(self._risk(data.features), posterior.log_baseline, data)
+
+    def _inputs(self, features: Features) -> Floats:
+        components = features.select(features.is_omics).bounded() @ self.axes_
+        return np.hstack((features.values[:, self.columns_], components))
+
+    def _parts(self, scores: Floats) -> list[Floats]:
+        return [scores, products(scores[:, self.interacting_]), *map(bends, scores.T[self.scores_.can_bend])]
+
+    def _risk(self, features: Features) -> Floats:
+        design = np.hstack(self._parts(self.scores_(self._inputs(features))))
+        return np.einsum("ij,j->i", np.ascontiguousarray(design - self.centre_), self.coef_)
+
+    def _survival(self, features: Features, times: Floats) -> Floats:
+        return np.exp(-np.outer(np.exp(np.minimum(self._risk(features), 300.0)), self.baseline_(times)))

@@ -1,0 +1,91 @@
+"""A few nonlinear effects among many columns of noise."""
+
+from collections.abc import Mapping
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from pydantic import Field, PositiveInt
+
+from survtrack.core.arrays import Floats
+from survtrack.core.training import Features, TrainingSet
+from survtrack.models.base import Records, SurvivalModel
+from survtrack.models.bayes.chain import sample
+from survtrack.models.bayes.state import CENSORED, EXACT, INTERVAL, Subjects
+from survtrack.models.bayes.terms import EMPTY, FIRST, SECOND, SHAPE, Columns, log_ratios
+from survtrack.models.cox.spline_likelihood import SplineBaseline, SplineLikelihood
+from survtrack.stats.newton import newton_maximum
+from survtrack.stats.score_test import score_tests
+from survtrack.stats.sieve import Sieve
+
+# Beyond this many rows the posterior is narrow and averaging gains little, so the chain is shortened.
+_ROWS_AT_FULL_LENGTH = 1000
+_LEAST_REPORTED = 0.05
+
+
+class SparseBayes(SurvivalModel):
+    """Averages over hazards made of a few lines, hinges and products, by MCMC on the exact likelihood.
+
+    The data also decide how far the terms multiply the hazard or add to it. `terms_` holds each draw's terms, and
+    numbers columns by their place in `used_`.
+    """
+
+    search_shortcuts: ClassVar[Mapping[str, Any]] = {"n_sweeps": 100, "n_draws": 40}
+
+    n_sweeps: Annotated[int, Field(ge=4)] = 600
+    n_draws: PositiveInt = 150
+
+    def holds_training_rows(self) -> bool:
+        return False
+
+    def records(self) -> Records:
+        """The share of draws in which each column has a term."""
+        mentions = self.terms_[:, :, [FIRST, SECOND]]
+        shares = np.array([(mentions == place).any(axis=(1, 2)).mean() for place in range(len(self.used_))])
+        order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares >= _LEAST_REPORTED)]
+        return {"inclusion": {"feature": self.names_[order], "probability": shares[order]}}
+
+    def _fit(self, data: TrainingSet) -> None:
+        y, x = data.outcome, data.features.bounded()
+        spline = SplineLikelihood(x[:, :0], y, data.weights)
+        null = newton_maximum(spline, spline.start, spline.penalty(np.empty(0)))
+        residuals = Sieve(y, data.weights, "hazards").fit(x[:, :0])
+        within = np.zeros_like(spline.survived)
+        within[y.event] = spline.within
+        kind = np.select([y.exact, y.event], [EXACT, INTERVAL], CENSORED)
+        shares = np.maximum(residuals.curvature, 1e-12)
+        subjects = Subjects(np.vstack((spline.survived, within)), kind, data.weights, shares / shares.sum())
+        columns = _columns(x, data.features, score_tests(residuals, x, nonlinear=True).evidence)
+        sweeps = int(np.ceil(self.n_sweeps * min(np.sqrt(_ROWS_AT_FULL_LENGTH / len(y)), 1)))
+        information = np.linalg.inv(null.covariance)
+        rng = np.random.default_rng(self.random_state)
+        draws = sample(subjects, columns, null.parameters, information, sweeps, self.n_draws, rng)
+        self.terms_, self.additivities_ = draws.terms, draws.additivities
+        self.baselines_ = SplineBaseline(spline.knots, np.exp(draws.log_baselines).T)
+        mentions = np.where(self.terms_[:, :, [SHAPE]] == EMPTY, -1, self.terms_[:, :, [FIRST, SECOND]]).astype(int)
+        self.used_ = np.unique(mentions[mentions >= 0])
+        self.terms_[:, :, [FIRST, SECOND]] = np.where(mentions < 0, -1, np.searchsorted(self.used_, mentions))
+        self.names_ = data.features.names[self.used_]
+        # The curves are smooth, so fewer knots give their area.
+        self.knots_ = np.unique([*self.knots_[::4], *np.linspace(y.origin, y.follow_up, 17)])
+
+    def _log_ratios(self, features: Features) -> Floats:
+        values = np.ascontiguousarray(features.select(self.used_).bounded().T, np.float64)
+        return log_ratios(self.terms_, self.additivities_, values)
+
+    def _risk(self, features: Features) -> Floats:
+        return self._log_ratios(features).mean(axis=0)
+
+    def _survival(self, features: Features, times: Floats) -> Floats:
+        total = np.zeros((len(features), len(times)))
+        for logs, baseline in zip(self._log_ratios(features), self.baselines_(times).T, strict=True):
+            total += np.exp(np.outer(-np.exp(logs), baseline))
+        return total / len(self.terms_)
+
+
+def _columns(x: Floats, features: Features, evidence: Floats) -> Columns:
+    """Clinical and omics columns have half the prior each. Half the tries go to columns that show an effect alone."""
+    prior = 1 / np.where(features.is_omics, features.is_omics.sum(), (~features.is_omics).sum())
+    prior /= prior.sum()
+    promise = prior * np.exp(np.minimum(evidence / 2, np.log(10 * len(prior))))
+    tried = (prior + promise / promise.sum()) / 2
+    return Columns(np.ascontiguousarray(x.T, np.float64), prior, tried, tried.cumsum())

@@ -1,0 +1,71 @@
+"""Where the sparse model's chain stands, and the likelihood there."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from survtrack.core.arrays import Floats, Integers
+from survtrack.models.bayes.terms import kernel, log_ratio
+
+CENSORED, EXACT, INTERVAL = range(3)
+# The fields of `State.scalars`.
+LOG_LIKELIHOOD, ADDITIVITY, EFFECT_VARIANCE, ROUGHNESS = range(4)
+
+
+class Subjects(NamedTuple):
+    """`spans` turns the baseline's coefficients into A for every subject, then D, as `SplineLikelihood` has them.
+
+    `shares` add up to 1, in proportion to each subject's information.
+    """
+
+    spans: Floats
+    kind: Integers
+    weights: Floats
+    shares: Floats
+
+
+class State(NamedTuple):
+    """`shapes` holds each slot's standardised term at every subject, and `hazards` their baseline A, then D."""
+
+    terms: Floats
+    shapes: Floats
+    score: Floats
+    log_baseline: Floats
+    hazards: Floats
+    scalars: Floats
+
+
+@kernel
+def log_likelihood(subjects: Subjects, hazards: Floats, score: Floats, additivity: float, slopes: Floats) -> float:
+    """Fills `slopes` with each subject's gradient in its score, and its Gauss-Newton curvature."""
+    total, n = 0.0, len(score)
+    for i in range(n):
+        linear, slope = log_ratio(score[i], additivity)
+        ratio = np.exp(linear)
+        a, d = hazards[i] * ratio, max(hazards[n + i] * ratio, 1e-12)
+        value, gradient, curvature = -a, -a, a
+        if subjects.kind[i] == EXACT:
+            value, gradient = np.log(d) - a, 1 - a
+        elif subjects.kind[i] == INTERVAL and d < 30:
+            escapes = np.exp(-d)
+            u = d * escapes / (1 - escapes)
+            value, gradient, curvature = np.log(1 - escapes) - a, u - a, a + u * max(d + u - 1, 0.0)
+        total += subjects.weights[i] * value
+        slopes[0, i] = subjects.weights[i] * gradient * slope
+        slopes[1, i] = subjects.weights[i] * curvature * slope * slope
+    return total
+
+
+@kernel
+def shifted(score: Floats, shape: Floats, coefficient: float) -> Floats:
+    out = np.empty(len(score))
+    for i in range(len(score)):
+        out[i] = score[i] + coefficient * shape[i]
+    return out
+
+
+@kernel
+def assign(target: Floats, source: Floats) -> None:
+    """Compiles many times faster than an assignment to a slice."""
+    for i in range(len(source)):
+        target[i] = source[i]
