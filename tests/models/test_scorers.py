@@ -82,8 +82,8 @@ def test_the_risk_is_the_boosters_margin(name):
 
 def test_growth_ends_when_patience_runs_out():
     runs = [iter([(loss + shift, f"{shift}:{loss}") for loss in (5, 3, 4, 2, 2, 6, 0)]) for shift in (0, 2)]
-    losses, kept = grow_in_step(runs, patience=2)
-    assert (losses.tolist(), kept) == ([6, 4, 5, 3, 3, 7], ["0:2", "2:2"])
+    best, losses, kept = grow_in_step(runs, patience=2)
+    assert (best, losses.tolist(), kept) == (4, [6, 4, 5, 3, 3, 7], ["0:2", "2:2"])
 
 
 @pytest.mark.parametrize("name", NAMES)

@@ -68,8 +68,18 @@ class Pipeline(SurvivalModel):
     def new_preparer(self) -> Preparer:
         return clone(self.preparer)
 
-    def fit(self, X: Any, y: Any, groups: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> Self:
-        super().fit(X, y, groups, sample_weight)
+    def uses_unlabeled(self) -> bool:
+        return self.model.uses_unlabeled()
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        unlabeled: Any = None,
+    ) -> Self:
+        super().fit(X, y, groups, sample_weight, unlabeled)
         self.preparer_.need_only(self.preparer_.sources_[self.used()].tolist())
         table = as_frame(X)
         rows = np.flatnonzero(as_weights(sample_weight, len(table)))

@@ -44,6 +44,13 @@ class Features:
         scales = None if self.scales is None else self.scales[columns]
         return type(self)(self.values[:, columns], *described, self.had_omics or bool(self.is_omics.any()), scales)
 
+    def matching(self, other: "Features") -> Self:
+        """The columns that `other` has, in its order."""
+        if np.array_equal(self.names, other.names):
+            return self
+        place = {column: j for j, column in enumerate(zip(self.sources, self.names, strict=True))}
+        return self.select(np.array([place[column] for column in zip(other.sources, other.names, strict=True)], int))
+
     def bounded(self) -> Floats:
         """The values, with outliers pulled in to five robust standard deviations."""
         return np.clip(self.values, -OUTLIER_BOUND, OUTLIER_BOUND)
@@ -54,6 +61,7 @@ class TrainingSet:
     """`reselect` is set where selectors chose the columns, and so have seen every outcome.
 
     Given row numbers, it returns, for all rows, the columns that the selectors choose from those rows alone.
+    `unlabeled` holds subjects with no outcome, who share no group with these. It keeps every prepared column.
     """
 
     features: Features
@@ -61,13 +69,14 @@ class TrainingSet:
     weights: Floats
     groups: Array | None = None
     reselect: Callable[[Integers], Features] | None = None
+    unlabeled: Features | None = None
 
     def __len__(self) -> int:
         return len(self.outcome)
 
     def __getitem__(self, rows: Any) -> Self:
         groups = None if self.groups is None else self.groups[rows]
-        return type(self)(self.features[rows], self.outcome[rows], self.weights[rows], groups)
+        return type(self)(self.features[rows], self.outcome[rows], self.weights[rows], groups, None, self.unlabeled)
 
     def select(self, columns: Any) -> Self:
         return replace(self, features=self.features.select(columns), reselect=None)

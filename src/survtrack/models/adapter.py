@@ -9,11 +9,11 @@ from pydantic import Field
 from scipy import stats
 
 from survtrack.core.arrays import Floats
-from survtrack.core.splits import independent_events, k_fold
 from survtrack.core.storage import Storable
 from survtrack.core.training import OUTLIER_BOUND, Features, TrainingSet
 from survtrack.models.base import SurvivalModel
 from survtrack.models.cox.cox import Cox
+from survtrack.models.inner_folds import inner_folds
 
 _QUANTILES = 64
 
@@ -63,13 +63,12 @@ class AdaptedModel(SurvivalModel):
         raise NotImplementedError
 
     def _fit(self, data: TrainingSet) -> None:
-        folds = min(self.adapter_folds, independent_events(data.outcome, data.groups))
         held_out = np.zeros(len(data))
-        for split in k_fold(data.outcome, data.groups, folds, self.random_state or 0) if folds > 1 else ():
-            part, features = copy.copy(self), data.reselect(split.train) if data.reselect else data.features
-            if len(features.names):
-                part._fit_with_scale(replace(data, features=features)[split.train])
-                held_out[split.test] = part._standard_risk(features[split.test])
+        for fold in inner_folds(data, self.adapter_folds, self.random_state):
+            if len(fold.training.features.names):
+                part = copy.copy(self)
+                part._fit_with_scale(fold.training)
+                held_out[fold.rows] = part._standard_risk(fold.held_out.features)
         self._fit_with_scale(data)
         self.adapter_ = CurveAdapter(held_out, data)
 

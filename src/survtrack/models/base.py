@@ -87,8 +87,26 @@ class SurvivalModel(OutcomeEstimator):
     def new_preparer(self) -> Preparer:
         return Preparer()
 
-    def fit(self, X: Any, y: Any, groups: ArrayLike | None = None, sample_weight: ArrayLike | None = None) -> Self:
-        """Rows of one group stay together in any inner split. Rows of weight 0 are ignored."""
+    def uses_unlabeled(self) -> bool:
+        """Whether the model learns from subjects with no outcome. Others are not given them."""
+        return False
+
+    def settled_params(self) -> dict[str, Any]:
+        """Parameters that make a new fit take over what this one chose by inner validation."""
+        return {}
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        unlabeled: Any = None,
+    ) -> Self:
+        """Rows of one group stay together in any inner split. Rows of weight 0 are ignored.
+
+        `unlabeled` has the columns of `X` for further subjects, who have no outcome.
+        """
         outcome = as_outcome(y)
         table = as_frame(X)
         codes = None if groups is None else pd.factorize(pd.Series(np.asarray(groups)), sort=True)[0]
@@ -97,9 +115,11 @@ class SurvivalModel(OutcomeEstimator):
         weights = as_weights(sample_weight, len(outcome))
         if not weights.all():
             used = weights > 0
-            return self.fit(table[used], outcome[used], None if codes is None else codes[used], weights[used])
+            codes = None if codes is None else codes[used]
+            return self.fit(table[used], outcome[used], codes, weights[used], unlabeled)
         self.preparer_ = self.new_preparer().fit(table)
-        return self.fit_prepared(TrainingSet(self.preparer_.transform(table), outcome, weights, codes))
+        others = self.preparer_.transform(unlabeled) if unlabeled is not None and self.uses_unlabeled() else None
+        return self.fit_prepared(TrainingSet(self.preparer_.transform(table), outcome, weights, codes, None, others))
 
     def fit_prepared(self, data: TrainingSet) -> Self:
         """Fit as a step of another model. The `predict` methods then take `Features`."""

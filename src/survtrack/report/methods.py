@@ -32,7 +32,9 @@ def split_method(result: StudyResult) -> str:
         repeated = f", repeated {config['repeats']} times" * (config["repeats"] > 1)
         design = f"{kind}, stratified by event{repeated}"
     grouped = f" Rows with the same {config['data']['group']} stayed together." if config["data"]["group"] else ""
-    return f"All models were assessed on the same splits: {design}.{grouped}"
+    share = config.get("hide_outcomes")
+    hidden = f" In each, the same {100 * share:.3g}% of training outcomes were hidden from all." if share else ""
+    return f"All models were assessed on the same splits: {design}.{grouped}{hidden}"
 
 
 def missing_method(result: StudyResult) -> str:

@@ -56,6 +56,7 @@ class StudyConfig(Settings):
     folds: int = Field(5, ge=2, description="outer cross-validation folds (default: 5)")
     holdout: float | None = Field(None, gt=0, lt=1, description="hold out this share instead of using folds")
     repeats: PositiveInt = Field(1, description="times to split afresh (default: 1)")
+    hide_outcomes: float = Field(0.0, ge=0, lt=1, description="hide this share of training outcomes from every model")
     trials: NonNegativeInt = Field(20, description="search trials a model and fold; 0 for none (default: 20)")
     sampler: Literal["tpe", "random"] = "tpe"
     inner_folds: int = Field(3, ge=2)

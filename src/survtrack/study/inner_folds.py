@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from survtrack.core.arrays import Integers
 from survtrack.core.splits import Split, holdout, independent_events, k_fold
@@ -29,8 +30,9 @@ class InnerFolds:
         folds: int,
         seed: int,
         share: float | None = None,
+        unlabeled: pd.DataFrame | None = None,
     ) -> None:
-        self.candidate, self.seed = candidate, seed
+        self.candidate, self.seed, self.unlabeled = candidate, seed, unlabeled
         self.table, self.y = cohort.features.iloc[rows], cohort.outcome[rows]
         self.groups = None if cohort.groups is None else cohort.groups[rows]
         self.metric = lead_metric(self.y)
@@ -63,6 +65,7 @@ class InnerFolds:
         if key not in self._prepared:
             preparer = self.candidate.configured(settings, self.seed).new_preparer()
             features = preparer.fit(self.table.iloc[split.train]).transform(self.table)
-            everyone = TrainingSet(features, self.y, np.ones(len(self.y)), self.groups)
+            unlabeled = None if self.unlabeled is None else preparer.transform(self.unlabeled)
+            everyone = TrainingSet(features, self.y, np.ones(len(self.y)), self.groups, unlabeled=unlabeled)
             self._prepared[key] = everyone[split.train], features[split.test]
         return self._prepared[key]

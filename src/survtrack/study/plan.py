@@ -21,6 +21,7 @@ from survtrack.stats.pseudo_values import cached_pseudo_rmst, pseudo_key
 from survtrack.study.candidates import Candidate, build_candidates
 from survtrack.study.config import StudyConfig
 from survtrack.study.folds import outer_splits
+from survtrack.study.hiding import hidden, hiding_notes
 from survtrack.study.results import at_times
 
 
@@ -50,6 +51,11 @@ class Plan:
             [(split.repeat, split.fold) for split in self.splits],
             np.array([split.is_test for split in self.splits]),
             self.timeline.taus,
+            *(
+                [self.config.hide_outcomes, *(split.train for split in self.splits)]
+                if self.config.hide_outcomes
+                else []
+            ),
         )
 
 
@@ -57,8 +63,10 @@ def make_plan(config: StudyConfig, cohort: Cohort | None = None) -> Plan:
     """Of a grid of simulations, this plans the first cohort."""
     if cohort is None:
         cohort = simulate_cohort(config.simulation, config.seed) if config.simulation else read_cohort(config.data)
-    splits, timeline, notes = outer_splits(config, cohort), _timeline(config, cohort), list(cohort.notes)
-    return Plan(config, cohort, splits, timeline, build_candidates(config, cohort, timeline.taus, notes), notes)
+    splits = [hidden(split, config, cohort) for split in outer_splits(config, cohort)]
+    timeline, notes = _timeline(config, cohort), list(cohort.notes)
+    candidates = build_candidates(config, cohort, timeline.taus, notes)
+    return Plan(config, cohort, splits, timeline, candidates, notes + hiding_notes(config, cohort, candidates))
 
 
 def write_pseudo_values(plan: Plan, folder: Path) -> None:

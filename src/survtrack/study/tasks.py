@@ -10,12 +10,12 @@ from threadpoolctl import threadpool_limits
 
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core import cache
-from survtrack.core.arrays import Integers
 from survtrack.core.splits import Split
 from survtrack.core.storage import Storable
 from survtrack.metrics.scorer import Predictions, Scores
 from survtrack.models.base import Records
 from survtrack.study.candidates import Candidate
+from survtrack.study.hiding import final_split, unlabeled_table
 from survtrack.study.inner_folds import InnerFolds
 from survtrack.study.plan import Plan
 from survtrack.study.search import SearchResult, search
@@ -65,17 +65,20 @@ def run_task(plan: Plan, task: Task, cache_folder: Path | None) -> TaskResult | 
 
 def fit_task(plan: Plan, task: Task, params: dict[str, object]) -> Pipeline:
     """The task's pipeline, fitted on its training rows. The same `params` give the same model again."""
-    cohort, rows = plan.cohort, _training_rows(plan, task)
+    cohort, split = plan.cohort, _split(plan, task)
+    rows, unlabeled = split.train, unlabeled_table(task.candidate, cohort, split)
     groups = None if cohort.groups is None else cohort.groups[rows]
     pipeline = task.candidate.configured(params, _seed(plan, task))
-    return pipeline.fit(cohort.features.iloc[rows], cohort.outcome[rows], groups)
+    return pipeline.fit(cohort.features.iloc[rows], cohort.outcome[rows], groups, unlabeled=unlabeled)
 
 
 def _evaluate(plan: Plan, task: Task) -> TaskResult:
     started, timeline = time.time(), plan.timeline
-    rows = _training_rows(plan, task)
-    config, seed = plan.config, _seed(plan, task)
-    inner = InnerFolds(task.candidate, plan.cohort, rows, timeline, config.inner_folds, seed, config.inner_holdout)
+    config, cohort, split, seed = plan.config, plan.cohort, _split(plan, task), _seed(plan, task)
+    unlabeled = unlabeled_table(task.candidate, cohort, split)
+    inner = InnerFolds(
+        task.candidate, cohort, split.train, timeline, config.inner_folds, seed, config.inner_holdout, unlabeled
+    )
     found = search(inner, config.sampler)
     model = fit_task(plan, task, found.params)
     if task.split is None:
@@ -91,8 +94,8 @@ def _evaluate(plan: Plan, task: Task) -> TaskResult:
     return TaskResult(found, time.time() - started, time.time(), predicted, scores, model.records())
 
 
-def _training_rows(plan: Plan, task: Task) -> Integers:
-    return np.arange(len(plan.cohort)) if task.split is None else task.split.train
+def _split(plan: Plan, task: Task) -> Split:
+    return task.split or final_split(plan.config, plan.cohort)
 
 
 def _seed(plan: Plan, task: Task) -> int:

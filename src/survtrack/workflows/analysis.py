@@ -14,6 +14,7 @@ from survtrack.core.discovery import modules_of
 from survtrack.core.errors import InputError, suggestion
 from survtrack.core.settings import Settings
 from survtrack.core.splits import Split
+from survtrack.study.execution import Executor
 from survtrack.study.plan import Plan
 from survtrack.study.tasks import Task, TaskResult, fit_task
 
@@ -38,6 +39,7 @@ class Finished:
     model: Pipeline | None
     notes: list[str] = field(default_factory=list)
     refitted: Callable[[str], Pipeline | None] = lambda _: None
+    executor: Executor | None = None
     extra_models: dict[str, tuple[str, Pipeline]] = field(default_factory=dict)
 
     def fold_models(self, label: str) -> Iterator[tuple[Split, Pipeline]]:

@@ -70,7 +70,7 @@ def run_plan(plan: Plan, out: str | Path | None, progress: bool = True) -> Study
             folder.write_tables(results, comparison)
             chosen, model = _refit(comparison.best(), executor, ledger)
             refitted = partial(_refitted, executor, ledger)
-            finished = Finished(plan, results, chosen, model, score_notes(plan, results), refitted)
+            finished = Finished(plan, results, chosen, model, score_notes(plan, results), refitted, executor)
             tables = run_analyses(analyses, finished, ledger.failures)
             folder.write_extra_tables(recorded_tables(ledger.results) | tables)
             folder.write_extra_models(finished.extra_models)

@@ -1,0 +1,35 @@
+"""Validation within a model's own training rows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from survtrack.core.arrays import Floats, Integers
+from survtrack.core.splits import independent_events, k_fold
+from survtrack.core.training import TrainingSet
+from survtrack.metrics.likelihood import PROBABILITY_FLOOR, outcome_probabilities
+from survtrack.models.base import SurvivalModel
+
+
+@dataclass(frozen=True, eq=False)
+class Fold:
+    """`rows` are the places of `held_out` among all rows."""
+
+    training: TrainingSet
+    held_out: TrainingSet
+    rows: Integers
+
+
+def inner_folds(data: TrainingSet, count: int, seed: int | None) -> Iterator[Fold]:
+    """Selectors choose their columns afresh in each. There are none if fewer than two groups have an event."""
+    count = min(count, independent_events(data.outcome, data.groups))
+    for split in k_fold(data.outcome, data.groups, count, seed or 0) if count > 1 else ():
+        whole = replace(data, features=data.reselect(split.train)) if data.reselect else data
+        yield Fold(whole[split.train], whole[split.test], split.test)
+
+
+def curve_loss(model: SurvivalModel, held_out: TrainingSet, grid: Floats) -> float:
+    """Minus the mean log-likelihood of the held-out outcomes, on a coarse `grid` of times."""
+    chances = outcome_probabilities(held_out.outcome, model.survival(held_out.features, grid), grid)
+    return -float(np.average(np.log(np.maximum(chances, PROBABILITY_FLOOR)), weights=held_out.weights))
