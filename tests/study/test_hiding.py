@@ -106,7 +106,7 @@ def test_the_shipped_study(tmp_path):
     assert {"lasso", "svm", "rsf", "xgb_cox", "dfsc", "dfsc-one_level", "dfsc-no_unlabeled"} <= set(result.means.index)
     assert result.table("signature_correlation")["gene"].nunique() == 20
     page = (tmp_path / "a" / "report.html").read_text()
-    assert all(text in page for text in ("Training outcomes hidden", "Student kept", "Stable genes", "Ablations"))
+    assert all(text in page for text in ("At each share every model", "Student kept", "Stable genes", "Ablations"))
 
     genes_alone = {"rsf": {"params": {"preparer__columns": "omics"}}}
     plain = run_study("gse7390", "b", **common, models="rsf", trials=0, settings=genes_alone)

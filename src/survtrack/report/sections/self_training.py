@@ -1,12 +1,13 @@
 """How deep the cascades grew, whether students were kept, and what hiding outcomes costs."""
 
-import numpy as np
+import itertools
+
 import pandas as pd
 from matplotlib.ticker import PercentFormatter
 
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Block, Picture, Section, Table
-from survtrack.report.figures import COLOURS, new_figure, picture
+from survtrack.report.figures import new_figure, picture
 from survtrack.report.wording import number
 from survtrack.study.results import StudyResult
 
@@ -46,22 +47,20 @@ def _students(table: pd.DataFrame) -> Table:
 
 
 def _by_share(table: pd.DataFrame, lead_metric: str) -> Picture:
-    figure, models, shares = new_figure(3.4), table["model"].unique(), table["hidden_share"].unique()
-    step = min(np.diff(shares).min(initial=1.0) * 0.5 / len(models), 0.012)
+    figure, margins = new_figure(3.2), []
     for axes, metric in zip(figure.subplots(1, 2), ("c_index", lead_metric), strict=True):
-        for place, model in enumerate(models):
-            own = table[(table["model"] == model) & (table["metric"] == metric)]
-            at, colour = own["hidden_share"] + step * (place - (len(models) - 1) / 2), COLOURS[place % len(COLOURS)]
-            axes.vlines(at, own["low"], own["high"], color=colour, alpha=0.35, linewidth=1)
-            axes.plot(at, own["mean"], marker=_MARKERS[place % len(_MARKERS)], markersize=4, color=colour, label=model)
+        scores, label = table[table["metric"] == metric], METRICS[metric].label
+        for (model, own), marker in zip(scores.groupby("model", sort=False), itertools.cycle(_MARKERS)):
+            axes.plot(own["hidden_share"], own["mean"], marker=marker, markersize=4, label=model)
         better = "higher" if METRICS[metric].higher_is_better else "lower"
-        axes.set(
-            xlabel="Training outcomes hidden", ylabel=f"{METRICS[metric].label} ({better} is better)", xticks=shares
-        )
+        axes.set(xlabel="Training outcomes hidden", ylabel=f"{label} ({better} is better)")
+        axes.set_xticks(table["hidden_share"].unique())
         axes.xaxis.set_major_formatter(PercentFormatter(1))
+        margins.append(f"{number((scores['high'] - scores['mean']).median())} for {label}")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper")
     caption = (
-        "Mean held-out scores with 95% intervals, on the same test rows throughout. At each share every model has the "
-        "same labelled rows, and self-trained models also have the hidden rows' columns."
+        "Mean held-out scores, on the same test rows throughout. At each share every model has the same labelled "
+        "rows, and self-trained models also have the hidden rows' columns. A typical 95% interval is plus or minus "
+        f"{' and '.join(margins)}; tables/hidden_shares.csv has each."
     )
     return picture(figure, caption)
