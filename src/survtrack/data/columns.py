@@ -30,7 +30,9 @@ def holds_quantities(table: Table, name: str) -> bool:
     if share > 0.25 and (exact.sum() > _MOST_CODES or has_decimals):
         return True
     nearly_all = share >= 0.9 or (share > 0.5 and counts[~numeric].sum() == 1)
-    if nearly_all and exact.sum() > found.bounded.sum() and len(units) == 1:
+    # Bands such as <50 and >=50 are a category, and so are <1, 1 and >1.
+    is_banded = not exact.any() or (found.bounded.sum() > len({*found.point[found.bounded]}))
+    if nearly_all and not is_banded and len(units) == 1:
         return True
     if share >= 0.2 and len(counts) <= 200:
         table.note(f"Column {name!r} mixes numbers with text, so it is read as a category.")
@@ -50,8 +52,7 @@ def typed_columns(
     frame, faults, changed = table.frame[list(names)], {}, {}
     is_number = set(numbers)
     for name, dtype in frame.dtypes.items():
-        is_declared = isinstance(dtype, pd.CategoricalDtype) and isinstance(table.whole[name].dtype, type(dtype))
-        if name in levels or (is_declared and name not in is_number):
+        if name in levels or (name in table.factors and name not in is_number):
             changed[name] = table.labels(name, levels.get(name, ()))
         elif dtype.kind in "iuf" and isinstance(dtype, np.dtype) and not table.config.missing:
             continue

@@ -7,7 +7,7 @@ import pandas as pd
 from survtrack.core.errors import InputError, listed
 from survtrack.core.outcome import Outcome
 from survtrack.data.columns import typed_columns
-from survtrack.data.leaks import find_leaks
+from survtrack.data.leaks import find_leaks, suspects
 from survtrack.data.names import Names, words
 from survtrack.data.recipe import Recipe
 from survtrack.data.screening import is_outcome_name, kind_objections, objection
@@ -23,18 +23,18 @@ _HINT = r"(?i)^(?:os|[dpr]fs|dss|pfi)$|time|event|status|dea[dt]|surv|days|month
 class Choice:
     """The user's choice among the table's `clinical` columns and the matrix's `omics`, and then the screens'."""
 
-    def __init__(self, table: Table, omics: list[str], bundled: list[str]) -> None:
+    def __init__(self, table: Table, omics: pd.Index, bundled: list[str]) -> None:
         config = table.config
         # The time of the first visit, such as an age, is known at baseline.
         roles = {config.id, config.group, config.entry, *config.outcome_columns} - {config.visits and config.time}
         clinical = [name for name in table.frame if name not in roles]
-        self.table, self.left_out = table, dict[str, str]()
+        self.table = table
         named = [*config.features, *config.drop, *config.keep, *config.categorical]
-        names = Names([*table.frame, *omics] if set(named) - {"omics"} else (), table.source)
-        if "omics" in config.features and not (omics or bundled or "omics" in clinical):
+        names = Names([*table.frame, *(omics.tolist() if set(named) - {"omics", *table.frame} else ())], table.source)
+        whole = "omics" in config.features and "omics" not in clinical
+        if whole and not (len(omics) or bundled):
             raise InputError("--features omics needs a matrix. Give one with --omics.")
-        every = omics or bundled or ["omics"]
-        wanted = {name for word in config.features for name in (every if word == "omics" else [names.require(word)])}
+        wanted = {names.require(word) for word in config.features if not (whole and word == "omics")}
         self.kept, dropped = set(map(names.require, config.keep)), set(map(names.require, config.drop))
         self.categorical = list(map(names.require, config.categorical))
         if taken := (wanted | self.kept) & roles:
@@ -42,11 +42,13 @@ class Choice:
                 f"Column {listed(taken)} is the id, group or outcome. Take it out of --features or --keep."
             )
 
-        def is_asked(name: str) -> bool:
-            return name not in dropped and (not wanted or name in wanted or name in self.kept)
+        def asked(columns: pd.Index, every: bool) -> pd.Index:
+            chosen = columns if every else columns[columns.isin([*wanted, *self.kept, *bundled * whole])]
+            return chosen[~chosen.isin(dropped)] if dropped else chosen
 
-        self.left_out = {name: UNASKED for name in clinical if not is_asked(name)}
-        self.clinical, self.omics = list(filter(is_asked, clinical)), list(filter(is_asked, omics))
+        self.clinical = asked(pd.Index(clinical), not config.features)
+        self.omics = asked(omics, whole or not config.features)
+        self.left_out = {name: UNASKED for name in clinical if name not in self.clinical}
 
     def clinical_features(self, source: Source | None, y: Outcome, trained: Recipe | None) -> pd.DataFrame:
         """The columns of a `trained` model keep their types, and are never screened out."""
@@ -73,11 +75,12 @@ class Choice:
     def screened(self, matrix: pd.DataFrame, y: Outcome, clinical: pd.Index) -> pd.DataFrame:
         """A matrix too may carry the outcome, as a row or column of its own."""
         hinted = matrix.columns[matrix.columns.str.contains(_HINT)]
-        reasons = find_leaks(matrix, y) | {name: "named like an outcome" for name in hinted if is_outcome_name(name)}
+        reasons = find_leaks(matrix.iloc[:, suspects(matrix.to_numpy(), y)], y)
+        reasons |= {name: "named like an outcome" for name in hinted if is_outcome_name(name)}
         self._leave_out(reasons)
         if leaking := reasons.keys() - self.kept:
             matrix = matrix.drop(columns=list(leaking))
-        if len(shared := clinical.intersection(matrix.columns)):
+        if len(shared := matrix.columns[matrix.columns.isin(clinical)]):
             config = self.table.config
             raise InputError(f"Column {listed(shared)} is in both {config.table} and {config.omics}. Rename it.")
         return matrix

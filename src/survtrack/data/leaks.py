@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from survtrack.core.arrays import Array, Flags, Floats
+from survtrack.core.arrays import Array, Flags, Floats, Integers
 from survtrack.core.outcome import Outcome
 from survtrack.core.units import DAYS_IN
 
 _CERTAIN, _CHANCE = 0.98, 1e-7
 _MOST_ROWS, _MOST_PAIRED_ROWS, _FEWEST_ROWS, _MOST_LEVELS = 20_000, 400, 12, 20
-_SCREENED_ROWS, _NARROW = 150, 100
+_NARROW, _SCREENED_ROWS, _SCREENED_COLUMNS, _MOST_SUSPECTS = 300, 100, 2000, 20
 _UNIT_RATIOS = np.array([a / b for a in DAYS_IN.values() for b in DAYS_IN.values()])
 
 
@@ -23,12 +23,28 @@ def find_leaks(features: pd.DataFrame, y: Outcome) -> dict[str, str]:
     if len(rows) < len(y):
         features, y = features.iloc[rows], y[rows]
     numeric = np.array([dtype.kind in "iuf" for dtype in features.dtypes], bool)
-    suspects = _suspects(features.loc[:, numeric], y) if numeric.sum() > _NARROW else features.columns[numeric]
-    found = {name: _reason(features[name], y) for name in [*suspects, *features.columns[~numeric]]}
+    numbers = features.loc[:, numeric]
+    numbers = numbers.iloc[:, suspects(numbers.to_numpy(), y)]
+    found = {name: _reason(features[name], y) for name in [*numbers, *features.columns[~numeric]]}
     reasons = {name: reason for name, reason in found.items() if reason}
-    if numeric.sum() <= _NARROW:
-        reasons |= _differences(features[[name for name in suspects if name not in reasons]], y)
-    return reasons
+    return reasons | _differences(numbers.drop(columns=list(reasons), errors="ignore"), y)
+
+
+def suspects(numbers: Array, y: Outcome) -> Integers:
+    """Of thousands of genes, the few worth a full test: a look at some rows finds any near copy of the outcome."""
+    if numbers.shape[1] <= _NARROW:
+        return np.arange(numbers.shape[1])
+    events, others = (_spread(np.flatnonzero(part), _SCREENED_ROWS // 2) for part in (y.event, ~y.event))
+    rows, strength = np.concatenate([events, others]), np.zeros(numbers.shape[1])
+    event, time = y.event[rows].astype(float), y.midpoint[events]
+    for start in range(0, len(strength), _SCREENED_COLUMNS):
+        values = numbers[rows, start : start + _SCREENED_COLUMNS].astype(float)
+        found = [_correlations(values[: len(events)], time), _correlations(values, event)]
+        if (gaps := np.isnan(values)).any():
+            found.append(_correlations(gaps.astype(float), event))
+        strength[start : start + _SCREENED_COLUMNS] = np.abs(found).max(axis=0)
+    strong = np.flatnonzero(strength > 0.6)
+    return np.sort(strong[np.argsort(-strength[strong])[:_MOST_SUSPECTS]])
 
 
 def _reason(column: pd.Series, y: Outcome) -> str | None:
@@ -114,26 +130,20 @@ def _differences(numbers: pd.DataFrame, y: Outcome) -> dict[str, str]:
     return reasons
 
 
-def _suspects(numbers: pd.DataFrame, y: Outcome) -> pd.Index:
-    """Of thousands of genes, the few worth a full test: a look at some rows finds any near copy of the outcome."""
-    rows = np.concatenate([_spread(np.flatnonzero(part), _SCREENED_ROWS // 2) for part in (y.event, ~y.event)])
-    values, event, time = numbers.iloc[rows].to_numpy(float), y.event[rows], y.midpoint[rows]
-    with np.errstate(all="ignore"):
-        strengths = [_correlations(values[event], time[event]), _correlations(values, event.astype(float))]
-        if np.isnan(values).any():
-            strengths.append(_correlations(np.isnan(values).astype(float), event.astype(float)))
-    strength = np.abs(strengths).max(axis=0)
-    strongest = np.argsort(-strength)[:_NARROW]
-    return numbers.columns[strongest[strength[strongest] > 0.5]]
-
-
 def _correlations(columns: Floats, other: Floats) -> Floats:
     """Pearson's, over the rows that each column has; 0 where it has no value."""
     present = np.isfinite(columns)
-    filled, count = np.where(present, columns, 0.0), present.sum(axis=0)
-    total, other_total = filled.sum(axis=0), other @ present
-    spreads = ((filled**2).sum(axis=0) - total**2 / count) * (other**2 @ present - other_total**2 / count)
-    return np.nan_to_num((other @ filled - total * other_total / count) / np.sqrt(spreads), posinf=0, neginf=0)
+    if present.all():
+        present = present[:, :1]
+    else:
+        columns = np.where(present, columns, 0.0)
+    count, other_total, other_squares = np.array([other**0, other, other**2]) @ present
+    total, products = np.array([other**0, other]) @ columns
+    with np.errstate(all="ignore"):
+        spreads = (np.einsum("ij,ij->j", columns, columns) - total**2 / count) * (
+            other_squares - other_total**2 / count
+        )
+        return np.nan_to_num((products - total * other_total / count) / np.sqrt(spreads), posinf=0, neginf=0)
 
 
 def _spread(rows: Array, most: int) -> Array:

@@ -48,9 +48,9 @@ def read_cohort(config: DataConfig, recipe: Mapping[str, Any] | None = None) -> 
         raise InputError(f"{table.source}: none of the {len(y):,} subjects has the event. Check the outcome's columns.")
     pattern = BUNDLED[table.source].omics_pattern if is_bundled(table.source) else None
     genes = [name for name in table.frame if pattern and re.match(pattern, name)]
-    choice = Choice(table, omics.columns.index.tolist() if omics else [], genes)
+    choice = Choice(table, omics.columns.index if omics else pd.Index([]), genes)
     features = clinical = choice.clinical_features(source, y, trained).reset_index(drop=True)
-    if omics and rows is not None and choice.omics:
+    if omics and rows is not None and len(choice.omics):
         matrix = choice.screened(omics.take(rows, choice.omics), y, clinical.columns)
         features, genes = pd.concat([clinical, matrix], axis=1), matrix.columns.tolist()
     made = _recipe(table, clinical, omics)
@@ -100,7 +100,7 @@ def read_subjects(
     parts = []
     if config.omics:
         omics = read_omics(table.config, subjects.as_array(subjects.subject_ids(table)), notes)
-        parts.append(omics.take(subjects.keep_matched(table, omics), omics.columns.index.tolist()))
+        parts.append(omics.take(subjects.keep_matched(table, omics), omics.columns.index))
     notes += subjects.flow_notes(table)
     # Where names clash, the first part's column is the one that the model was trained on.
     parts = [trained_columns(table, trained).reset_index(drop=True), *parts, table.frame.reset_index(drop=True)]

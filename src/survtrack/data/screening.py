@@ -48,8 +48,8 @@ def kind_objections(features: pd.DataFrame) -> dict[str, str]:
     reasons = dict.fromkeys(features.columns[features.isna().all().to_numpy()], "empty")
     for name in features.select_dtypes("category"):
         distinct, filled = features[name].nunique(), features[name].count()
-        if distinct > MOST_LABELS or (distinct > 10 and distinct > 0.8 * filled):
-            reasons[name] = "an id or free text"
+        if distinct >= MOST_LABELS or (distinct > 10 and distinct > 0.8 * filled):
+            reasons[name] = "an id, free text or too many labels"
     return reasons
 
 

@@ -30,6 +30,8 @@ class Table:
         self.frame, self.source, self.config, self.notes, self.sep = frame, source, config, notes, sep
         self.whole, self.names = frame, Names(frame.columns, source)
         self.flow = [Step("Rows in the file", len(frame))]
+        # The columns that the file's format itself calls categories.
+        self.factors: list[str] = []
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -60,9 +62,11 @@ class Table:
 
     def numbers(self, name: str) -> Floats:
         """A bound such as >1700 counts as that number, and a unit that all cells share is ignored."""
-        if self.frame[name].dtype.kind in "biuf":
-            values = self.frame[name].to_numpy(float, na_value=np.nan)
-            return np.where(np.isin(values, readings(self.config.missing).point), np.nan, values)
+        column = self.frame[name]
+        values = column.to_numpy(float, na_value=np.nan) if column.dtype.kind in "biuf" else self._parsed(name)
+        return np.where(np.isin(values, readings(self.config.missing).point), np.nan, values)
+
+    def _parsed(self, name: str) -> Floats:
         column = texts(self.frame[name], [*self.config.missing, *NO_NUMBER])
         found, codes = readings(column.cat.categories.tolist()), column.cat.codes.to_numpy()
         values = found.values(self._decimal_mark(column, found))

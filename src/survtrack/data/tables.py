@@ -45,10 +45,10 @@ def open_rows(source: str, config: DataConfig, notes: list[str]) -> Iterator[tup
 def open_table(source: str, config: DataConfig, as_text: Iterable[str | int], notes: list[str]) -> Table:
     """The columns in `as_text`, by name or position, are kept as typed, leading zeros and all."""
     wanted = list(as_text)
-    if is_bundled(source):
-        table = Table(bundled_table(source), source, config, notes)
-    elif is_typed(source):
-        table = Table(read_typed(source, config.sheet, config.encoding, notes, False), source, config, notes)
+    if is_bundled(source) or is_typed(source):
+        frame = bundled_table(source) if is_bundled(source) else read_typed(source, config, notes, matrix=False)
+        table = Table(frame, source, config, notes)
+        table.factors = frame.select_dtypes("category").columns.tolist()
     else:
         with open_rows(source, config, notes) as (file, sep):
             frame, sep = read_delimited(file, source, sep, config.decimal, lambda all: _named(all, wanted), notes)
@@ -62,11 +62,11 @@ def read_table(source: str, as_text: Iterable[str | int] = ()) -> pd.DataFrame:
     wanted = list(as_text)
     table = open_table(source, DataConfig.model_validate({}), wanted, [])
     frame, kept = table.frame.copy(deep=False), _named(list(table.frame), wanted)
-    for name in dict.fromkeys([*kept, *frame.select_dtypes(exclude=["number", "bool", "datetime", "category"])]):
+    for name in dict.fromkeys([*kept, *frame.select_dtypes(exclude=["number", "bool", "datetime"])]):
         ids = identifiers(frame[name])
         frame[name] = ids.astype(object).where(ids.notna(), np.nan).infer_objects()
         with suppress(NotANumberError):
-            if name not in kept:
+            if name not in (*kept, *table.factors):
                 values = table.numbers(name)
                 frame[name] = (
                     values.astype(np.int64) if (np.isfinite(values) & (values == values.round())).all() else values

@@ -58,7 +58,7 @@ def unlabeled_features(
         if omics:
             rows = omics.rows_of(part.index.to_numpy(str))
             rows[pd.Index(rows).isin(taken["row"])] = -1
-            matrix = omics.take(rows[rows >= 0], features.columns.difference(part.columns, sort=False).tolist())
+            matrix = omics.take(rows[rows >= 0], features.columns.difference(part.columns, sort=False))
             part = pd.concat([part[rows >= 0], matrix.set_axis(part.index[rows >= 0])], axis=1)
         parts.append(part[features.columns])
     joined = pd.concat(parts).astype(dict.fromkeys(recipe.levels, "category")).rename_axis("id")

@@ -10,9 +10,9 @@ import pandas as pd
 from survtrack.core.arrays import Integers
 
 MISSING = frozenset({
-    "", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "nat", "null", ".", "-", "--", "'--", "---", "\u2013", "\u2014", "?",
-    "missing", "unknown", "unk", "not reported", "not available", "not applicable", "blank(s)", "\\n",
-    "[not available]", "[not applicable]", "[not evaluated]", "[not reported]", "[unknown]", "[discrepancy]",
+    "", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "+nan", "nat", "null", ".", "-", "--", "'--", "---", "?",
+    "\u2013", "\u2014", "missing", "unknown", "unk", "not reported", "not available", "not applicable", "blank(s)",
+    "\\n", "[not available]", "[not applicable]", "[not evaluated]", "[not reported]", "[unknown]", "[discrepancy]",
     "[completed]", "[pending]", "#n/a", "#na", "#null!", "#div/0!", "#value!", "#ref!", "#num!", "#name?",
 })  # fmt: skip
 
@@ -25,6 +25,11 @@ def tidy(text: str) -> str:
     if not (text.isascii() and text.isprintable()):
         text = unicodedata.normalize("NFC", _INVISIBLE.sub("", text)).strip()
     return text[1:-1].strip() if len(text) > 1 and text[0] == text[-1] == '"' else text
+
+
+def all_tidy(cells: list[str]) -> list[str]:
+    """Gene symbols seldom need any tidying, which one search of them all shows."""
+    return list(map(tidy, cells)) if re.search(r"[^!#-~]", "".join(cells)) else cells
 
 
 def spelling_key(label: str) -> str:

@@ -17,6 +17,7 @@ import pandas as pd
 from survtrack.core.errors import InputError
 from survtrack.data import limits
 from survtrack.data.cells.labels import MISSING, tidy
+from survtrack.data.config import DataConfig
 from survtrack.data.formats.layout import distinct_names
 from survtrack.data.formats.text import choose
 
@@ -35,7 +36,7 @@ def workbook_text(source: str, sheet: str | None, notes: list[str]) -> IO[str]:
             with zipfile.ZipFile(source) as archive:
                 limits.check(sum(entry.file_size for entry in archive.infolist()), "unpacked bytes", source)
         with CalamineWorkbook.from_path(source) as book:
-            sheets = {name: found for name in book.sheet_names if (found := book.get_sheet_by_name(name)).height}
+            sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
             covers_last = sorted(sheets, key=lambda name: sheets[name].height < 5 or sheets[name].width < 2)
             rows = sheets[choose(covers_last, sheet, source, notes)].to_python()
     text = io.StringIO()
@@ -45,16 +46,16 @@ def workbook_text(source: str, sheet: str | None, notes: list[str]) -> IO[str]:
     return text
 
 
-def read_typed(source: str, sheet: str | None, encoding: str | None, notes: list[str], matrix: bool) -> pd.DataFrame:
+def read_typed(source: str, config: DataConfig, notes: list[str], matrix: bool) -> pd.DataFrame:
     """Row names, if there are any, become the first column. Only a matrix keeps repeated column names."""
     suffix = Path(source).suffix.lower()
     with _library_errors(source):
         if suffix in _PARQUET:
             frame = _parquet(source, matrix)
         elif suffix in _R:
-            frame = _r_data(source, sheet, encoding, notes)
+            frame = _r_data(source, config.sheet, config.encoding, notes)
         else:
-            frame = _labelled(source, _READSTAT[suffix], encoding, matrix)
+            frame = _labelled(source, _READSTAT[suffix], config.encoding, matrix)
     _check_shape(len(frame), frame.shape[1], source, matrix)
     has_row_names = any(frame.index.names) or frame.index.dtype.kind not in "iu"
     frame = frame.reset_index(drop=not has_row_names, names=[name or "" for name in frame.index.names])
@@ -92,7 +93,9 @@ def _r_data(source: str, name: str | None, encoding: str | None, notes: list[str
     objects = content if isinstance(content, dict) else {"": content}
     tables = {str(key): value for key, value in objects.items() if getattr(value, "ndim", 0) == 2}
     table = tables[choose(list(tables), name, source, notes)]
-    return table.to_pandas() if hasattr(table, "to_pandas") else pd.DataFrame(table)
+    frame = table.to_pandas() if hasattr(table, "to_pandas") else pd.DataFrame(table)
+    # R's NA is a NaN with other bits, which would change the cohort's hash.
+    return frame.mask(frame.isna())
 
 
 def _labelled(source: str, kind: str, encoding: str | None, matrix: bool) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from itertools import chain
 from typing import IO, Any
 
 import pandas as pd
@@ -36,13 +37,12 @@ def read_delimited(
     names = distinct_names(layout.names)
     if repeated := {name for name, given in zip(names, layout.names, strict=True) if given and name != given}:
         notes.append(f"Repeated column names are numbered: {listed(sorted(repeated))}.")
-    body = bytearray(head[layout.start :].encode())
-    lines = body.count(b"\n")
-    for part in parts:
+    body, lines = bytearray(), 0
+    for part in chain([head[layout.start :]], parts):
         lines += part.count("\n")
         limits.check(lines, "rows", source)
         body += part.encode()
-    if not body.strip():
+    if not body or body.isspace():
         raise InputError(f"{source} has a header and no rows. Export or download it again.")
     # Where the decimal mark may be a comma, 1.234 is not plainly a number.
     in_doubt = decimal == "," or layout.sep == ";" or (layout.sep != "," and re.search(r"\d,\d", head))
@@ -73,6 +73,7 @@ def _parse(body: bytearray, layout: Layout, names: list[str], text: list[str], s
                 column_types=dict.fromkeys(text, pa.string()),
                 null_values=["", "NA", "NaN", "nan"],
                 strings_can_be_null=True,
+                auto_dict_encode=True,
                 true_values=[],
                 false_values=[],
             ),
@@ -88,7 +89,8 @@ def _refuse_open_quote(table: Any, layout: Layout, source: str) -> None:
     """An unclosed quotation mark swallows the rows that follow it into one cell."""
     swallowed_row = rf"\n(?:[^\n]*{re.escape(layout.sep)}){{{min(len(layout.names) - 1, 50) or 1}}}"
     for name, column in zip(table.column_names, table.columns, strict=True):
-        if column.type == pa.string() and (found := column.to_pandas().str.contains(swallowed_row, na=False)).any():
+        is_text = column.type == pa.string() or pa.types.is_dictionary(column.type)
+        if is_text and (found := column.to_pandas().str.contains(swallowed_row, na=False)).any():
             raise InputError(
                 f"{source}, column {name!r}: a quotation mark in data row {found.argmax() + 1} is not closed. "
                 "Close or remove it."

@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import clevercsv
 
 from survtrack.core.errors import InputError
-from survtrack.data.cells.labels import tidy
+from survtrack.data.cells.labels import all_tidy
 
-_SAMPLE_CHARACTERS = 12_000
-_HEAD_CHARACTERS, _HEAD_ROWS, _FEWEST_ROWS = 150_000, 200, 8
+_SAMPLE_CHARACTERS = 6_000
+_HEAD_CHARACTERS, _HEAD_ROWS, _FEWEST_ROWS = 80_000, 200, 8
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d\s*")
 
 
@@ -37,7 +37,7 @@ def find_layout(text: str, sep: str | None, source: str, notes: list[str]) -> La
     at = _header_position(rows)
     if at:
         notes.append(f"The header is on line {ends[at][1]}; what stands above it is skipped.")
-    names, body = [tidy(name) for name in rows[at]], rows[at + 1 :]
+    names, body = all_tidy(rows[at]), rows[at + 1 :]
     width = Counter(map(len, body)).most_common(1)[0][0] if body else len(names)
     if width == len(names) + 1:
         # Either each row ends in a separator, or R wrote row names, which have no heading.
@@ -76,13 +76,14 @@ def _header_position(rows: list[list[str]]) -> int:
         is_comment = row[0].startswith(("#", "!")) and (names_below or below[0].startswith(("#", "!")))
         fuller_below = names_below and filled[at + 1] > filled[at] and len(set(below)) > filled[at]
         is_outdone = fuller_below and any(map(_NUMBER.fullmatch, rows[-1]))
-        if 2 * filled[at] > widest and not is_comment and not is_outdone:
+        names_most = 2 * filled[at] > widest or (not row[0].strip() and len(row) == widest == 2)
+        if names_most and not is_comment and not is_outdone:
             return at
     return filled.index(widest)
 
 
 def _filled(row: list[str]) -> int:
-    return sum(1 for cell in row if cell.strip())
+    return len(row) - list(map(str.strip, row)).count("")
 
 
 def distinct_names(names: list[str]) -> list[str]:

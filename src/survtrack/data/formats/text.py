@@ -64,7 +64,8 @@ def blocks(file: IO[str], source: str, limit: str) -> Iterator[str]:
         limits.check(len(rest), "characters in a line", source, "Check that it is a table.")
         size += len(block) + len(rest)
         limits.check(size, limit, source)
-        yield (block + rest).replace("\0", "")
+        block += rest
+        yield block.replace("\0", "") if "\0" in block else block
 
 
 def _decoded(file: Any, encoding: str) -> IO[str]:

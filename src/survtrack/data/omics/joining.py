@@ -30,8 +30,8 @@ class Omics:
     def rows_of(self, ids: Array) -> Integers:
         return match(ids, self.samples, self.config.sample_types)
 
-    def take(self, rows: Integers, names: list[str]) -> pd.DataFrame:
-        columns = self.columns[names].to_numpy()
+    def take(self, rows: Integers, names: pd.Index) -> pd.DataFrame:
+        columns = (self.columns if names.equals(self.columns.index) else self.columns[names]).to_numpy()
         taken = np.empty((len(columns), len(rows)), np.float32)
         step = 2**18 // max(len(rows), 1) + 1
         for start in range(0, len(columns), step):
@@ -98,9 +98,9 @@ def _row_names(matrix: Matrix) -> list[str]:
 
 
 def _distinct(names: list[str], config: DataConfig, notes: list[str]) -> pd.Series:
-    columns = pd.Series(np.arange(len(names)), pd.Index(names, dtype="string[pyarrow]"))
+    columns = pd.Series(np.arange(len(names)), pd.Index(names, dtype=str))
     # HTSeq ends a file with totals such as __no_feature.
-    unnamed = columns.index.str.lower().isin(_NO_NAME) | np.asarray(columns.index.str.startswith("__"), bool)
+    unnamed = columns.index.str.lower().isin(_NO_NAME) | columns.index.str.startswith("__")
     repeated = columns.index.duplicated() & ~unnamed
     if unnamed.any():
         notes.append(f"Features of the matrix with no name, which are left out: {unnamed.sum():,}.")

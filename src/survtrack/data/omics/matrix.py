@@ -11,7 +11,7 @@ import pandas as pd
 from survtrack.core.arrays import Array, Floats
 from survtrack.core.errors import InputError, listed
 from survtrack.data import limits
-from survtrack.data.cells.labels import MISSING, as_text, texts, tidy
+from survtrack.data.cells.labels import MISSING, all_tidy, as_text, tidy
 from survtrack.data.cells.numbers import NO_NUMBER, readings, winning_mark
 from survtrack.data.config import DataConfig
 from survtrack.data.formats.binary import read_typed
@@ -39,7 +39,7 @@ def read_matrix(source: str, config: DataConfig) -> Matrix:
     """`--sep` and `--sheet` describe the table, so the matrix's own are found."""
     config = config.model_copy(update={"sheet": None, "sep": None})
     if is_typed(source):
-        return _from_frame(read_typed(source, None, None, [], matrix=True), source)
+        return _from_frame(read_typed(source, config, [], matrix=True), source)
     with open_rows(source, config, []) as (file, sep):
         return _from_text(file, sep, source, config)
 
@@ -70,11 +70,11 @@ def _from_text(file: IO[str], sep: str | None, source: str, config: DataConfig) 
     for part in chain([head[layout.start :]], parts):
         text = np.frombuffer(part.encode() + b"\n", np.uint8)
         most = used + min(len(text) // len(names), int(np.count_nonzero(text == 10))) + 1
-        limits.check(used, "matrix rows or columns", source)
-        limits.check(used * len(names), "matrix cells", source)
+        limits.check(most - 2, "matrix rows or columns", source)
+        limits.check((most - 2) * len(names), "matrix cells", source)
         if most > len(values):
             # Growing in place holds no second copy.
-            values.resize((most + used // 8, values.shape[1]), refcheck=False)
+            values.resize((most + used // 16, values.shape[1]), refcheck=False)
         cells, places = np.empty(len(text), np.uint8), np.empty(len(text), np.int64)
         marks = ord(layout.sep), 0 if mark == layout.sep else ord(mark)
         rows, lines, count, size, ragged = parse_block(text, *marks, slots, values[used:], cells, places)
@@ -94,7 +94,7 @@ def _from_text(file: IO[str], sep: str | None, source: str, config: DataConfig) 
             values[used + row[odd], slots[field[odd]]] = parsed
         used, line = used + rows, line + lines - 1
     values.resize((used, values.shape[1]), refcheck=False)
-    side = [[tidy(cell) for cell in column] for column in np.concatenate(labels).reshape(used, is_label.sum()).T]
+    side = [all_tidy(column.tolist()) for column in np.concatenate(labels).reshape(used, is_label.sum()).T]
     return Matrix(values, names[~is_label].tolist(), side, names[is_label].tolist())
 
 
@@ -104,10 +104,10 @@ def _edges(width: int) -> list[int]:
 
 def _label_columns(layout: Layout, config: DataConfig) -> Array:
     """Those near either edge that hold labels or annotation rather than measurements."""
-    is_label = np.zeros(len(layout.names), bool)
+    is_label, absent = np.zeros(len(layout.names), bool), _absent(config)
     for k in _edges(len(layout.names)):
-        column = pd.Series([row[k] for row in layout.rows if len(row) > k], dtype=object)
-        found = readings(texts(column, [*config.missing, *NO_NUMBER]).cat.categories.tolist())
+        cells = [tidy(row[k]) for row in layout.rows[:50] if len(row) > k]
+        found = readings([cell for cell in cells if cell.casefold() not in absent])
         is_text = len(found.point) > 0 and not found.is_number.any()
         has_decimals = found.is_number.all() and (np.nan_to_num(np.fmin(found.point, found.comma)) % 1 > 0).any()
         is_label[k] = is_text or bool(_ANNOTATION.search(words(layout.names[k]))) or (k == 0 and not has_decimals)
@@ -117,18 +117,22 @@ def _label_columns(layout: Layout, config: DataConfig) -> Array:
 
 def _decimal_mark(layout: Layout, is_label: Array, source: str) -> str:
     columns = np.flatnonzero(~is_label)[:100]
-    cells = [tidy(row[k]) for row in layout.rows for k in columns if k < len(row)]
+    cells = [row[k] for row in layout.rows for k in columns if k < len(row)]
     if not any("," in cell for cell in cells):
         return "."
-    if mark := winning_mark(readings(cells).votes):
+    if mark := winning_mark(readings(all_tidy(cells)).votes):
         return mark
     raise InputError(f"{source} has numbers like 1,234, which may be decimals or thousands. Give --decimal . or ,")
+
+
+def _absent(config: DataConfig) -> frozenset[str]:
+    return MISSING | NO_NUMBER | {*map(str.casefold, config.missing)}
 
 
 def _odd_cells(cells: Array, mark: str, config: DataConfig) -> tuple[Floats, Array]:
     """The values of cells that are no plain decimals, and which of them are neither numbers nor missing."""
     codes, distinct = pd.factorize(cells)
-    tidied, absent = [tidy(cell) for cell in distinct], MISSING | NO_NUMBER | {*map(str.casefold, config.missing)}
+    tidied, absent = [tidy(cell) for cell in distinct], _absent(config)
     found = readings(tidied)
     is_absent = np.array([cell.casefold() in absent for cell in tidied])
     bad = (np.isnan(found.values(mark)) | (np.array(found.units) != "")) & ~is_absent

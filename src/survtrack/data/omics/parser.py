@@ -1,4 +1,4 @@
-"""Separated text to float32, three times as fast as a general reader, which builds a column for every sample."""
+"""Separated text straight to a float32 matrix. A general reader builds a column for every sample, and is slower."""
 
 import numpy as np
 from numba import njit
