@@ -28,8 +28,12 @@ def counts_cohort(n=213, p=19_465, programmes=12):
 def rows(jobs=2):
     cohort, began = counts_cohort(), time.perf_counter()
     with tempfile.TemporaryDirectory() as folder:
-        result = st.run_study("signatures", folder, cohort=cohort, progress=False, jobs=jobs, tracking={"enabled": False})
+        result = st.run_study(
+            "signatures", folder, cohort=cohort, progress=False, jobs=jobs, tracking={"enabled": False}
+        )
         seconds = time.perf_counter() - began
         screened = result.table("signature_models").set_index("model").loc["univariate+ridge", "genes"]
         check = f"wall clock, {jobs} jobs; {len(result.failures)} failures; {screened:,.0f} genes pass the screen"
-    yield Row("`signatures`: 13 models, 10 splits", "213 x 19,465 counts", "ten minutes", _ALLOWED_SECONDS, seconds, 1, check)
+    yield Row(
+        "`signatures`: 13 models, 10 splits", "213 x 19,465 counts", "ten minutes", _ALLOWED_SECONDS, seconds, 1, check
+    )

@@ -5,17 +5,16 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
-from numpy.typing import ArrayLike
 from sklearn.base import clone
 
-from survtrack.core.arrays import Floats, Integers, as_weights
+from survtrack.core.arrays import Floats, Integers
+from survtrack.core.cache import cached, fingerprint
 from survtrack.core.errors import InputError, suggestion
 from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import OutcomeEstimator, Records, SurvivalModel
 from survtrack.models.cox.linear import ProportionalHazards
-from survtrack.prepare.columns import as_frame
 from survtrack.prepare.preparer import Preparer
 from survtrack.selection.base import Selector
 
@@ -71,20 +70,13 @@ class Pipeline(SurvivalModel):
     def uses_unlabeled(self) -> bool:
         return self.model.uses_unlabeled()
 
-    def fit(
-        self,
-        X: Any,
-        y: Any,
-        groups: ArrayLike | None = None,
-        sample_weight: ArrayLike | None = None,
-        unlabeled: Any = None,
-    ) -> Self:
-        super().fit(X, y, groups, sample_weight, unlabeled)
-        self.preparer_.need_only(self.preparer_.sources_[self.used()].tolist())
-        table = as_frame(X)
-        rows = np.flatnonzero(as_weights(sample_weight, len(table)))
-        # Above this, a subject of any later cohort counts as high-risk.
-        self.median_risk_ = float(np.median(self.predict(table.iloc[rows[:: -(-len(rows) // _ROWS_FOR_MEDIAN)]])))
+    def fit_prepared(self, data: TrainingSet) -> Self:
+        super().fit_prepared(data)
+        # Only a pipeline that prepares its own columns is ever saved.
+        if hasattr(self, "preparer_"):
+            self.preparer_.need_only(self.preparer_.sources_[self.used()].tolist())
+            # Above this, a subject of any later cohort counts as high-risk.
+            self.median_risk_ = float(np.median(self.predict(data.features[:: -(-len(data) // _ROWS_FOR_MEDIAN)])))
         return self
 
     def used(self) -> Integers:
@@ -113,7 +105,12 @@ class Pipeline(SurvivalModel):
         return fitted, kept
 
     def _reselect(self, data: TrainingSet, rows: Integers) -> Features:
-        return data.features.select(self._fit_selectors(data[rows])[1])
+        def kept() -> Integers:
+            return self._fit_selectors(data[rows])[1]
+
+        settings = [(type(selector).__name__, selector.get_params()) for _, selector in self.selectors]
+        key = fingerprint(settings, self.random_state, data.fingerprint, data.features.names, rows)
+        return data.features.select(kept() if self.random_state is None else cached(key, kept))
 
     def _seeded(self, step: Step) -> Step:
         return clone(step).set_params(**({} if self.random_state is None else {"random_state": self.random_state}))

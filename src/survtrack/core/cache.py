@@ -7,16 +7,20 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from pathlib import Path
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 
 from survtrack.core.arrays import Array
 
-_MEMORY_LIMIT_BYTES = 256 * 2**20
+T = TypeVar("T")
+
+_MEMORY_LIMIT_BYTES, _MOST_SHARED = 256 * 2**20, 8
 
 _folder: ContextVar[Path | None] = ContextVar("cache_folder", default=None)
 _memory: OrderedDict[str, Array] = OrderedDict()
+_shared: OrderedDict[str, Any] = OrderedDict()
 
 
 def fingerprint(*parts: object) -> str:
@@ -56,3 +60,11 @@ def cached(key: str, compute: Callable[[], Array]) -> Array:
     while sum(stored.nbytes for stored in _memory.values()) > _MEMORY_LIMIT_BYTES:
         _memory.popitem(last=False)
     return value.copy()
+
+
+def shared(key: str, compute: Callable[[], T]) -> T:
+    """As `cached`, for the last few objects of any kind. Callers get the same one, and must not change it."""
+    _shared[key] = value = _shared.pop(key) if key in _shared else compute()
+    if len(_shared) > _MOST_SHARED:
+        _shared.popitem(last=False)
+    return value

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
 
 from survtrack.core.arrays import Array, Flags, Floats, Integers
+from survtrack.core.cache import fingerprint
 from survtrack.core.outcome import Outcome
 
 OUTLIER_BOUND = 5.0
@@ -70,6 +72,11 @@ class TrainingSet:
     groups: Array | None = None
     reselect: Callable[[Integers], Features] | None = None
     unlabeled: Features | None = None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        x, y = self.features, self.outcome
+        return fingerprint(x.values, x.is_candidate, y.left, y.right, y.entry, self.weights, self.groups)
 
     def __len__(self) -> int:
         return len(self.outcome)

@@ -3,8 +3,10 @@
 import numpy as np
 
 from survtrack.core.arrays import Flags, Floats
+from survtrack.core.cache import cached, fingerprint
 from survtrack.core.errors import InputError
 from survtrack.core.storage import Storable
+from survtrack.prepare.scaling import robust_centre_and_scale
 
 # Logs, z-scores, methylation shares and genotypes all stay below this.
 LARGEST_LOG = 50.0
@@ -31,7 +33,7 @@ class LogCounts(Storable):
     """
 
     def __init__(self, values: Floats, min_count: float, min_share: float) -> None:
-        counts = np.nan_to_num(values)
+        counts = np.fmax(values, 0, order="C")
         self.kept = np.ones(counts.shape[1], bool)
         self.reference: Floats | None = None
         if counts.shape[1] < FEWEST_FOR_DEPTH:
@@ -42,7 +44,7 @@ class LogCounts(Storable):
         self.kept = (counts >= least * depth[:, None] / np.median(depth)).mean(axis=0) >= min_share
         if not self.kept.any():
             raise InputError(f"No gene has {least:g} counts in {min_share:.0%} of samples. Lower preparer__min_count.")
-        counts = counts[:, self.kept]
+        counts = counts.compress(self.kept, axis=1)
         upper = np.quantile(counts[:, counts.any(axis=0)], 0.75, axis=1) / _library_sizes(counts)
         typical = (
             np.abs(upper - upper.mean()).argmin() if np.median(upper) > 0 else np.sqrt(counts).sum(axis=1).argmax()
@@ -56,13 +58,32 @@ class LogCounts(Storable):
             raise InputError("The model was trained on counts, but these values are logged or scaled. Give raw counts.")
         if self.reference is None:
             return np.log2(values + 0.5)
-        counts = np.nan_to_num(values)
-        effective = _library_sizes(counts) * tmm_factors(counts, self.reference) / self.mean_factor
-        return np.log2((values + 0.5) * (1e6 / (effective[:, None] + 1)))
+        logged = np.fmax(values, 0, order="C")
+        effective = _library_sizes(logged) * tmm_factors(logged, self.reference) / self.mean_factor
+        np.add(values, 0.5, out=logged)
+        logged *= 1e6 / (effective[:, None] + 1)
+        return np.log2(logged, out=logged)
+
+
+def learn_log_counts(
+    values: Floats, counted: Flags, min_count: float, min_share: float
+) -> tuple[LogCounts, Floats, Floats]:
+    """Transform the `counted` columns in place. Also gives each centre and scale; a filtered gene's are 0."""
+    log_counts, genes = LogCounts(values[:, counted], min_count, min_share), np.flatnonzero(counted)
+    kept = genes[log_counts.kept]
+    # A gene that is never seen would still vary, with the depth.
+    unseen = kept[np.count_nonzero(values[:, kept] > 0, axis=0) == 0]
+    values[:, kept] = log_counts(values[:, kept])
+    values[:, [*genes[~log_counts.kept], *unseen]] = 0.0
+    return log_counts, *robust_centre_and_scale(values)
 
 
 def tmm_factors(counts: Floats, reference: Floats) -> Floats:
     """For each row, 2 to the precision-weighted mean log ratio to `reference`, without the extreme genes."""
+    return cached(fingerprint("tmm", counts, reference), lambda: _tmm_factors(counts, reference))
+
+
+def _tmm_factors(counts: Floats, reference: Floats) -> Floats:
     factors, reference_size = np.ones(len(counts)), reference.sum()
     for i, sample in enumerate(counts):
         both = np.flatnonzero((sample > 0) & (reference > 0))

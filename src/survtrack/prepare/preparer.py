@@ -1,6 +1,7 @@
 """Encoding, imputation and scaling, learned from training rows and blind to the outcome."""
 
 from collections.abc import Iterable
+from functools import partial
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -8,11 +9,12 @@ import pandas as pd
 from pydantic import Field, NonNegativeFloat
 
 from survtrack.core.arrays import Flags, Floats
+from survtrack.core.cache import fingerprint, shared
 from survtrack.core.errors import InputError, listed
 from survtrack.core.estimator import Estimator
 from survtrack.core.training import OUTLIER_BOUND, Features
 from survtrack.prepare.columns import as_frame, category_levels, holds_numbers, labels, numbers
-from survtrack.prepare.counts import LogCounts, is_unlogged, is_whole
+from survtrack.prepare.counts import LogCounts, is_unlogged, is_whole, learn_log_counts
 from survtrack.prepare.forest_imputer import ForestImputer
 from survtrack.prepare.scaling import robust_centre_and_scale
 
@@ -87,7 +89,7 @@ class Preparer(Estimator):
                 )
         values = numbers(frame.reindex(columns=names))
         values[:, : len(self.counted_)] = self.log_counts_(values[:, : len(self.counted_)])
-        return values[:, names.get_indexer(self.numeric_)]
+        return values if names.tolist() == self.numeric_ else values.take(names.get_indexer(self.numeric_), axis=1)
 
     def need_only(self, sources: Iterable[str]) -> None:
         """Let new tables lack the omics columns that are not among `sources`, since no later step reads them."""
@@ -99,17 +101,22 @@ class Preparer(Estimator):
         has_reference = self.log_counts_ is not None and self.log_counts_.reference is not None
         return has_reference or bool(self.imputer_ and self.imputer_.forests)
 
+    def __sklearn_clone__(self) -> Self:
+        """scikit-learn would clone each of the omics' names in turn."""
+        return type(self)(**self.get_params(deep=False))
+
     def _fit_numbers(self, values: Floats, names: pd.Index) -> None:
         counted = self._count_columns(values, names)
-        self.log_counts_ = LogCounts(values[:, counted], self.min_count, self.min_share) if counted.any() else None
-        if self.log_counts_ is not None:
-            dropped = np.flatnonzero(counted)[~self.log_counts_.kept]
-            counted[dropped] = False
-            unseen = np.flatnonzero(counted)[~(values[:, counted] > 0).any(axis=0)]
-            values[:, counted] = self.log_counts_(values[:, counted])
-            values[:, [*dropped, *unseen]] = 0.0
-        self.counted_: list[str] = names[counted].tolist()
-        centre, scale = robust_centre_and_scale(values)
+        self.log_counts_: LogCounts | None = None
+        if counted.any():
+            learn = partial(learn_log_counts, values, counted, self.min_count, self.min_share)
+            self.log_counts_, centre, scale = shared(
+                fingerprint(values, counted, self.min_count, self.min_share), learn
+            )
+            names_counted = names[counted][self.log_counts_.kept]
+        else:
+            (centre, scale), names_counted = robust_centre_and_scale(values), names[:0]
+        self.counted_: list[str] = names_counted.tolist()
         varies = scale > 0
         self.numeric_: list[str] = names[varies].tolist()
         self.centre_, self.scale_ = centre[varies], scale[varies]

@@ -33,6 +33,4 @@ class Selector(OutcomeEstimator):
         if self.random_state is None:
             return compute()
         settings: dict[str, Any] = {name: value for name, value in self.get_params().items() if name not in ignoring}
-        x, y = data.features, data.outcome
-        rows = (x.values, x.is_omics, y.left, y.right, y.entry, data.weights, data.groups)
-        return cached(fingerprint(type(self).__name__, settings, *rows), compute)
+        return cached(fingerprint(type(self).__name__, settings, data.fingerprint), compute)

@@ -1,7 +1,8 @@
 """Cox regression with the lasso, the elastic net or the ridge penalty."""
 
+from collections.abc import Mapping
 from dataclasses import replace
-from typing import Annotated, ClassVar
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import pandas as pd
@@ -31,6 +32,7 @@ class PenalisedCox(ProportionalHazards):
     """
 
     takes_intervals: ClassVar[bool] = False
+    search_shortcuts: ClassVar[Mapping[str, Any]] = {"cv_folds": 3}
 
     penalty: PositiveFloat | None = None
     penalty_factors: dict[str, Annotated[FiniteFloat, Field(ge=0)]] | None = None

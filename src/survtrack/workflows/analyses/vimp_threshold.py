@@ -1,9 +1,12 @@
 """Held-out C against the forest-importance threshold. It describes; the search within each fold chooses."""
 
+import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from survtrack.core.errors import InputError
 from survtrack.core.settings import Settings
+from survtrack.core.training import TrainingSet
 from survtrack.study.candidates import Candidate
 from survtrack.study.plan import Plan
 from survtrack.study.tasks import Task, fit_task
@@ -23,17 +26,18 @@ def check(plan: Plan, options: Options) -> None:
 
 
 def run(finished: Finished, options: Options) -> dict[str, pd.DataFrame]:
-    plan, rows = finished.plan, []
+    plan, cohort, rows = finished.plan, finished.plan.cohort, []
     candidates = [candidate for candidate in _candidates(plan) if candidate.label in finished.results]
     # Split by split, so that the cache serves every candidate and threshold.
     for number, split in enumerate(plan.splits):
         for candidate in candidates:
-            chosen = finished.results[candidate.label][number].search.params
+            fitted = fit_task(plan, Task(candidate, split), finished.results[candidate.label][number].search.params)
+            data = TrainingSet(fitted.prepare(cohort.features), cohort.outcome, np.ones(len(cohort)), cohort.groups)
+            training, held_out = data[split.train], data[split.test]
             for threshold in _thresholds(candidate):
-                model = fit_task(plan, Task(candidate, split), chosen | {_THRESHOLD: threshold})
-                features = model.prepare(plan.cohort.features.iloc[split.test])
-                c_index = held_out_c(plan.cohort.outcome[split.test], model.predict(features))
-                kept = int(features.is_candidate[model.kept_].sum()) if model.marginal_ is None else 0
+                model = clone(fitted).set_params(**{_THRESHOLD: threshold}).fit_prepared(training)
+                c_index = held_out_c(held_out.outcome, model.predict(held_out.features))
+                kept = int(data.features.is_candidate[model.kept_].sum()) if model.marginal_ is None else 0
                 rows.append((candidate.label, split.repeat, split.fold, threshold, kept, c_index))
     return {"vimp_threshold": pd.DataFrame(rows, columns=["model", "repeat", "fold", "threshold", "kept", "c_index"])}
 
