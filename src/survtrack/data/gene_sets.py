@@ -1,10 +1,11 @@
 """Gene sets from GMT files."""
 
-import gzip
 from collections.abc import Sequence
 from pathlib import Path
 
 from survtrack.core.errors import InputError, listed
+from survtrack.data.config import DataConfig
+from survtrack.data.formats.text import open_text
 from survtrack.data.networks import gene_keys
 
 
@@ -13,7 +14,7 @@ def read_gene_sets(source: str, measured: Sequence[str]) -> dict[str, list[str]]
     if not Path(source).is_file():
         raise InputError(f"There is no file {source}. Check the path.")
     spelling = dict(zip(gene_keys(measured), measured, strict=True))
-    with (gzip.open if source.lower().endswith(".gz") else open)(source, "rt", encoding="utf-8-sig") as file:
+    with open_text(source, DataConfig.model_validate({}), []) as file:
         lines = [[cell.strip().strip('"').strip() for cell in line.split("\t")] for line in file]
     lines = [cells for cells in lines if any(cells[2:]) and not cells[0].startswith("#")]
     if not lines:

@@ -36,7 +36,7 @@ def validate(
 ) -> Validation:
     """`config` gives the cohort, and perhaps a horizon in the model's unit. `allowed` are a `Transport`'s options."""
     saved = SavedModel.load(folder)
-    model, cohort = saved.pipeline, read_cohort(config.data)
+    model, cohort = saved.pipeline, read_cohort(config.data, saved.card.get("recipe"))
     transport = Transport(model, **allowed, notes=[*cohort.notes, *_shared_subjects(folder, saved, cohort)])
     facts = _facts(saved, cohort, config) | allowed
     check_folder(out, facts)

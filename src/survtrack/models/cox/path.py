@@ -7,8 +7,9 @@ from typing import Self
 import numpy as np
 
 from survtrack.core.arrays import Floats
-from survtrack.models.cox.active_set import Problem, follow
+from survtrack.models.cox.active_set import Problem
 from survtrack.models.cox.breslow import RiskSets, evaluate
+from survtrack.models.cox.path_solver import follow
 
 # The path ends where this share of the deviance is explained, or with this many columns.
 _SATURATED, _MOST_COLUMNS = 0.99, 2000
