@@ -41,7 +41,13 @@ def test_correlation_degrees_equal_the_whole_matrixs():
 
 @pytest.mark.parametrize(
     "text",
-    ["a,b\nA,B\nB,A\nB,C\nC,C\nC,elsewhere\n", "A,B\nB,C\n", "\ufeffx,y\r\n a ,b\r\nc,B\r\n,\r\n", "A,B,1\nB,C,1\n"],
+    [
+        "a,b\nA,B\nB,A\nB,C\nC,C\nC,elsewhere\n",
+        "A,B\nB,C\n",
+        "row,score,from,to\n1,1,A,B\n2,1,B,C\n",
+        "\ufeffx,y\r\n a ,b\r\nc,B\r\n,\r\n",
+        "A,B,1\nB,C,1\n",
+    ],
 )
 def test_an_edge_counts_once_with_or_without_a_header(text):
     assert degrees(read_network(written("edges.csv", text)), ["A", "B", "C", "D"]).tolist() == [1, 2, 1, 0]

@@ -57,7 +57,7 @@ def _read(source: str, min_score: float | None, names: str | None, _changed: tup
     ends = [gene_keys(table.iloc[weight > 0, j].astype(str)) for j in (0, 1)]
     if names:
         known = _two_or_more_columns(names)
-        symbols = dict(zip(gene_keys(known.iloc[:, 0]), gene_keys(known.iloc[:, 1]), strict=True))
+        symbols = dict(zip(*(gene_keys(known.iloc[:, j].astype(str)) for j in (0, 1)), strict=True))
         ends = [pd.Index([symbols.get(node, node) for node in end]) for end in ends]
     is_ordered = ends[0] < ends[1]
     edges = pd.DataFrame({"a": ends[0].where(is_ordered, ends[1]), "b": ends[1].where(is_ordered, ends[0])})
@@ -77,10 +77,12 @@ def _two_or_more_columns(source: str) -> pd.DataFrame:
             return pd.read_csv(source, sep="\t", usecols=[0, 1], quoting=csv.QUOTE_NONE, keep_default_na=False)
     except (ValueError, OSError, EOFError) as error:
         raise InputError(f"{source} cannot be read ({error}). Download it again.") from None
-    table = read_table(source, as_text=[0, 1])
+    table = read_table(source).dropna(axis=1, how="all")
     if table.shape[1] < 2:
         raise InputError(f"{source} has one column. It needs two names a line, parted by a tab or a comma.")
-    return table
+    # Row numbers or scores may stand before the names.
+    names = table.select_dtypes(exclude="number").columns[:2]
+    return table[[*names, *table.columns.drop(names)]].copy() if len(names) == 2 else table
 
 
 def _edge_table(source: str) -> pd.DataFrame:
@@ -88,6 +90,7 @@ def _edge_table(source: str) -> pd.DataFrame:
     # A file may have no header. If it has one, its words are no genes and do no harm as an edge.
     first = pd.to_numeric(table.columns[2:], errors="coerce")
     if table.shape[1] == 2 or (table.shape[1] == 3 and first.notna().all()):
+        table = table.astype(dict.fromkeys(table.columns[:2], object))
         table.loc[len(table)] = [*table.columns[:2], *first]
         table.columns = ["a", "b", "score"][: table.shape[1]]
     return table
@@ -102,8 +105,8 @@ def _weights(table: pd.DataFrame, source: str, min_score: float | None) -> Float
             raise InputError(f"{source} has no column {listed(_SCORE_COLUMNS)}, so `min_score` cannot apply.")
         return np.ones(len(table))
     scores = pd.to_numeric(table[name], errors="coerce").to_numpy(float)
-    if not (scores >= 0).all():
-        rows = listed(np.flatnonzero(~(scores >= 0)) + 1)
+    if (is_bad := ~np.isfinite(scores) | (scores < 0)).any():
+        rows = listed(np.flatnonzero(is_bad) + 1)
         raise InputError(f"{source}, column {name!r}: data row {rows} has no score of 0 or more. Correct it.")
     is_string = name == columns.get("combined_score")
     least = min_score if min_score is not None else _USUAL_SCORE * is_string

@@ -116,7 +116,7 @@ def _newton_step(
         step, length, blocked = solve(active.factor, size, active.slope), 1.0, np.int64(-1)
         for a in range(size):
             if step[a] * active.signs[a] < 0 and problem.l1[members[a]] > 0 and -values[a] / step[a] <= length:
-                length, blocked = abs(values[a] / step[a]), a
+                length, blocked = abs(values[a] / step[a]), np.int64(a)
         if length > 0:
             break
         size = drop(active, size, blocked)
