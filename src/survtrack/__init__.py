@@ -22,6 +22,7 @@ _HOMES = {
     "npmle": "stats.npmle",
     "pseudo_rmst": "stats.pseudo_values",
     "run_study": "workflows.run",
+    "shap_values": "explain.shapley",
     "uno_concordance": "metrics.concordance",
 }
 __all__ = sorted(_HOMES)

@@ -48,18 +48,24 @@ def missing_method(result: StudyResult) -> str:
     return " ".join([usual] * (len(by_forest) < len(_models(result))) + [forest] * bool(by_forest))
 
 
-def preparation_method() -> str:
-    return "Numbers were robustly scaled and categories one-hot encoded, from each split's training rows alone."
+def preparation_method(result: StudyResult) -> str:
+    counts = " Counts became log counts per million." * result.manifest["normalised_counts"]
+    return (
+        f"Numbers were robustly scaled and categories one-hot encoded, from each split's training rows alone.{counts}"
+    )
 
 
 def model_method(result: StudyResult) -> str:
-    models = _models(result)
-    described = "; ".join(f"{label} ({model['description']})" for label, model in models.items())
-    text = f"We compared {described}."
-    if trials := sorted({model["trials"] for model in models.values()} - {0}):
+    models, config = _models(result), result.manifest["config"]
+    names = [label if label == model["name"] else f"{label} (a {model['name']})" for label, model in models.items()]
+    steps = {name: line for model in models.values() for name, line in model["steps"].items()}
+    text = f"We compared {', '.join(names)}. " + " ".join(f"{name}: {line}." for name, line in steps.items())
+    if trials := max(model["trials"] for model in models.values()):
+        share = config["inner_holdout"]
+        inner = f"on {share:.0%} of them held out" if share else f"over {config['inner_folds']} inner folds"
         text += (
             f" Hyperparameters were chosen within each split's training rows by {METRICS[result.lead_metric].label}, "
-            f"over {result.manifest['config']['inner_folds']} inner folds, in at most {trials[-1]} Optuna trials."
+            f"{inner}, in at most {trials} Optuna trials."
         )
     return text
 
@@ -82,7 +88,7 @@ def final_method(result: StudyResult) -> str:
 
 
 def methods_paragraph(result: StudyResult) -> str:
-    sentences = [cohort_method(result), split_method(result), preparation_method(), missing_method(result)]
+    sentences = [cohort_method(result), split_method(result), preparation_method(result), missing_method(result)]
     return " ".join([*sentences, model_method(result), score_method(result), final_method(result)])
 
 

@@ -4,6 +4,7 @@ import shutil
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -93,6 +94,7 @@ class ResultsFolder:
             "time_unit": cohort.outcome.unit,
             "times": self.plan.timeline.taus.clip(max=cohort.outcome.follow_up).tolist(),
             "data_hash": cohort.fingerprint,
+            "recipe": cohort.recipe,
         }
         SavedModel(model, card).save(self.path / place)
 
@@ -143,6 +145,8 @@ class ResultsFolder:
                 "features": cohort.features.shape[1],
                 "omics_features": len(cohort.omics),
                 "missing_cells": int(cohort.features.isna().to_numpy().sum()),
+                "flow": [asdict(step) for step in cohort.flow],
+                "left_out": cohort.left_out,
                 "follow_up": cohort.outcome.follow_up,
                 "time_unit": cohort.outcome.unit,
             },
@@ -155,6 +159,7 @@ class ResultsFolder:
             "lead_metric": plan.lead_metric,
             "candidates": {candidate.label: candidate.fingerprint for candidate in plan.candidates},
             "models": {candidate.label: _described(candidate) for candidate in plan.candidates},
+            "normalised_counts": _holds_counts(plan),
             "git_commit": provenance.git_commit(),
             "versions": provenance.versions(),
         }
@@ -177,12 +182,18 @@ class ResultsFolder:
         )
 
 
+def _holds_counts(plan: Plan) -> bool:
+    """Whether the omics are counts, which each fold's preparer then normalises."""
+    preparer = plan.candidates[-1].pipeline.new_preparer().set_params(columns="omics", imputer="median")
+    return bool(plan.cohort.omics) and preparer.fit(plan.cohort.features).log_counts_ is not None
+
+
 def _described(candidate: Candidate) -> dict[str, Any]:
     """What the report's methods paragraph says of a candidate: each step by the first line of its docstring."""
-    lines = [(type(step).__doc__ or "").splitlines()[0].rstrip(".") for step in candidate.pipeline.steps().values()]
+    steps = zip(candidate.name.split("+"), candidate.pipeline.steps().values(), strict=True)
     return {
         "name": candidate.name,
-        "description": ". Then: ".join(lines),
+        "steps": {name: (type(step).__doc__ or "").splitlines()[0].rstrip(".") for name, step in steps},
         "trials": candidate.trials,
-        "imputer": candidate.params.get("preparer__imputer", "median"),
+        "imputer": candidate.pipeline.preparer.imputer,
     }

@@ -59,19 +59,19 @@ def _read_study(study: str | Path | Mapping[str, Any]) -> Mapping[str, Any]:
         raise InputError(f"{path} must hold `key: value` lines.")
     # A results folder's study.yaml keeps the config under a key of its own.
     values = values["config"] if {"format", "config"} <= values.keys() else values
-    return {"name": path.stem} | _relative_to(path.parent, values, "")
+    return {"name": path.stem} | relative_to(path.parent, values)
 
 
-def _relative_to(folder: Path, value: Any, key: str) -> Any:
+def relative_to(folder: Path, value: Any, key: str = "") -> Any:
     """Paths in a file are relative to it. An option of a model or analysis is a path if such a file is there."""
     if isinstance(value, dict):
-        return {name: _relative_to(folder, inner, f"{key}.{name}".lstrip(".")) for name, inner in value.items()}
+        return {name: relative_to(folder, inner, f"{key}.{name}".lstrip(".")) for name, inner in value.items()}
     if isinstance(value, list):
-        return [_relative_to(folder, item, key) for item in value]
+        return [relative_to(folder, item, key) for item in value]
     if not isinstance(value, str):
         return value
     if key == "data.shared_with" and "," in value:
-        return _relative_to(folder, [item.strip() for item in value.split(",")], key)
+        return relative_to(folder, [item.strip() for item in value.split(",")], key)
     # Unlike Path.is_file, this takes text too long to be a name.
     is_there = _OPTION_KEY.match(key) and os.path.isfile(folder / value)  # noqa: PTH113
     return str(folder / value) if is_there or (key in _PATH_KEYS and value not in BUNDLED) else value

@@ -7,11 +7,13 @@ from pathlib import Path
 from typing import Any
 
 from survtrack.core.files import file_hash
+from survtrack.data.config import FILE_KEYS
 from survtrack.study.config import StudyConfig
+from survtrack.study.loading import relative_to
 
 _LIBRARIES = (
     "survtrack", "numpy", "scipy", "pandas", "numba", "scikit-learn", "scikit-survival", "torch",
-    "torch-geometric", "pytorch-lightning", "optuna", "mlflow",
+    "torch-geometric", "pytorch-lightning", "optuna", "mlflow", "shap",
 )  # fmt: skip
 
 
@@ -29,19 +31,11 @@ def git_commit() -> str | None:
 
 
 def file_hashes(config: StudyConfig) -> dict[str, str]:
-    sources = {"table": config.data.table, "omics": config.data.omics}
+    sources = {key: getattr(config.data, key) for key in FILE_KEYS}
     return {key: file_hash(source) for key, source in sources.items() if source and Path(source).is_file()}
 
 
 def recorded_config(config: StudyConfig) -> dict[str, Any]:
     """Paths are made absolute. Tracking is left out, since its URI may hold a password."""
     values = config.model_dump(mode="json", exclude={"tracking", "jobs", "scheduler", "register_as"})
-    for holder, key in (
-        (values["data"], "table"),
-        (values["data"], "omics"),
-        (values, "fold_file"),
-        (values, "pseudo_values"),
-    ):
-        if holder[key] and Path(holder[key]).exists():
-            holder[key] = str(Path(holder[key]).resolve())
-    return values
+    return relative_to(Path.cwd(), values)

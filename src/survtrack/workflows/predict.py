@@ -31,8 +31,7 @@ def predict_table(folder: Path, data: DataConfig, times: ArrayLike) -> Predicted
     saved.own_times(as_times(times, "--times"), data.time_unit)
     unit = data.time_unit or saved.pipeline.time_unit_ or "the unit of the training table"
     notes = [f"Model {saved.card['model']}; times are in {unit}."]
-    source = data.model_copy(update={"id": data.id or saved.card["id_column"] or "id"})
-    ids, table = read_subjects(source, saved.pipeline.preparer_.levels_, notes)
+    ids, table = read_subjects(data, saved.pipeline.preparer_.levels_, notes, saved.card.get("recipe"))
     try:
         predicted = saved.predict(table, times, data.time_unit)
     except InputError as error:

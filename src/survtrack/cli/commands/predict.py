@@ -6,13 +6,18 @@ from pathlib import Path
 from survtrack.cli.options import add_data_options, data_config
 from survtrack.core.errors import InputError
 
+_READING = (
+    "omics", "id", "time_unit", "source", "where", "encoding", "sep", "sheet", "decimal", "date_order", "missing",
+    "sample_types",
+)  # fmt: skip
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", type=Path, help="a results folder")
     parser.add_argument("table", metavar="TABLE", help="the subjects, with the columns used in training")
     parser.add_argument("--times", required=True, help="such as 12,24; in the study's unit unless --time-unit says")
     parser.add_argument("--out", metavar="FILE.csv", type=Path, required=True, help="where to write")
-    add_data_options(parser, only=("omics", "id", "time_unit", "encoding", "sep", "source", "where"))
+    add_data_options(parser, only=_READING)
 
 
 def execute(options: argparse.Namespace) -> None:

@@ -35,7 +35,7 @@ def _checklist(result: StudyResult) -> Table:
         ("10", "Sample size", per_feature and f"{per_feature} Its justification is yours."),
         ("11", "Missing data", methods.missing_method(result)),
         ("12a", "Use of the data", methods.split_method(result)),
-        ("12b", "Handling of predictors", methods.preparation_method()),
+        ("12b", "Handling of predictors", methods.preparation_method(result)),
         ("12c", "Model building", methods.model_method(result)),
         ("12e", "Performance measures", methods.score_method(result)),
         ("15", "Model output", "A risk score, a survival curve and restricted mean survival times."),
