@@ -1,9 +1,13 @@
+import io
 import json
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
 
+from survtrack.cli.main import main
+from survtrack.study.loading import load_config
 from tests.helpers import cohort_table
 
 
@@ -53,8 +57,6 @@ def test_a_study_file_past_a_limit_is_refused(cli, text, message):
 
 
 def test_files_that_options_name_are_relative_to_the_study_file():
-    from survtrack.study.loading import load_config
-
     Path("studies").mkdir()
     Path("studies/edges.tsv").touch()
     Path("studies/s.yaml").write_text(
@@ -63,3 +65,10 @@ def test_files_that_options_name_are_relative_to_the_study_file():
     config = load_config("studies/s.yaml")
     assert config.settings["cox"].params == {"a": str(Path("studies/edges.tsv")), "b": "efron"}
     assert config.data.shared_with == [str(Path("studies/a.csv")), str(Path("studies/b.csv"))]
+
+
+def test_a_label_that_the_terminal_cannot_show_stops_nothing(monkeypatch):
+    cohort_table().assign(site="Köln").to_csv("c.csv", index=False)
+    monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
+    assert main(["inspect", "c.csv"]) == 0
+    assert rb"K\xf6ln" in sys.stdout.buffer.getvalue()

@@ -1,6 +1,7 @@
 """Parses the command line, and turns a user's mistake into one message."""
 
 import argparse
+import io
 import logging
 import signal
 import sys
@@ -27,6 +28,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if rest and ("overrides" not in options or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     options.overrides = [*getattr(options, "overrides", []), *rest]
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A label that the terminal's encoding lacks must not stop a command.
+        sys.stdout.reconfigure(errors="backslashreplace")
     logging.basicConfig(format="survtrack: %(message)s")
     # A scheduler's request to stop is handled as Ctrl-C is, so that workers end and the study can resume.
     earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)

@@ -29,7 +29,7 @@ from survtrack.data.visits import read_visits
 
 def read_cohort(config: DataConfig, recipe: Mapping[str, Any] | None = None) -> Cohort:
     """With the `recipe` of a training cohort, its columns are read as they were there, and none is screened out."""
-    trained = Recipe.parsed(recipe, "The model's recipe") if recipe else None
+    trained = Recipe.parsed({**recipe, "source": "none", "id": None}, "The model's recipe") if recipe else None
     table, source = subjects.open_subjects(config, trained, [])
     times, unit = _one_row_a_subject(table, source)
     unknown = lacks_outcome(times)[table.frame.index]

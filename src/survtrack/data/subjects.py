@@ -32,8 +32,10 @@ def open_subjects(config: DataConfig, trained: Recipe | None, notes: list[str]) 
     if name == "none" and not config.source and known and table.names.first(known.ids[:1]):
         # Without its outcome columns, a source's header is no longer recognised.
         name = recipe.source
+        table.note(f"The file is read as the training file was: {known.title}.")
     # Subjects to predict for need no id.
-    id_column = table.names.first(filter(None, [config.id, recipe.id])) if trained else config.id
+    is_optional = trained and not config.outcome_columns
+    id_column = table.names.first(filter(None, [config.id, recipe.id])) if is_optional else config.id
     table.config = table.config.model_copy(update={"source": name, "id": id_column})
     source = SOURCES.get(name)
     settle_id(table, source)
