@@ -38,10 +38,14 @@ def test_a_higher_importance_threshold_keeps_the_planted_genes_alone():
 
 
 def test_candidates_that_share_a_selector_and_rows_compute_it_once():
+    def computed():
+        """P-values and importances, as against the cheap lists of columns."""
+        return {key for key, value in cache._memory.items() if value.dtype.kind == "f"}
+
     genes, y = expression_cohort(80, 40, planted=2, seed=7)
     gene_model("univariate+vimp+lasso", genes).fit(genes, y)
-    known = set(cache._memory)
+    known = computed()
     gene_model("univariate+vimp+ridge", genes, vimp__threshold=0.003).fit(genes, y)
-    assert set(cache._memory) == known
+    assert computed() == known
     gene_model("univariate+vimp+km", genes, vimp__n_estimators=20).fit(genes, y)
-    assert len(set(cache._memory) - known) == 1
+    assert len(computed() - known) == 1

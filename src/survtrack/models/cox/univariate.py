@@ -10,7 +10,7 @@ from survtrack.core.arrays import Floats, Integers
 from survtrack.core.outcome import Outcome
 from survtrack.models.cox.partial_likelihood import PartialLikelihood
 
-_CELLS_AT_ONCE = 2**15
+_CELLS_AT_ONCE = 2**16
 _MOST_STEPS = 40
 # In standard errors. Newton's next step would be about the square of this.
 _CONVERGED = 1e-5
