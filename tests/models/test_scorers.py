@@ -71,6 +71,15 @@ def test_boosted_aft_recovers_log_times_from_intervals_in_any_unit():
     np.testing.assert_allclose(in_days.predict(X), model.predict(X), atol=1e-3)
 
 
+def test_boosted_aft_bears_far_outliers_among_tightly_grouped_times():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 2))
+    time = np.append([1e-3, 1e4], 80 + X[2:, 0] + rng.normal(0, 0.5, 598))
+    model = make_model("xgb_aft", random_state=0).fit(X, y := Outcome.right_censored(time, np.ones(600)))
+    assert np.isfinite(model.losses_).all()
+    assert model.score(X, y) > 0.8
+
+
 @pytest.mark.parametrize("name", NAMES[1:])
 def test_the_risk_is_the_boosters_margin(name):
     X, y = simulate(200)

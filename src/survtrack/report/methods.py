@@ -82,7 +82,8 @@ def score_method(result: StudyResult) -> str:
 
 
 def final_method(result: StudyResult) -> str:
-    refit = f"The best model, {result.chosen}, was then refitted on all subjects. " if result.chosen else ""
+    hidden = ", with the same share of outcomes hidden" * bool(result.manifest["config"].get("hide_outcomes"))
+    refit = f"The best model, {result.chosen}, was then refitted on all subjects{hidden}. " if result.chosen else ""
     version, seed = result.manifest["versions"]["survtrack"], result.manifest["config"]["seed"]
     return f"{refit}We used survtrack {version} with seed {seed}."
 

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 _QUANTILE_FUNCTIONS = {"normal": special.ndtri, "logistic": special.logit, "extreme": lambda p: np.log(-np.log1p(-p))}
 _LEAST_SCALE, _MOST_SCALE = 0.02, 3.0
+_MOST_SCALES_AWAY = 6.0
 
 
 class BoostedAFT(BoostedTrees):
@@ -58,7 +59,12 @@ class BoostedAFT(BoostedTrees):
         """
         y = data.outcome
         bounds = np.array([y.left, np.maximum(y.right, self.earliest_)])
-        lower, upper = (bounds / np.exp(self.location_)) ** (1 / self.scale_)
+        ratios = bounds / np.exp(self.location_)
+        # XGBoost holds labels in single precision, where a far outlier would become 0 or infinity.
+        limit = np.exp(_MOST_SCALES_AWAY * self.scale_)
+        lower, upper = np.where((ratios > 0) & (ratios < np.inf), ratios.clip(1 / limit, limit), ratios) ** (
+            1 / self.scale_
+        )
         return {"label_lower_bound": lower, "label_upper_bound": upper, "weight": data.weights / data.weights.mean()}
 
     def _updater(self, booster: "Booster", matrix: "DMatrix", data: TrainingSet) -> Callable[[int], None]:

@@ -30,6 +30,7 @@ class CascadeSettings(SurvivalModel):
         "head": ["mean", "cox"],
     }
     search_shortcuts: ClassVar[Mapping[str, Any]] = {"n_estimators": 50}
+    is_slow: ClassVar[bool] = True
 
     n_estimators: Annotated[int, Field(ge=10)] = 200
     max_features: Literal["sqrt", "log2"] | Annotated[StrictInt, Field(gt=0)] | Share | None = "sqrt"
