@@ -17,9 +17,9 @@ from survtrack.core.training import TrainingSet
 
 TREES, NEW_ROWS = 200, 1_000
 # Rows, columns, and the trees that a peer grows. The last size was not tuned on.
-SIZES = ((387, 40, 200), (150, 2_345, 200), (21_430, 14, 8), (10_000, 50, 8), (2_500, 300, 20))
-# ranger compares every pair of rows for each tree and column, which on more rows takes many minutes.
-_MOST_ROWS_FOR_RANGERS_IMPORTANCE = 3_000
+SIZES = ((387, 40, 200), (150, 2_345, 200), (21_430, 14, 8), (10_000, 50, 8), (2_500, 300, 10))
+# On more rows ranger's log-rank rule takes seconds a tree, far behind the other peers, and is left out.
+_MOST_ROWS_FOR_RANGERS_LOG_RANK = 3_000
 
 _RFSRC = """rfsrc(Surv(time, event) ~ ., d, ntree = trees, nodesize = 15, seed = -1,
     importance = if (ranked) "permute" else "none", perf.type = if (ranked) NULL else "none")"""
@@ -43,10 +43,11 @@ def _beside_peers(n, p, trees):
     in_r = partial(_in_r, table=with_outcome(X, y), new=new_X, trees=trees)
     peers = {
         "randomForestSRC": in_r("randomForestSRC", _RFSRC, "predict(f, new)$predicted", True),
-        "ranger": in_r("ranger", _RANGER.format("logrank"), _RANGER_RISK, n <= _MOST_ROWS_FOR_RANGERS_IMPORTANCE),
         "ranger maxstat": in_r("ranger", _RANGER.format("maxstat"), _RANGER_RISK, False),
         "scikit-survival": in_new_process(_scikit_survival, n, p, trees),
     }
+    if n <= _MOST_ROWS_FOR_RANGERS_LOG_RANK:
+        peers["ranger"] = in_r("ranger", _RANGER.format("logrank"), _RANGER_RISK, True)
     fit, forest = timed(partial(_forest().fit, X, y))
     data, times = TrainingSet(forest.prepare(X), y, np.ones(n)), np.unique(y.right[y.event])
     engine, importance = timed(partial(_forest().fit_prepared, data))[0], timed(partial(forest.oob_importance, data))[0]

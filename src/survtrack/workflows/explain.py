@@ -1,7 +1,7 @@
 """Explain a finished study's model, or its prediction for one subject."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -81,7 +81,7 @@ class Explainer:
             )
         row, group = matches[0], group_codes(len(cohort), cohort.groups)
         tested = next((split for split in self.plan.splits if split.is_test[row]), self.plan.splits[0])
-        split = Split(tested.repeat, tested.fold, tested.is_test | (group == group[row]))
+        split = replace(tested, is_test=tested.is_test | (group == group[row]))
         times = self.plan.timeline.taus.clip(max=self.plan.timeline.horizon)
         with cache.reading_from(self.result.folder / "pseudo_values"), threadpool_limits(1):
             model = fit_task(self.plan, Task(self.candidate, split), self._tuned(tested))

@@ -7,7 +7,7 @@ from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
-from pydantic import Field, PositiveInt, StrictInt
+from pydantic import Field, PositiveInt
 
 from survtrack.core.arrays import Array, Floats, Integers
 from survtrack.core.errors import InputError
@@ -38,7 +38,7 @@ class RandomSurvivalForest(SurvivalModel):
     cuts_at_random: ClassVar[bool] = False
 
     n_estimators: PositiveInt = 300
-    max_features: Literal["sqrt", "log2"] | Annotated[StrictInt, Field(gt=0)] | Share | None = "sqrt"
+    max_features: Literal["sqrt", "log2"] | PositiveInt | Share | None = "sqrt"
     min_samples_leaf: PositiveInt = 10
     min_samples_split: PositiveInt = 2
     max_depth: PositiveInt | None = None
