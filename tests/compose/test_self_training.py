@@ -83,6 +83,18 @@ def test_a_student_that_does_worse_is_not_kept():
     np.testing.assert_array_equal(model.predict(X), make_model("cox").fit(X, y).predict(X))
 
 
+def test_on_shuffled_outcomes_inner_validation_shows_no_gain():
+    """It would if soft labels knew the held-out outcomes."""
+    gains = []
+    for seed in range(12):
+        rng = np.random.default_rng(seed)
+        (X, y), unlabeled = one_programme(60, rng), one_programme(200, rng)[0]
+        model = make_model("dfsc", n_estimators=30, levels=1, random_state=seed)
+        teacher_loss, student_loss = model.fit(X, y[rng.permutation(60)], unlabeled=unlabeled).losses_
+        gains.append(teacher_loss - student_loss)
+    assert np.mean(gains) < 2 * np.std(gains, ddof=1) / np.sqrt(len(gains))
+
+
 def test_delayed_entry_does_not_flatter_the_student():
     rng = np.random.default_rng(0)
     times, entry = rng.exponential(size=1500), np.maximum(rng.uniform(-0.5, 2, 1500), 0)

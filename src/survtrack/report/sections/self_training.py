@@ -56,7 +56,7 @@ def _by_share(table: pd.DataFrame, lead_metric: str) -> Picture:
         axes.set(xlabel="Training outcomes hidden", ylabel=f"{label} ({better} is better)")
         axes.set_xticks(table["hidden_share"].unique())
         axes.xaxis.set_major_formatter(PercentFormatter(1))
-        margins.append(f"{number((scores['high'] - scores['mean']).median())} for {label}")
+        margins.append(f"{(scores['high'] - scores['mean']).median():.2g} for {label}")
     figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper")
     caption = (
         "Mean held-out scores, on the same test rows throughout. At each share every model has the same labelled "
