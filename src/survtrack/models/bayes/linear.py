@@ -31,6 +31,7 @@ class DenseLinear(ProportionalHazards):
         axes = [principal_axes(x[:, columns], _MOST_COMPONENTS, self.random_state or 0) for columns, _ in kinds]
         blocks = [Block.adding(variance, x[:, columns] @ a) for (columns, variance), a in zip(kinds, axes, strict=True)]
         found, variances, log_baseline = fit_blocks(blocks, data)
+        self.penalties_ = 1 / variances
         self.coef_, spreads = np.zeros(x.shape[1]), np.zeros(x.shape[1])
         for k, (columns, _) in enumerate(kinds):
             self.coef_[columns], spreads[columns] = axes[k] @ found[k], np.sqrt(variances[k])

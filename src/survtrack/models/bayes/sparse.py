@@ -7,6 +7,8 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from survtrack.core.arrays import Floats
+from survtrack.core.errors import InputError
+from survtrack.core.outcome import Outcome
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import Records, SurvivalModel
 from survtrack.models.bayes.chain import sample
@@ -46,6 +48,10 @@ class SparseBayes(SurvivalModel):
 
     def _fit(self, data: TrainingSet) -> None:
         y, x = data.outcome, data.features.bounded()
+        if not has_time_at_risk(y):
+            raise InputError(
+                "Every subject's follow-up ends as it begins, so there is no hazard to fit. Check the times."
+            )
         spline = SplineLikelihood(x[:, :0], y, data.weights)
         null = newton_maximum(spline, spline.start, spline.penalty(np.empty(0)))
         residuals = Sieve(y, data.weights, "hazards").fit(x[:, :0])
@@ -80,6 +86,10 @@ class SparseBayes(SurvivalModel):
         for logs, baseline in zip(self._log_ratios(features), self.baselines_(times).T, strict=True):
             total += np.exp(np.outer(-np.exp(logs), baseline))
         return total / len(self.terms_)
+
+
+def has_time_at_risk(y: Outcome) -> bool:
+    return bool((y.midpoint > (0.0 if y.entry is None else y.entry)).any())
 
 
 def _columns(x: Floats, features: Features, evidence: Floats) -> Columns:
