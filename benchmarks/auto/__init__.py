@@ -1,0 +1,1 @@
+"""How well `auto` predicts: python -m benchmarks.auto"""

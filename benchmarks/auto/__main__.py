@@ -1,0 +1,53 @@
+"""Runs what the folder does not hold yet, and prints the tables of docs/auto.md. Empty it after a model changes."""
+
+import argparse
+from pathlib import Path
+
+from threadpoolctl import threadpool_limits
+
+from benchmarks.auto import cohorts, tables
+from benchmarks.auto.hazards import CURVES
+from benchmarks.auto.ledger import Ledger
+from benchmarks.auto.simulations import PAPER, RIDGES, errors, fit_time
+
+RIVALS = "km,cox,ridge,elastic_net,rsf,extra_trees,weibull,log_normal,xgb_cox"
+SIZES = [(400, 500), (1600, 500), (6400, 500), (400, 5000), (400, 20_000)]
+
+
+def simulations(replications):
+    """Each cell has its own share of the replications."""
+    cells = [("1", n, p, ["auto", "km"], 1 if n == 400 else 0.3) for n, p in PAPER]
+    cells += [("2", 400, p, ["auto", *RIDGES], 0.15) for p in (50, 100, 500)]
+    cells += [("noise", 400, p, ["auto", "km"], 0.2) for p in (10, 500)]
+    cells += [(name, 400, 100, ["auto", "km", "cox 100", "rsf"], 0.06) for name in CURVES if name != "noise"]
+    for replication in range(replications):
+        for hazard, n, p, models, share in cells:
+            for model in models if replication < round(share * replications) else ():
+                yield {"hazard": hazard, "n": n, "p": p, "model": model, "replication": replication}
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.auto", description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--replications", type=int, default=100)
+    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--rivals", default=RIVALS, help="catalog names, with commas between")
+    args = parser.parse_args()
+    simulated, real, timed = (Ledger(args.folder / f"{name}.jsonl") for name in ("simulations", "cohorts", "times"))
+    with threadpool_limits(1):
+        for arguments in simulations(args.replications):
+            simulated.run(errors, **arguments)
+        for repeat in range(args.repeats):
+            for name in filter(cohorts.is_at_hand, cohorts.NAMES):
+                for model in ["auto", *args.rivals.split(",")]:
+                    real.run(cohorts.scores, name=name, model=model, repeat=repeat)
+        for n, p in SIZES:
+            timed.run(fit_time, n=n, p=p)
+    print(tables.of_times(timed.table), end="\n\n")
+    if simulated.rows:
+        print(*tables.of_simulations(simulated.table), sep="\n\n", end="\n\n")
+    if real.rows:
+        print(*tables.of_cohorts(real.table), sep="\n\n")
+
+
+main()

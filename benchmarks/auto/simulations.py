@@ -1,0 +1,47 @@
+"""One replication: fit on four fifths of a simulated cohort, and score on the rest."""
+
+import time
+
+import numpy as np
+
+from benchmarks.auto.hazards import TAUS, simulate
+from survtrack import make_model
+from survtrack.core.horizons import default_horizon
+from survtrack.metrics.likelihood import likelihood_grid
+from survtrack.metrics.scorer import Predictions, Scorer, Timeline, lead_metric
+
+# `auto` was designed on seeds below this.
+FIRST_SEED = 1000
+RIDGES = [*(f"cox {alpha}" for alpha in (1, 3, 10, 30, 100, 1000)), "fast_pseudo"]
+# The paper's MSE for GTsurvival in Experiment 1, by n and p, at K = 1, 3 and 5.
+PAPER = {
+    (400, 50): (0.030, 0.156, 0.162),
+    (400, 100): (0.034, 0.148, 0.158),
+    (400, 500): (0.040, 0.164, 0.169),
+    (200, 50): (0.034, 0.138, 0.136),
+    (200, 100): (0.038, 0.144, 0.145),
+    (200, 500): (0.043, 0.149, 0.142),
+}
+
+
+def errors(hazard, n, p, model, replication):
+    """The MSE against the true RMST for each K, and the lead score. A number after a model's name is its `alpha`."""
+    X, y, truth = simulate(hazard, n, p, FIRST_SEED + replication)
+    name, *alpha = model.split()
+    params = {"alpha": float(alpha[0])} if alpha else {"taus": (1.0, 3.0, 5.0)} if name == "fast_pseudo" else {}
+    train, test = np.split(np.arange(n), [n * 4 // 5])
+    fitted = make_model(name, random_state=replication, **params).fit(X.iloc[train], y[train])
+    held_out, timeline = fitted.prepare(X.iloc[test]), Timeline(default_horizon(y), TAUS, likelihood_grid(y))
+    predicted = Predictions(np.empty(0), fitted.survival(held_out, timeline.times), fitted.rmst(held_out, TAUS))
+    lead = Scorer(y, timeline).scores(test, predicted, [lead_metric(y)]).values
+    squares = np.square(predicted.rmst - truth[test])
+    return {f"mse_{k}": squares[:, :k].mean() for k in (1, 3, 5)} | lead
+
+
+def fit_time(n, p):
+    """Processor seconds, after a small fit has loaded the compiled code."""
+    make_model("auto").fit(*simulate("1", 40, 4, FIRST_SEED)[:2])
+    X, y, _ = simulate("1", n, p, FIRST_SEED)
+    began = time.process_time()
+    make_model("auto", random_state=0).fit(X, y)
+    return {"fit_seconds": time.process_time() - began}
