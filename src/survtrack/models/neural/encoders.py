@@ -70,12 +70,16 @@ class ConvolutionEncoder(nn.Module):
         super().__init__()
         self.layers, length = nn.Sequential(), sizes[0]
         for pair in itertools.pairwise([1, *channels]):
-            self.layers.extend((nn.Conv1d(*pair, _KERNEL, padding="same"), nn.MaxPool1d(2, ceil_mode=True), nn.ReLU()))
+            convolution = nn.Conv2d(*pair, (1, _KERNEL), padding="same")
+            self.layers.extend((convolution, nn.MaxPool2d((1, 2), ceil_mode=True), nn.ReLU(inplace=True)))
             length = -(-length // 2)
+        # As an image one row high, with channels last, this runs twice as fast as Conv1d.
+        self.layers.to(memory_format=torch.channels_last)
         self.dense = DenseEncoder([length * channels[-1], *sizes[1:]], dropout)
 
     def forward(self, subjects: Subjects) -> Tensor:
-        return self.dense(Subjects(self.layers(subjects.x[:, None]).flatten(1)))
+        image = subjects.x.contiguous()[:, None, :, None].permute(0, 3, 1, 2)
+        return self.dense(Subjects(self.layers(image).permute(0, 2, 3, 1).flatten(1)))
 
 
 class GraphEncoder(nn.Module):

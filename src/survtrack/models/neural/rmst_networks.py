@@ -69,7 +69,7 @@ class ConvolutionalNetwork(DenseNetwork):
 
     search_space: ClassVar[Mapping[str, Dimension]] = _SHARED_SPACE | {"channels": [(4, 8), (8, 16), (16, 32)]}
 
-    channels: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (8, 16)
+    channels: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (4, 8)
 
     def _encoder(self, sizes: list[int]) -> "nn.Module":
         from survtrack.models.neural.encoders import ConvolutionEncoder
