@@ -44,6 +44,14 @@ def test_a_new_subject_gets_the_links_it_would_have_had_in_training():
         np.testing.assert_array_equal(links > 0, np.delete((nearest + nearest.T).toarray()[i], i) > 0)
 
 
+def test_trees_find_the_links_that_comparing_every_pair_does():
+    points = np.random.default_rng(0).normal(size=(2400, 3))
+    padded = np.pad(points, ((0, 0), (0, 10)))
+    by_trees, by_pairs = (NeighbourGraph(x[:2200], 5).links(x[2200:]).to_training for x in (points, padded))
+    np.testing.assert_allclose(by_trees.toarray(), by_pairs.toarray())
+    assert NeighbourGraph(1.0 * (points > 0), 5).links(np.ones((1, 3))).to_training.nnz == 5
+
+
 def test_leaf_shares_are_path_products():
     head, hidden = SoftTreeHead(4, 2, depth=2), torch.randn(6, 4)
     root, low, high = head.decisions(hidden).sigmoid().T

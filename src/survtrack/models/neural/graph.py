@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 from sklearn.metrics import pairwise_distances_chunked
-from sklearn.neighbors import NearestNeighbors
+from sklearn.neighbors import KDTree, NearestNeighbors
 
 from survtrack.core.arrays import Array, Floats
 from survtrack.core.storage import Storable
@@ -13,6 +13,8 @@ from survtrack.core.storage import Storable
 # Rounded distances keep ties tied, whatever batch they were computed in.
 _DECIMALS = 6
 _CHUNK_MEGABYTES = 64
+# With many subjects in few columns, trees beat comparing every pair.
+_TREE_ROWS, _TREE_COLUMNS = 2000, 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,6 +48,8 @@ class NeighbourGraph(Storable):
         )
 
     def links(self, points: Floats) -> Links:
+        if len(self.points) > _TREE_ROWS and self.points.shape[1] <= _TREE_COLUMNS:
+            return self._normalised(self._link_by_trees(points))
         chunks = pairwise_distances_chunked(
             points, self.points, reduce_func=self._link, working_memory=_CHUNK_MEGABYTES, squared=True
         )
@@ -56,6 +60,15 @@ class NeighbourGraph(Storable):
         linked = squared < self.radius
         np.put_along_axis(linked, np.argpartition(squared, self.k - 1)[:, : self.k], True, axis=1)
         return sparse.csr_array(linked)
+
+    def _link_by_trees(self, points: Floats) -> sparse.csr_array:
+        nearest = KDTree(self.points).query(points, self.k, return_distance=False)
+        reach = self.radius - 0.5 * 10.0**-_DECIMALS
+        reaching = np.flatnonzero(reach > 0)
+        reached = KDTree(points).query_radius(self.points[reaching], np.sqrt(reach[reaching])) if len(reaching) else []
+        rows = np.concatenate([np.repeat(np.arange(len(points)), self.k), *reached])
+        columns = np.append(nearest, np.repeat(reaching, [len(found) for found in reached]))
+        return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), (len(points), len(self.points)))
 
     def _normalised(self, linked: sparse.csr_array) -> Links:
         degree, training_degree = np.diff(linked.indptr) + 1.0, np.diff(self.offsets) + 1.0
