@@ -23,7 +23,7 @@ def test_statistics_are_over_replications_that_can_each_be_run_alone():
     assert (pair.low, pair.high) == pytest.approx(stats.ttest_rel(means["cox"], means["km"]).confidence_interval())
     table = error_table(grid, "2").set_index("Model")
     assert table.columns.tolist() == ["K", "n", "MAE, p = 2", "MAE, p = 3", "MSE, p = 2", "MSE, p = 3"]
-    assert table.loc["km (a constant)", "MSE, p = 3"].endswith(f"{means['km'].mean():.3f} ({means['km'].std():.3f})")
+    assert table.loc["km (constant)", "MSE, p = 3"].endswith(f"{means['km'].mean():.3f} ({means['km'].std():.3f})")
     single = {"simulation": DESIGN | {"features": 3, "replications": 1}, "seed": rows["seed"].iloc[-1]}
     alone = st.run_study(STUDY | single, "alone", progress=False, holdout=None, folds=2)
     np.testing.assert_allclose(alone.means.loc[means.columns, "mse"], means.iloc[-1])
@@ -48,7 +48,7 @@ def test_the_command_prints_the_table_and_logs_each_cell_once(cli):
     for _ in range(2):
         code, printed, _ = cli("run", "rmst_simulation", design, "--models", "cox", "--out", "out")
     assert code == 0
-    assert "km (a constant)" in printed
+    assert "km (constant)" in printed
     client = MlflowClient(f"sqlite:///{Path('mlflow.db').resolve()}")
     runs = client.search_runs([client.get_experiment_by_name("survtrack").experiment_id])
     assert [run.info.status for run in runs] == ["FINISHED"] * 3

@@ -14,7 +14,7 @@ from survtrack.study.grid import CELL, replication_means
 from survtrack.study.grid_results import GridResult
 
 _ERRORS = ("mae", "mse")
-_CONSTANT = {"km": "km (a constant)"}
+_CONSTANT = {"km": "km (constant)"}
 
 
 def write_grid_report(result: GridResult, path: Path) -> None:

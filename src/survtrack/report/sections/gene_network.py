@@ -34,13 +34,14 @@ def _draw(graph: Any, method: str) -> Block:
     degree = {gene: links for gene, links in sorted(graph.degree, key=lambda pair: -pair[1]) if links}
     if not degree:
         return f"No pair of the {len(graph)} associated genes passes the threshold of {method} correlation."
-    place, figure = _layout(graph.subgraph(degree)), new_figure(6.0)
+    place, figure = _layout(graph.subgraph(degree)), new_figure(min(8.0, 3 + len(degree) / 15))
     axes, points = figure.add_subplot(), np.array([place[gene] for gene in degree])
     edges = sorted(graph.edges(data="r"), key=lambda edge: -abs(edge[2]))[:_MOST_LINES]
     lines, styles = [(place[a], place[b]) for a, b, _ in edges], ["-" if r > 0 else "--" for *_, r in edges]
     axes.add_collection(LineCollection(lines, colors=GREY, linestyles=styles, linewidths=0.6, alpha=0.4, zorder=1))
     size = np.clip(4000 / len(points), 14, 90)
-    dots = axes.scatter(points[:, 0], points[:, 1], size, list(degree.values()), cmap="coolwarm", vmin=0)
+    # Hubs are drawn last, so that they lie on top.
+    dots = axes.scatter(points[::-1, 0], points[::-1, 1], size, [*degree.values()][::-1], cmap="coolwarm", vmin=0)
     figure.colorbar(dots, label="Links", shrink=0.5, ticks=MaxNLocator(integer=True))
     labelled: list[np.ndarray] = []
     room = _LABEL_SIZE * np.ptp(points, axis=0)
@@ -65,10 +66,13 @@ def _layout(graph: Any) -> dict[str, np.ndarray]:
     x = y = row_height = 0.0
     for part in sorted(map(sorted, nx.connected_components(graph)), key=lambda genes: (-len(genes), genes)):
         side = math.sqrt(len(part))
-        if x and x + side > 1.4 * math.sqrt(len(graph)):
+        if x and x + side > 1.05 * math.sqrt(len(graph)):
             x, y, row_height = 0.0, y - row_height, 0.0
         numbered = nx.from_numpy_array(nx.to_numpy_array(graph, part))
-        found = nx.spring_layout(numbered, 2 / side, scale=0.38 * side, center=(x + side / 2, y - side / 2), seed=0)
-        place |= dict(zip(part, found.values(), strict=True))
+        found = np.array([*nx.spring_layout(numbered, 2 / side, seed=0).values()])
+        # Springs crush a dense core, so distances from the centre are evened out over a disc.
+        radius = np.maximum(np.hypot(*found.T), 1e-9)
+        found *= (np.sqrt((radius.argsort().argsort() + 1) / len(part)) / radius)[:, None] * (side / 2 - 0.3)
+        place |= dict(zip(part, found + np.array([x + side / 2, y - side / 2]), strict=True))
         x, row_height = x + side, max(row_height, side)
     return place
