@@ -1,5 +1,6 @@
 """`auto`: its weights against known mixtures, and its promises on simulated cohorts."""
 
+import re
 import subprocess
 import sys
 
@@ -98,4 +99,6 @@ def test_a_study_reports_the_weights():
     page = (result.folder / "report.html").read_text()
     inside = page[page.rindex("Inside the stack") :]
     assert "sparse_bayes" in inside
-    assert "&lt;b&gt;marker" in inside
+    assert "Weight in the saved model" in inside
+    # The marker is in every draw of every split, and the final fit is not counted as one more.
+    assert re.search(r"&lt;b&gt;marker[^%]*>\s*100%", inside)

@@ -40,11 +40,12 @@ class SparseBayes(SurvivalModel):
         return False
 
     def records(self) -> Records:
-        """The share of draws in which each column has a term."""
-        mentions = self.terms_[:, :, [FIRST, SECOND]]
-        shares = np.array([(mentions == place).any(axis=(1, 2)).mean() for place in range(len(self.used_))])
+        """The share of draws in which each of the user's columns has a term."""
+        names, source = np.unique(self.sources_, return_inverse=True)
+        mentions = np.append(source, -1)[self.terms_[:, :, [FIRST, SECOND]].astype(int)]
+        shares = np.array([(mentions == place).any(axis=(1, 2)).mean() for place in range(len(names))])
         order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares >= _LEAST_REPORTED)]
-        return {"inclusion": {"feature": self.names_[order], "probability": shares[order]}}
+        return {"inclusion": {"feature": names[order], "probability": shares[order]}}
 
     def _fit(self, data: TrainingSet) -> None:
         y, x = data.outcome, data.features.bounded()
@@ -70,7 +71,7 @@ class SparseBayes(SurvivalModel):
         mentions = np.where(self.terms_[:, :, [SHAPE]] == EMPTY, -1, self.terms_[:, :, [FIRST, SECOND]]).astype(int)
         self.used_ = np.unique(mentions[mentions >= 0])
         self.terms_[:, :, [FIRST, SECOND]] = np.where(mentions < 0, -1, np.searchsorted(self.used_, mentions))
-        self.names_ = data.features.names[self.used_]
+        self.sources_ = data.features.sources[self.used_]
         # The curves are smooth, so fewer knots give their area.
         self.knots_ = np.unique([*self.knots_[::4], *np.linspace(y.origin, y.follow_up, 17)])
 

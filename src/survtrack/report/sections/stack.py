@@ -21,20 +21,19 @@ def section(result: StudyResult) -> Section | None:
     weights, inclusion = result.table("stack_weights"), result.table("inclusion")
     blocks: list[Block] = []
     if weights is not None:
-        blocks += [_weights(str(model), rows) for model, rows in _on_folds(weights).groupby("model", sort=False)]
+        blocks += [_weights(str(model), rows) for model, rows in weights.groupby("model", sort=False)]
     if inclusion is not None:
-        splits = result.scores.drop_duplicates(["model", "repeat", "fold"])["model"].value_counts()
         by_model = _on_folds(inclusion).groupby("model", sort=False)
-        blocks += [_columns(str(model), rows, splits[model]) for model, rows in by_model]
+        blocks += [_columns(str(model), rows, result.manifest["splits"]) for model, rows in by_model]
     return Section("Sparse terms" if weights is None else "Inside the stack", blocks) if blocks else None
 
 
 def _on_folds(table: pd.DataFrame) -> pd.DataFrame:
-    return table[table["fold"].notna()]
+    return table[table["fold"] >= 0]
 
 
 def _weights(model: str, rows: pd.DataFrame) -> Table:
-    members = rows.groupby("member", sort=False)
+    members = _on_folds(rows).groupby("member", sort=False)
     weight, likelihood = members["weight"].agg(["mean", "min", "max"]), members["log_likelihood"].mean()
     table = pd.DataFrame(
         {
@@ -44,6 +43,8 @@ def _weights(model: str, rows: pd.DataFrame) -> Table:
             "Log-likelihood gained over km": [f"{gain:+.3f}" for gain in likelihood - likelihood["km"]],
         }
     )
+    if len(final := rows[rows["fold"] < 0]):
+        table["Weight in the saved model"] = [f"{share:.0%}" for share in final["weight"]]
     caption = (
         f"The members of {model}: the mean weight and its range over splits. Each split set the weights by the "
         "held-out likelihood within its own training rows; the gain is per subject, on those rows. Members that "
