@@ -1,4 +1,4 @@
-"""A million rows, every time distinct, where no peer finishes: time and the whole process's peak memory."""
+"""A million rows, every time distinct: our time, and the whole process's peak memory. No peer is run."""
 
 import time
 
