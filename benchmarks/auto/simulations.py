@@ -11,7 +11,7 @@ from survtrack.metrics.likelihood import likelihood_grid
 from survtrack.metrics.scorer import Predictions, Scorer, Timeline, lead_metric
 
 # `auto` was designed on seeds below this.
-FIRST_SEED = 1000
+FIRST_SEED = 2000
 RIDGES = [*(f"cox {alpha}" for alpha in (1, 3, 10, 30, 100, 1000)), "fast_pseudo"]
 # The paper's MSE for GTsurvival in Experiment 1, by n and p, at K = 1, 3 and 5.
 PAPER = {

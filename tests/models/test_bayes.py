@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import special
+from scipy.signal import lfilter
 
 from survtrack import Outcome, make_model
 from survtrack.core.training import Features, TrainingSet
@@ -108,7 +109,7 @@ def test_the_learned_variances_are_near_the_true_ones_and_the_mode_is_coxs():
     signal, noise = fit_blocks([Block(x[:, :40], 0.005), Block(x[:, 40:], 0.005)], data).variances
     assert signal == pytest.approx(np.mean(coef[:40] ** 2), rel=0.4)
     assert noise < signal / 10
-    (found,), (variance,), log_baseline = fit_blocks([Block(x, 0.005)], data)
+    (found,), (variance,), log_baseline, _ = fit_blocks([Block(x, 0.005)], data)
     cox = Cox(alpha=1 / variance).fit_prepared(data)
     np.testing.assert_allclose(found, cox.coef_, atol=2e-3)
     from_zero = _mode_in_all_columns(x, np.full(80, np.sqrt(variance)), np.zeros(80), log_baseline, data)[0]
@@ -130,3 +131,22 @@ def test_the_smooth_member_follows_a_logarithm_a_bend_and_a_product():
     data = training_set(np.column_stack((np.exp(2 * z[:, 0]), z[:, 1:])), truth, "mixed", rng)
     risk = SmoothEffects().fit_prepared(data[:1000]).predict(data.features[1000:])
     assert np.corrcoef(risk, truth[1000:])[0, 1] > 0.93
+
+
+def test_left_out_predictions_match_refits():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(120, 40))
+    x -= x.mean(axis=0)
+    data = training_set(x, x.sum(axis=1) * 0.2, "mixed", rng)
+    (coef,), (variance,), _, left_out = fit_blocks([Block(x, 0.02)], data)
+    refits = [x[i] @ Cox(alpha=1 / variance).fit_prepared(data[np.arange(120) != i]).coef_ for i in range(25)]
+    assert np.abs(left_out[:25] - refits).mean() < np.abs(x[:25] @ coef - refits).mean() / 5
+
+
+def test_the_linear_member_is_not_timid_where_outcomes_all_but_separate():
+    rng = np.random.default_rng(0)
+    x = lfilter([1.0], [1.0, -0.6], rng.normal(size=(1300, 400)), axis=1)
+    data = training_set(x, x.sum(axis=1) * 0.15, "interval", rng)
+    model, truth = DenseLinear().fit_prepared(data[:300]), np.exp(-np.exp(x[300:].sum(axis=1) * 0.15) / 2)
+    predicted = model.survival(data.features[300:], np.ones(1))[:, 0]
+    assert np.polyfit(predicted, truth, 1)[0] == pytest.approx(1, abs=0.15)

@@ -29,11 +29,15 @@ class Block(NamedTuple):
 
 
 class Posterior(NamedTuple):
-    """The mode: each block's coefficients and prior variance, and the logs of the baseline's coefficients."""
+    """The mode: each block's coefficients and prior variance, and the logs of the baseline's coefficients.
+
+    `left_out` is each subject's log hazard ratio from a fit without it, as one Newton step gives it.
+    """
 
     coefficients: list[Floats]
     variances: Floats
     log_baseline: Floats
+    left_out: Floats
 
 
 def fit_blocks(blocks: list[Block], data: TrainingSet) -> Posterior:
@@ -60,7 +64,20 @@ def fit_blocks(blocks: list[Block], data: TrainingSet) -> Posterior:
         variances = _next_variances(variances, guesses, np.bincount(member, at[:p] ** 2, len(blocks)), freedom)
         if gain < _SETTLED and np.abs(np.log(variances / previous)).max() < _SETTLED:
             break
-    return Posterior(np.split(at[:p], np.cumsum(sizes)[:-1]), previous, at[p:])
+    return Posterior(np.split(at[:p], np.cumsum(sizes)[:-1]), previous, at[p:], _left_out(likelihood, at, covariance))
+
+
+def _left_out(likelihood: SplineLikelihood, at: Floats, covariance: Floats) -> Floats:
+    """eta - v g / (1 - v c): g and c are the subject's slope and curvature in eta, and v is eta's variance."""
+    x, event, p = likelihood.x, likelihood.event, likelihood.x.shape[1]
+    linear, baseline = x @ at[:p], np.exp(at[p:])
+    curvature = np.exp(linear) * (likelihood.survived @ baseline)
+    d = np.clip(np.exp(linear[event]) * (likelihood.within @ baseline), 1e-12, 300)
+    u, slope = np.where(likelihood.exact, 1.0, d / np.expm1(d)), -curvature
+    slope[event] += u
+    curvature[event] += ~likelihood.exact * u * (d + u - 1)
+    variance = likelihood.weights * ((x @ covariance[:p, :p]) * x).sum(axis=1)
+    return linear - variance * slope / np.maximum(1 - variance * curvature, 0.05)
 
 
 def baseline_for(linear: Floats, log_baseline: Floats, data: TrainingSet) -> Callable[[Floats], Floats]:

@@ -9,12 +9,15 @@ from survtrack.core.arrays import Floats
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.bayes.bases import principal_axes
 from survtrack.models.bayes.evidence import Block, baseline_for, fit_blocks
+from survtrack.models.cox.cox import Cox
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.cox.spline_likelihood import SplineLikelihood
 
 # First ideas of the variance that each kind of column adds to the log hazard.
 CLINICAL_VARIANCE, _OMICS_VARIANCE = 0.5, 0.1
 _MOST_COMPONENTS = 400
+# In standard errors.
+_CLEARLY = 3.0
 
 
 class DenseLinear(ProportionalHazards):
@@ -30,7 +33,7 @@ class DenseLinear(ProportionalHazards):
         kinds = [kind for kind in ((~is_omics, CLINICAL_VARIANCE), (is_omics, _OMICS_VARIANCE)) if kind[0].any()]
         axes = [principal_axes(x[:, columns], _MOST_COMPONENTS, self.random_state or 0) for columns, _ in kinds]
         blocks = [Block.adding(variance, x[:, columns] @ a) for (columns, variance), a in zip(kinds, axes, strict=True)]
-        found, variances, log_baseline = fit_blocks(blocks, data)
+        found, variances, log_baseline, left_out = fit_blocks(blocks, data)
         self.penalties_ = 1 / variances
         self.coef_, spreads = np.zeros(x.shape[1]), np.zeros(x.shape[1])
         for k, (columns, _) in enumerate(kinds):
@@ -38,6 +41,18 @@ class DenseLinear(ProportionalHazards):
         if max(map(len, found)) == _MOST_COMPONENTS:
             self.coef_, log_baseline = _mode_in_all_columns(x, spreads, self.coef_, log_baseline, data)
         self.baseline_ = baseline_for(x @ self.coef_, log_baseline, data)
+        self._undo_clear_overshrinking(left_out, data)
+
+    def _undo_clear_overshrinking(self, left_out: Floats, data: TrainingSet) -> None:
+        """Laplace's approximation shrinks too hard where effects are so strong that outcomes all but separate.
+
+        The left-out predictions then have a calibration slope clearly above 1, which is applied.
+        """
+        name = np.array(["left out"])
+        cox = Cox().fit_prepared(replace(data, features=Features(left_out[:, None], name, name, np.zeros(1, bool))))
+        if cox.standard_errors_ is not None and cox.coef_[0] > 1 + _CLEARLY * cox.standard_errors_[0]:
+            self.centre_ = self.centre_ + self.coef_ * cox.centre_[0] / (self.coef_ @ self.coef_)
+            self.coef_, self.baseline_ = self.coef_ * cox.coef_[0], cox.baseline_
 
     def _risk(self, features: Features) -> Floats:
         return super()._risk(replace(features, values=features.bounded()))
