@@ -32,13 +32,15 @@ class Row:
 
     work: str
     size: str
-    peer: str
+    peer: str | None
     peer_seconds: float | None
     seconds: float
-    target: float
+    target: float | None
     check: str = ""
 
     def markdown(self):
+        if self.peer is None:
+            return f"| {self.work} | {self.size} | | | {self.seconds:.3g} | | | {self.check} |"
         if self.peer_seconds is None:
             peer, ratio = "not installed", "-"
         else:
@@ -58,6 +60,14 @@ def timed(function, warm_up=True):
         value = function()
         calls += 1
     return (time.process_time() - began) / calls, value
+
+
+def peer_python(package):
+    """The first of the programs in SURVTRACK_PEER_PYTHON, separated as in PATH, that has `package`."""
+    for python in filter(shutil.which, os.environ.get("SURVTRACK_PEER_PYTHON", "").split(os.pathsep)):
+        if not subprocess.run([python, "-c", f"import {package}"], capture_output=True).returncode:
+            return python
+    return None
 
 
 def run_r(package, code, **tables):

@@ -14,7 +14,7 @@ ROWS, COLUMNS, TREES = 1_000_000, 20, 100
 
 def rows():
     seconds, check = in_new_process(_fit_and_predict)
-    yield Row("Forest fit and prediction", f"{ROWS:,} x {COLUMNS}", "none", None, seconds, 1, check)
+    yield Row("Forest fit and prediction", f"{ROWS:,} x {COLUMNS}", None, None, seconds, None, check)
 
 
 def _fit_and_predict():

@@ -4,8 +4,6 @@ SURVTRACK_PEER_PYTHON may list Python programs, separated as in PATH. The first 
 """
 
 import json
-import os
-import shutil
 import subprocess
 import tempfile
 import time
@@ -19,7 +17,7 @@ from sksurv.util import Surv
 
 import survtrack as st
 from benchmarks.forest_cohorts import cohort, with_outcome
-from benchmarks.harness import Row, timed
+from benchmarks.harness import Row, peer_python, timed
 from survtrack.explain.shapley import shap_values
 
 TREES, TIMES, _ROWS_TIMED = 200, np.linspace(0.1, 1.5, 15), 3
@@ -89,11 +87,9 @@ def _size(X):
 
 def _survshap(table):
     """Seconds for one row by each method, or None if no Python has survshap."""
-    for python in filter(shutil.which, os.environ.get("SURVTRACK_PEER_PYTHON", "").split(os.pathsep)):
-        if subprocess.run([python, "-c", "import survshap"], capture_output=True).returncode:
-            continue
-        with tempfile.TemporaryDirectory() as folder:
-            table.to_csv(Path(folder, "cohort.csv"), index=False)
-            subprocess.run([python, "-W", "ignore", "-c", _SURVSHAP], cwd=folder, check=True, capture_output=True)
-            return json.loads(Path(folder, "seconds.json").read_text())
-    return None
+    if not (python := peer_python("survshap")):
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(Path(folder, "cohort.csv"), index=False)
+        subprocess.run([python, "-W", "ignore", "-c", _SURVSHAP], cwd=folder, check=True, capture_output=True)
+        return json.loads(Path(folder, "seconds.json").read_text())

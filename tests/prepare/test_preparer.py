@@ -27,6 +27,17 @@ def test_a_coded_level_matches_whether_read_as_text_or_as_a_number():
     assert preparer.transform(pd.DataFrame({"grade": [2.0, np.nan]})).values.tolist() == [[1, 0], [0, 0]]
 
 
+def test_a_level_matches_in_any_letter_case():
+    new = pd.DataFrame({"site": [" B", "b"], "age": 50})
+    assert Preparer().fit(TABLE).transform(new).values.tolist() == [[0, 0, 1]] * 2
+
+
+def test_a_gap_that_means_undetected_is_zero_in_new_rows_too():
+    preparer = Preparer(omics=("gene",), omics_missing="undetected").fit(pd.DataFrame({"gene": [0, 4, 5, 6, 7]}))
+    gap, zero, median = preparer.transform(pd.DataFrame({"gene": [np.nan, 0, 5]})).values[:, 0]
+    assert gap == zero < median
+
+
 def test_one_huge_value_moves_nothing_else():
     genes = pd.DataFrame({"gene": np.random.default_rng(0).normal(size=500)})
     genes.loc[0, "gene"] = 36893

@@ -59,6 +59,13 @@ def labels(column: pd.Series) -> pd.Categorical:
     return pd.Categorical([*texts, ""])[codes]
 
 
+def matched_labels(column: pd.Series, levels: list[str]) -> pd.Categorical:
+    """`labels`, with any that differs from one of `levels` only in letter case or outer spaces spelled as it is."""
+    found, spelling = labels(column), {level.strip().casefold(): level for level in reversed(levels)}
+    matched = [text if text in levels else spelling.get(text.strip().casefold(), text) for text in found.categories]
+    return pd.Categorical(matched)[found.codes]
+
+
 def category_levels(column: pd.Series, missing_is_one: bool) -> list[str]:
     """The levels that occur, commonest first."""
     counts = labels(column).value_counts().sort_values(ascending=False, kind="stable")

@@ -13,7 +13,7 @@ from survtrack.core.cache import fingerprint, shared
 from survtrack.core.errors import InputError, listed
 from survtrack.core.estimator import Estimator
 from survtrack.core.training import OUTLIER_BOUND, Features
-from survtrack.prepare.columns import as_frame, category_levels, holds_numbers, labels, numbers
+from survtrack.prepare.columns import as_frame, category_levels, holds_numbers, matched_labels, numbers
 from survtrack.prepare.counts import LogCounts, is_unlogged, is_whole, learn_log_counts
 from survtrack.prepare.forest_imputer import ForestImputer
 from survtrack.prepare.scaling import robust_centre_and_scale
@@ -31,10 +31,12 @@ class Preparer(Estimator):
     are genes or the like, whose outliers are pulled in for every model; `columns` can limit it to
     them, or to the rest. Omics that are `counts` become log counts per million first, and a gene needs
     `min_count` in `min_share` of the samples. The `forest` imputer fills clinical numbers and categories.
+    A gap in the omics is 0 where `omics_missing` is `undetected`.
     """
 
     omics: tuple[str, ...] = ()
     columns: Literal["all", "clinical", "omics"] = "all"
+    omics_missing: Literal["unknown", "undetected"] = "unknown"
     imputer: Literal["median", "forest"] = "median"
     counts: bool | Literal["auto"] = "auto"
     min_count: NonNegativeFloat = 10.0
@@ -47,7 +49,7 @@ class Preparer(Estimator):
         if self.columns != "all":
             frame = frame.loc[:, frame.columns.isin(self.omics) == (self.columns == "omics")]
         numeric = holds_numbers(frame)
-        self._fit_numbers(numbers(frame.loc[:, numeric]), frame.columns[numeric])
+        self._fit_numbers(self._numbers(frame, frame.columns[numeric]), frame.columns[numeric])
         levels = {name: category_levels(frame[name], self.imputer == "median") for name in frame.columns[~numeric]}
         self.levels_ = {name: found for name, found in levels.items() if len(found) > 1}
         indicators = [(name, level) for name, found in self.levels_.items() for level in found[1:]]
@@ -78,7 +80,7 @@ class Preparer(Estimator):
     def unscaled(self, frame: pd.DataFrame) -> Floats:
         """The columns `numeric_`, with counts as log counts per million, before centring and imputation."""
         if self.log_counts_ is None:
-            return numbers(frame.reindex(columns=self.numeric_))
+            return self._numbers(frame, pd.Index(self.numeric_))
         names = pd.Index(self.counted_).union(self.numeric_, sort=False)
         if self.log_counts_.reference is not None:
             found = pd.Index(self.counted_).isin(frame.columns)
@@ -87,7 +89,7 @@ class Preparer(Estimator):
                     f"Normalising counts needs most of the {len(found):,} genes that it was learned on, and the "
                     f"table has {found.sum():,}. Give the whole matrix."
                 )
-        values = numbers(frame.reindex(columns=names))
+        values = self._numbers(frame, names)
         values[:, : len(self.counted_)] = self.log_counts_(values[:, : len(self.counted_)])
         return values if names.tolist() == self.numeric_ else values.take(names.get_indexer(self.numeric_), axis=1)
 
@@ -104,6 +106,12 @@ class Preparer(Estimator):
     def __sklearn_clone__(self) -> Self:
         """scikit-learn would clone each of the omics' names in turn."""
         return type(self)(**self.get_params(deep=False))
+
+    def _numbers(self, frame: pd.DataFrame, names: pd.Index) -> Floats:
+        values = numbers(frame.reindex(columns=names))
+        if self.omics_missing == "undetected":
+            values[np.isnan(values) & names.isin(self.omics) & names.isin(frame.columns)] = 0.0
+        return values
 
     def _fit_numbers(self, values: Floats, names: pd.Index) -> None:
         counted = self._count_columns(values, names)
@@ -136,11 +144,12 @@ class Preparer(Estimator):
         scaled = self.unscaled(frame)
         scaled -= self.centre_
         scaled /= self.scale_
-        bound = np.where(self.is_omics_[: len(self.numeric_)], OUTLIER_BOUND, np.inf)
-        np.clip(scaled, -bound, bound, out=scaled)
+        if self.omics:
+            bound = np.where(self.is_omics_[: len(self.numeric_)], OUTLIER_BOUND, np.inf)
+            np.clip(scaled, -bound, bound, out=scaled)
         blocks = [scaled]
         for name, found in self.levels_.items():
-            column = labels(frame[name])
+            column = matched_labels(frame[name], found)
             blocks.append((column.set_categories(found).codes[:, None] == np.arange(1, len(found))).astype(float))
             if self.imputer == "forest":
                 blocks[-1][column == ""] = np.nan

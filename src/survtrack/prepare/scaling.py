@@ -14,8 +14,9 @@ def robust_centre_and_scale(values: Floats) -> tuple[Floats, Floats]:
     A column with two values, or nearly one, is scaled by its range. Constant and empty columns get scale 0.
     """
     ordered = np.sort(np.ascontiguousarray(values.T), axis=1)
-    last = np.maximum((~np.isnan(ordered)).sum(axis=1) - 1, 0)
-    columns = np.arange(len(ordered))
+    columns, last = np.arange(len(ordered)), np.full(len(ordered), len(values) - 1)
+    has_gaps = np.isnan(ordered[:, -1])
+    last[has_gaps] = np.maximum((~np.isnan(ordered[has_gaps])).sum(axis=1) - 1, 0)
 
     def quantile(q: float) -> Floats:
         below, above = np.floor(q * last).astype(int), np.ceil(q * last).astype(int)
@@ -23,5 +24,8 @@ def robust_centre_and_scale(values: Floats) -> tuple[Floats, Floats]:
 
     low, high = quantile(0), quantile(1)
     spread = np.maximum((quantile(0.75) - quantile(0.25)) / _NORMAL_IQR, (quantile(0.95) - quantile(0.05)) / _NORMAL_90)
-    two_valued = ~((ordered > low[:, None]) & (ordered < high[:, None])).any(axis=1)
+    below_median = ordered[columns, last // 2]
+    two_valued = (below_median == low) | (below_median == high)
+    some = np.flatnonzero(two_valued)
+    two_valued[some] = ~((ordered[some] > low[some, None]) & (ordered[some] < high[some, None])).any(axis=1)
     return quantile(0.5), np.where(two_valued | (spread == 0), high - low, spread)

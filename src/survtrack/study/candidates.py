@@ -99,6 +99,7 @@ def _variant_settings(config: StudyConfig, base: str, name: str) -> ModelSetting
 def _build(label: str, settings: ModelSettings, config: StudyConfig, cohort: Cohort, taus: Floats) -> Candidate:
     name = settings.model or label
     pipeline = make_pipeline(name).set_params(preparer__omics=cohort.omics)
+    pipeline.set_params(preparer__omics_missing=cohort.recipe.get("omics_missing") or "unknown")
     if name == "cox" and cohort.omics and cohort.has_clinical:
         pipeline.set_params(preparer__columns="clinical")
     if "taus" in pipeline.get_params():

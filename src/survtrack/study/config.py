@@ -10,7 +10,7 @@ from survtrack.core.units import Duration
 from survtrack.data.config import DataConfig
 from survtrack.data.simulation_config import SimulationConfig
 
-DEFAULT_MODELS = ("km", "cox", "gtsurvival", "gcnet", "ndf")
+DEFAULT_MODELS = ("km", "cox", "gtsurvival", "gcnet", "ndf", "rsf", "auto")
 
 # Labels become parts of file names and of MLflow keys.
 Label = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_+-]{0,79}$")]

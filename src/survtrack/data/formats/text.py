@@ -40,14 +40,15 @@ def open_text(source: str, config: DataConfig, notes: list[str]) -> Iterator[IO[
     try:
         with _unpacked(source, config.sheet, notes) as file:
             if encoding is None:
+                sample = file.read(_SAMPLE_BYTES)
                 encoding = chardet.detect(
-                    file.read(_SAMPLE_BYTES),
+                    sample,
                     max_bytes=_SAMPLE_BYTES,
                     include_encodings=_ENCODINGS,
                     no_match_encoding="utf-8",
                 )["encoding"]
                 file.seek(0)
-                if encoding == "Windows-1252":
+                if encoding == "Windows-1252" and not sample.isascii():
                     notes.append("The text is read as Windows-1252. If letters look wrong, give --encoding.")
             yield _decoded(file, encoding or "utf-8")
     except UnicodeError:

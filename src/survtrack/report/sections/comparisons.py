@@ -21,7 +21,10 @@ def section(result: StudyResult) -> Section | None:
     if result.comparisons.empty:
         return None
     best = result.means.index[0]
-    blocks: list[Block] = [_METHODS[result.comparisons["test"].iloc[0]] + " Holm's adjustment covers every pair."]
+    blocks: list[Block] = [
+        _METHODS[result.comparisons["test"].iloc[0]]
+        + " Holm's adjustment covers all models against km, all against cox, and all other pairs."
+    ]
     blocks += [_table(result, best, metric) for metric in (result.lead_metric, "c_index") if metric in result.means]
     return Section("Comparisons", blocks)
 

@@ -1,0 +1,37 @@
+"""What earlier releases stored must open, whole."""
+
+import shutil
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import survtrack as st
+from survtrack.study.saved_model import SavedModel
+from tests.stored.write import FOLDER, PIPELINES, SUBJECTS, TIMES
+
+ARCHIVES = sorted(Path(__file__).parent.glob("format_*/*.zip"))
+
+
+def test_every_catalog_entry_is_stored():
+    assert set(PIPELINES) <= {path.stem for path in FOLDER.iterdir()}, "Run python -m tests.stored.write"
+
+
+@pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+def test_a_stored_model_predicts_as_it_did(archive):
+    shutil.unpack_archive(archive, "stored")
+    predicted = SavedModel.load(Path("stored")).predict(SUBJECTS, TIMES)
+    pd.testing.assert_frame_equal(predicted, pd.read_csv("stored/expected.csv"), check_dtype=False, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    "archive", [path for path in ARCHIVES if path.stem == "results"], ids=lambda path: path.parent.name
+)
+def test_a_stored_results_folder_reports_predicts_and_explains(archive, cli):
+    shutil.unpack_archive(archive, "stored")
+    result = st.load_results("stored")
+    assert result.means.index.tolist() == ["cox", "km"]
+    assert len(result.predictions) == 160
+    assert cli("report", "stored")[0] == 0
+    assert cli("predict", "stored", "stored/cohort.csv", "--times", "1", "--out", "predicted.csv")[0] == 0
+    assert cli("explain", "stored", "--subject", "0003")[0] == 0

@@ -1,0 +1,59 @@
+"""Store this format's results folder and models for later releases to open: python -m tests.stored.write
+
+Run it once for a new format, or to add a new model. It never replaces a file that is there.
+"""
+
+import contextlib
+import tempfile
+import zipfile
+from pathlib import Path
+
+import survtrack as st
+from survtrack.compose.catalog import MODELS, SELECTORS, make_pipeline
+from survtrack.core.storage import FORMAT_VERSION
+from survtrack.study.saved_model import SavedModel
+from tests.helpers import cohort_table, simulate
+
+FOLDER = Path(__file__).parent / f"format_{FORMAT_VERSION}"
+SUBJECTS = cohort_table(5, seed=9)
+TIMES = [0.5, 2]
+PIPELINES = [*MODELS, *(f"{selector}+cox" for selector in SELECTORS)]
+_SMALL = {"n_estimators": 5, "n_networks": 1, "hidden_layer_sizes": (4, 4)}
+
+
+def store(name, fill):
+    if (FOLDER / f"{name}.zip").exists():
+        return
+    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
+        fill(Path("stored"))
+        SavedModel.load(Path("stored")).predict(SUBJECTS, TIMES).to_csv("stored/expected.csv", index=False)
+        with zipfile.ZipFile(FOLDER / f"{name}.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+            for path in sorted(filter(Path.is_file, Path("stored").rglob("*"))):
+                archive.write(path, path.relative_to("stored"))
+
+
+def model(name, kind, **params):
+    def fill(folder):
+        pipeline = make_pipeline(name).set_params(random_state=0)
+        pipeline.set_params(**{key: value for key, value in _SMALL.items() if key in pipeline.get_params()} | params)
+        X, y = simulate(80, "right" if pipeline.refusal(simulate(80, kind)[1]) else kind)
+        SavedModel(pipeline.fit(X, y), {"model": name, "id_column": "id", "times": TIMES}).save(folder)
+
+    return fill
+
+
+def study(folder):
+    cohort_table(80).to_csv("cohort.csv", index=False)
+    st.run_study("cohort.csv", folder, models="cox", folds=2, jobs=1, tracking={"enabled": False})
+    manifest = folder / "study.yaml"
+    manifest.write_text(manifest.read_text().replace(f"{Path.cwd()}/", ""))
+    Path("cohort.csv").rename(folder / "cohort.csv")
+
+
+if __name__ == "__main__":
+    FOLDER.mkdir(exist_ok=True)
+    store("results", study)
+    store("cox-intervals-imputed", model("cox", "mixed", preparer__imputer="forest"))
+    store("km-intervals", model("km", "mixed"))
+    for name in PIPELINES:
+        store(name, model(name, "right"))
