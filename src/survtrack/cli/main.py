@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 from survtrack import __version__
 from survtrack.core.discovery import modules_of
-from survtrack.core.errors import InputError
+from survtrack.core.errors import InputError, plain_interrupts
 
 MISTAKE, INTERRUPTED = 2, 130
 
@@ -35,7 +35,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # A scheduler's request to stop is handled as Ctrl-C is, so that workers end and the study can resume.
     earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        return options.execute(options) or 0
+        with plain_interrupts():
+            return options.execute(options) or 0
     except (InputError, OSError) as error:
         print(f"survtrack: {error}", file=sys.stderr)
         return MISTAKE

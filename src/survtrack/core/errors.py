@@ -1,7 +1,8 @@
 """Errors that a user can act on, and the phrases they share."""
 
 import difflib
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -14,6 +15,20 @@ class UndefinedScoreError(ValueError):
 
 class BeyondFollowUpWarning(UserWarning):
     """A prediction was asked for at a time later than any the model was trained on."""
+
+
+@contextmanager
+def plain_interrupts() -> Iterator[None]:
+    """Ctrl-C inside a numba kernel comes out as a SystemError, which would pass for a model's failure."""
+    try:
+        yield
+    except SystemError as error:
+        cause: BaseException | None = error
+        while isinstance(cause, SystemError):
+            cause = cause.__cause__ or cause.__context__
+        if isinstance(cause, KeyboardInterrupt):
+            raise cause from None
+        raise
 
 
 def listed(items: Iterable[object], limit: int = 8) -> str:

@@ -10,6 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core import cache
+from survtrack.core.errors import plain_interrupts
 from survtrack.core.splits import Split
 from survtrack.core.storage import Storable
 from survtrack.metrics.scorer import Predictions, Scores
@@ -57,7 +58,7 @@ class TaskFailure:
 def run_task(plan: Plan, task: Task, cache_folder: Path | None) -> TaskResult | TaskFailure:
     try:
         # One thread everywhere gives the same numbers for any number of workers.
-        with cache.reading_from(cache_folder), threadpool_limits(1):
+        with plain_interrupts(), cache.reading_from(cache_folder), threadpool_limits(1):
             return _evaluate(plan, task)
     except Exception as error:
         return TaskFailure(f"{task.place}: {type(error).__name__}: {error}", traceback.format_exc())

@@ -11,7 +11,7 @@ from threadpoolctl import threadpool_limits
 
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.discovery import modules_of
-from survtrack.core.errors import InputError, suggestion
+from survtrack.core.errors import InputError, plain_interrupts, suggestion
 from survtrack.core.settings import Settings
 from survtrack.core.splits import Split
 from survtrack.study.execution import Executor
@@ -72,7 +72,7 @@ def run_analyses(analyses: Analyses, finished: Finished, failures: dict[str, str
     tables = {}
     for name, (module, options) in analyses.items():
         try:
-            with threadpool_limits(1):
+            with plain_interrupts(), threadpool_limits(1):
                 tables.update(module.run(finished, options))
         except Exception as error:
             logger.debug("The analysis %s failed.", name, exc_info=True)

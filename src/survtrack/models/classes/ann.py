@@ -49,6 +49,7 @@ class ANN(TimeClassifier):
     max_batches: PositiveInt | None = 24
     max_epochs: PositiveInt = 50
     patience: PositiveInt = 10
+    device: Literal["cpu", "cuda"] = "cpu"
     validation_fraction: Annotated[float, Field(gt=0, le=0.5)] = 0.15
 
     def _fit_classes(self, data: TrainingSet) -> None:
@@ -77,7 +78,7 @@ class ANN(TimeClassifier):
                 weight_decay=self.weight_decay,
                 patience=self.patience,
             )
-            learner.run(self.max_epochs)
+            learner.run(self.max_epochs, self.device)
         arrays = [values.numpy() for values in learner.network.state_dict().values()]
         self.weights_, self.biases_, self.sources_ = arrays[::2], arrays[1::2], data.features.sources
         self.training_loss_ = np.array(learner.training_losses)

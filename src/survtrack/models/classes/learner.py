@@ -52,8 +52,12 @@ class ClassLearner(Learner):
         self.training_losses: list[float] = []
         self.validation_losses: list[float] = []
 
-    def run(self, max_epochs: int) -> None:
-        train(self, range(max_epochs * self.n_batches), max_epochs * self.n_batches)
+    def run(self, max_epochs: int, device: str) -> None:
+        train(self, range(max_epochs * self.n_batches), max_epochs * self.n_batches, device)
+
+    def on_fit_start(self) -> None:
+        for rows in (self.training_rows, self.validation_rows):
+            rows[:] = [column.to(self.device) for column in rows]
 
     def training_step(self, step: int) -> Tensor:
         if step % self.n_batches == 0:

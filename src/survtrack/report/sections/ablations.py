@@ -7,7 +7,7 @@ from survtrack.report.blocks import Block, Section, Table
 from survtrack.report.wording import interval, number, p_value
 from survtrack.study.results import StudyResult
 
-ORDER = 50
+ORDER = 21
 
 
 def section(result: StudyResult) -> Section | None:

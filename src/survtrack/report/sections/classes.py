@@ -9,7 +9,7 @@ from survtrack.report.figures import COLOURS, GREY, new_figure, picture
 from survtrack.report.shares import share, share_with_interval
 from survtrack.study.results import StudyResult
 
-ORDER = 50
+ORDER = 49
 
 _MOST_COLUMNS = 3
 

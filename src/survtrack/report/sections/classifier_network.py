@@ -7,7 +7,7 @@ from survtrack.report.figures import COLOURS, new_figure, picture
 from survtrack.report.importances import draw_bars, draw_shuffles, height_for
 from survtrack.study.results import StudyResult
 
-ORDER = 51
+ORDER = 50
 
 _MOST_NETWORKS, _MOST_SPLITS = 2, 5
 

@@ -9,7 +9,7 @@ from survtrack.report.wording import interval, number, p_value
 from survtrack.stats.parametric.families import FAMILIES
 from survtrack.study.results import StudyResult
 
-ORDER = 52
+ORDER = 51
 
 _PANELS = {"survival": "Survival", "cdf": "CDF", "density": "Density", "hazard": "Hazard"}
 _ROUNDED = {"nearest": "to the nearest", "down": "down to a multiple of", "up": "up to a multiple of"}

@@ -9,7 +9,7 @@ from survtrack.report.shares import share
 from survtrack.stats.parametric.families import FAMILIES
 from survtrack.study.results import StudyResult
 
-ORDER = 53
+ORDER = 52
 
 
 def section(result: StudyResult) -> Section | None:

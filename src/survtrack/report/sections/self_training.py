@@ -11,7 +11,7 @@ from survtrack.report.figures import new_figure, picture
 from survtrack.report.wording import number
 from survtrack.study.results import StudyResult
 
-ORDER = 51
+ORDER = 25
 
 _MARKERS = "osD^v"
 

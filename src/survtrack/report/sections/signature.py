@@ -9,7 +9,7 @@ from survtrack.report.signature_blocks import formula_blocks
 from survtrack.report.wording import number
 from survtrack.study.results import StudyResult
 
-ORDER = 52
+ORDER = 53
 
 
 def section(result: StudyResult) -> Section | None:

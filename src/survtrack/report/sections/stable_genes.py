@@ -5,7 +5,7 @@ import pandas as pd
 from survtrack.report.blocks import Section, Table
 from survtrack.study.results import StudyResult
 
-ORDER = 52
+ORDER = 57
 
 _SHOWN = 20
 

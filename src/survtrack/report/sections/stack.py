@@ -5,7 +5,7 @@ import pandas as pd
 from survtrack.report.blocks import Block, Section, Table
 from survtrack.study.results import StudyResult
 
-ORDER = 52
+ORDER = 59
 
 _MOST_COLUMNS = 12
 _COVERS = {
