@@ -76,7 +76,11 @@ def test_commands_run(page, cli):
     write_example_files()
     text = "".join(blocks(page, "sh")).replace("\\\n", " ")
     if "runs/a" in text:
-        study = {"data": {"omics": "expression.csv", "time_unit": "months"}, "models": "rsf,lasso", "folds": 2}
+        study = {
+            "data": {"omics": "expression.csv", "features": "omics", "time_unit": "months"},
+            "models": "rsf,lasso",
+            "folds": 2,
+        }
         st.run_study("cohort.csv", "runs/a", trials=0, jobs=1, tracking={"enabled": False}, **study)
     commands = [shlex.split(line, comments=True) for line in re.split(r"^survtrack ", text, flags=re.MULTILINE)[1:]]
     assert commands

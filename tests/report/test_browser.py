@@ -47,7 +47,7 @@ def open_page():
 def test_a_shipped_studys_report(name, open_page):
     result = st.run_study(name, "out", **QUICK | SMALLER.get(name, {}))
     assert not result.failures
-    assert len(open_page(result.folder / "report.html")) >= 2
+    assert open_page(result.folder / "report.html")[0] in ("The answer", "Experiment 1")
 
 
 def test_the_report_on_real_interval_data(real_data, open_page):

@@ -1,4 +1,3 @@
-import numpy as np
 import pytest
 
 import survtrack as st
@@ -27,6 +26,6 @@ def test_a_real_signal_is_called_clear():
 
 def test_noise_is_not_called_clear_and_a_small_cohort_is_warned_of():
     table = cohort_table(60)
-    result = run(table.assign(marker=np.random.default_rng(0).normal(size=60)).drop(columns="stage"))
+    result = run(table[["id", "time", "event"]].join(cohort_table(60, seed=1).iloc[:, 3:]))
     assert "clearly" not in verdict(result)[0]
     assert f"With {table['event'].sum()} events" in " ".join(cautions(result))

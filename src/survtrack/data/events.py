@@ -38,7 +38,7 @@ def read_status(table: Table, name: str) -> pd.Series:
     if not events:
         raise InputError(f"{place} holds {seen}, so nobody has the event. Check --event and --event-value.")
     others = listed(label for label in keys if label not in events)
-    table.note(f"The event is {name} = {listed(events)}" + (f"; {others} is not." if others else "."))
+    table.note(f"An event is a row with {name} = {listed(events)}" + (f"; {others} means none." if others else "."))
     return column.isin(events).astype(float).where(column.notna())
 
 

@@ -32,7 +32,7 @@ def uno_concordance(y: Any, risk: ArrayLike, horizon: float = np.inf, reference:
     outcome = as_outcome(y)
     require_observed_from_zero(outcome, "Uno's C")
     if outcome.has_intervals:
-        raise UndefinedScoreError("Uno's C has no interval-censored form")
+        raise UndefinedScoreError("it has no form for interval-censored data")
     return _weighted_concordance(outcome, risk, horizon, outcome if reference is None else as_outcome(reference))
 
 

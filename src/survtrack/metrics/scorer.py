@@ -25,6 +25,7 @@ _BRIER_TIMES = 20
 class Metric:
     label: str
     higher_is_better: bool
+    bounds: tuple[float, float] = (0.0, 1.0)
 
 
 METRICS = {
@@ -32,9 +33,9 @@ METRICS = {
     "uno_c": Metric("Uno C", True),
     "auc": Metric("AUC", True),
     "ibs": Metric("IBS", False),
-    "log_likelihood": Metric("Log-likelihood", True),
-    "mae": Metric("RMST MAE", False),
-    "mse": Metric("RMST MSE", False),
+    "log_likelihood": Metric("Log-likelihood", True, (-np.inf, 0.0)),
+    "mae": Metric("RMST MAE", False, (0.0, np.inf)),
+    "mse": Metric("RMST MSE", False, (0.0, np.inf)),
 }
 # Recorded beside the scores, but no measure of skill.
 FLOORED_ROWS = "floored_rows"

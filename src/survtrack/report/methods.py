@@ -57,7 +57,7 @@ def preparation_method(result: StudyResult) -> str:
 
 def model_method(result: StudyResult) -> str:
     models, config = _models(result), result.manifest["config"]
-    names = [label if label == model["name"] else f"{label} (a {model['name']})" for label, model in models.items()]
+    names = [_with_settings(label, model) for label, model in models.items()]
     steps = {name: line for model in models.values() for name, line in model["steps"].items()}
     text = f"We compared {', '.join(names)}. " + " ".join(f"{name}: {line}." for name, line in steps.items())
     if trials := max(model["trials"] for model in models.values()):
@@ -91,6 +91,11 @@ def final_method(result: StudyResult) -> str:
 def methods_paragraph(result: StudyResult) -> str:
     sentences = [cohort_method(result), split_method(result), preparation_method(result), missing_method(result)]
     return " ".join([*sentences, model_method(result), score_method(result), final_method(result)])
+
+
+def _with_settings(label: str, model: dict[str, Any]) -> str:
+    details = [model["name"]] * (label != model["name"]) + [f"{key} = {value}" for key, value in model["fixed"].items()]
+    return f"{label} ({', '.join(details)})" if details else label
 
 
 def _models(result: StudyResult) -> dict[str, dict[str, Any]]:

@@ -30,7 +30,8 @@ class Comparison:
         rows = []
         for model, metric in itertools.product(self.scores, self.metrics):
             estimate, values = self._estimate(metric, model)
-            rows.append((model, metric, estimate.mean, estimate.low, estimate.high, len(values)))
+            low, high = np.clip([estimate.low, estimate.high], *METRICS[metric].bounds)
+            rows.append((model, metric, estimate.mean, low, high, len(values)))
         return pd.DataFrame(rows, columns=["model", "metric", "mean", "low", "high", "splits"])
 
     def differences(self) -> pd.DataFrame:

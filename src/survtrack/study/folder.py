@@ -4,7 +4,6 @@ import shutil
 import uuid
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -13,14 +12,12 @@ import pandas as pd
 import yaml
 
 from survtrack.compose.pipeline import Pipeline
-from survtrack.core import storage
 from survtrack.core.errors import InputError, listed
 from survtrack.core.files import write_csv, write_parquet, write_whole
 from survtrack.core.splits import group_codes
-from survtrack.study import provenance
-from survtrack.study.candidates import Candidate
 from survtrack.study.comparison import Comparison
 from survtrack.study.folds import fold_table
+from survtrack.study.manifest import opening_manifest
 from survtrack.study.plan import Plan, write_pseudo_values
 from survtrack.study.results import MANIFEST, at_times, read_manifest
 from survtrack.study.saved_model import MODEL_FOLDER, SavedModel
@@ -50,7 +47,7 @@ class ResultsFolder:
         except filelock.Timeout:
             raise InputError(f"Another study is running in {self.path}. Wait, or use another --out.") from None
         try:
-            self._write_manifest(self._opening_manifest(self._study_id()))
+            self._write_manifest(opening_manifest(self.plan, self._study_id()))
             for draft in self.path.rglob(".*.part"):
                 draft.unlink()
             write_parquet(self.path / "folds.parquet", fold_table(self.plan.cohort, self.plan.splits))
@@ -128,42 +125,6 @@ class ResultsFolder:
                 raise InputError(f"{self.path} holds a study with {change} {label!r}. Give another --out.")
         return earlier["id"]
 
-    def _opening_manifest(self, study_id: str) -> dict[str, Any]:
-        plan, cohort = self.plan, self.plan.cohort
-        return {
-            "format": storage.FORMAT_VERSION,
-            "id": study_id,
-            "fingerprint": plan.fingerprint,
-            "config": provenance.recorded_config(plan.config),
-            "cohort": {
-                "hash": cohort.fingerprint,
-                "file_sha256": provenance.file_hashes(plan.config),
-                "subjects": len(cohort),
-                "events": int(cohort.outcome.event.sum()),
-                "censoring": cohort.outcome.counts(),
-                "delayed_entry": cohort.outcome.entry is not None,
-                "features": cohort.features.shape[1],
-                "omics_features": len(cohort.omics),
-                "missing_cells": int(cohort.features.isna().to_numpy().sum()),
-                "flow": [asdict(step) for step in cohort.flow],
-                "left_out": cohort.left_out,
-                "follow_up": cohort.outcome.follow_up,
-                "time_unit": cohort.outcome.unit,
-            },
-            "splits": len(plan.splits),
-            "timeline": {
-                "horizon": float(plan.timeline.horizon),
-                "taus": plan.timeline.taus.tolist(),
-                "likelihood_grid": plan.timeline.likelihood_grid.tolist(),
-            },
-            "lead_metric": plan.lead_metric,
-            "candidates": {candidate.label: candidate.fingerprint for candidate in plan.candidates},
-            "models": {candidate.label: _described(candidate) for candidate in plan.candidates},
-            "normalised_counts": _holds_counts(plan),
-            "git_commit": provenance.git_commit(),
-            "versions": provenance.versions(),
-        }
-
     def _write_manifest(self, manifest: dict[str, Any]) -> None:
         self.manifest = manifest
         write_whole(self.path / MANIFEST, yaml.safe_dump(manifest, sort_keys=False, allow_unicode=True))
@@ -180,20 +141,3 @@ class ResultsFolder:
             ],
             axis=1,
         )
-
-
-def _holds_counts(plan: Plan) -> bool:
-    """Whether the omics are counts, which each fold's preparer then normalises."""
-    preparer = plan.candidates[-1].pipeline.new_preparer().set_params(columns="omics", imputer="median")
-    return bool(plan.cohort.omics) and preparer.fit(plan.cohort.features).log_counts_ is not None
-
-
-def _described(candidate: Candidate) -> dict[str, Any]:
-    """What the report's methods paragraph says of a candidate: each step by the first line of its docstring."""
-    steps = zip(candidate.name.split("+"), candidate.pipeline.steps().values(), strict=True)
-    return {
-        "name": candidate.name,
-        "steps": {name: (type(step).__doc__ or "").splitlines()[0].rstrip(".") for name, step in steps},
-        "trials": candidate.trials,
-        "imputer": candidate.pipeline.preparer.imputer,
-    }

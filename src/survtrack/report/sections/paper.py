@@ -36,7 +36,7 @@ def _checklist(result: StudyResult) -> Table:
         ("11", "Missing data", methods.missing_method(result)),
         ("12a", "Use of the data", methods.split_method(result)),
         ("12b", "Handling of predictors", methods.preparation_method(result)),
-        ("12c", "Model building", methods.model_method(result)),
+        ("12c", "Model building", "The models and their tuning are in the paragraph above."),
         ("12e", "Performance measures", methods.score_method(result)),
         ("15", "Model output", "A risk score, a survival curve and restricted mean survival times."),
         ("20a", "Participants", methods.cohort_method(result)),

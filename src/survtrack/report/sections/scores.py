@@ -5,7 +5,7 @@ from matplotlib.ticker import MaxNLocator
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Picture, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture
-from survtrack.report.wording import interval, score_table
+from survtrack.report.wording import interval, score_table, time_text
 from survtrack.study.results import StudyResult
 
 ORDER = 10
@@ -18,12 +18,23 @@ def section(result: StudyResult) -> Section | None:
     for row in result.summary.itertuples():
         table.loc[row.model, METRICS[row.metric].label] += f"\n{interval(row.low, row.high)}"
     taus = ", ".join(f"{tau:g}" for tau in result.timeline.taus)
-    caption = (
-        "Means over held-out rows, with 95% intervals. Higher is better for C, AUC and log-likelihood, and lower "
-        f"for the rest. Harrell C and the log-likelihood use all follow-up; tied risks count a half. Uno C, AUC and "
-        f"IBS run to the horizon, {result.timeline.horizon:g}. RMST errors are averaged over times {taus}."
-    )
-    return Section("Scores", [Table(caption, table.reset_index(names="Model")), _by_split(result)])
+    horizon = time_text(result.timeline.horizon, result.time_unit)
+    captions = {
+        ("c_index", "uno_c", "auc", "log_likelihood"): "Higher is better. Means over held-out rows, with 95% "
+        "intervals. Harrell C and the log-likelihood use all follow-up, and tied risks count a half. "
+        f"The rest run to {horizon}.",
+        (
+            "ibs",
+            "mae",
+            "mse",
+        ): f"Lower is better. IBS runs to {horizon}, and RMST errors are averaged over times {taus}.",
+    }
+    tables = [
+        Table(caption, table[shown].reset_index(names="Model"))
+        for metrics, caption in captions.items()
+        if (shown := [METRICS[metric].label for metric in metrics if metric in result.means])
+    ]
+    return Section("Scores", [_by_split(result), *tables])
 
 
 def _by_split(result: StudyResult) -> Picture:

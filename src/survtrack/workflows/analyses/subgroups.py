@@ -9,6 +9,7 @@ from pydantic import Field
 from survtrack.core.errors import InputError, suggestion
 from survtrack.core.settings import Settings, Several
 from survtrack.core.splits import Split, bootstrap_rows
+from survtrack.metrics.scorer import METRICS
 from survtrack.prepare.columns import labels
 from survtrack.stats.paired import Estimate, corrected_t, from_bootstrap
 from survtrack.study.plan import Plan
@@ -44,7 +45,8 @@ def run(finished: Finished, options: Options) -> dict[str, pd.DataFrame]:
                 for metric in ("c_index", finished.plan.lead_metric):
                     found = _estimate(finished, model, metric, member)
                     place = {"column": name, "level": level, **counts, "model": model, "metric": metric}
-                    rows.append(place | {"mean": found.mean, "low": found.low, "high": found.high})
+                    low, high = np.clip([found.low, found.high], *METRICS[metric].bounds)
+                    rows.append(place | {"mean": found.mean, "low": low, "high": high})
     return {"subgroups": pd.DataFrame(rows)}
 
 
