@@ -18,7 +18,7 @@ FOLDER = Path(__file__).parent / f"format_{FORMAT_VERSION}"
 SUBJECTS = cohort_table(5, seed=9)
 TIMES = [0.5, 2]
 PIPELINES = [*MODELS, *(f"{selector}+cox" for selector in SELECTORS)]
-_SMALL = {"n_estimators": 5, "n_networks": 1, "hidden_layer_sizes": (4, 4)}
+_SMALL = {"n_estimators": 10, "n_networks": 1, "hidden_layer_sizes": (4, 4)}
 
 
 def store(name, fill):
