@@ -46,7 +46,7 @@ class Row:
         else:
             times = self.peer_seconds / self.seconds
             peer = f"{self.peer_seconds:.3g}" if self.peer_seconds < 1000 else f"{self.peer_seconds:,.0f}"
-            ratio = (f"{times:,.0f}x" if times >= 10 else f"{times:.1f}x") + " **miss**" * (times < self.target)
+            ratio = (f"{times:,.0f}x" if times >= 10 else f"{times:.1f}x") + " **miss**" * bool(times < self.target)
         cells = [self.work, self.size, self.peer, peer, f"{self.seconds:.3g}", ratio, f"{self.target:,g}x", self.check]
         return f"| {' | '.join(cells)} |"
 

@@ -38,17 +38,26 @@ class Stabilised(Generic[R]):
 
 
 def stabilised_maximum(
-    likelihood_of: Callable[[Floats], R], x: Floats, alpha: float, n_events: int, mean_weight: float
+    likelihood_of: Callable[[Floats], R],
+    x: Floats,
+    alpha: float,
+    n_events: int,
+    mean_weight: float,
+    most_axes: int | None = None,
 ) -> Stabilised[R]:
     """The penalty is alpha |coef|^2 / 2 on the centred columns `x`. A collinear or separating one gets a little more.
 
     With no fewer columns than events, all are penalised so that the linear predictor has a prior variance of 1.
+    `most_axes` then also limits the fit to that many principal components.
     """
     is_wide = bool(x.shape[1] >= n_events)
     alpha = max(alpha, x.var(axis=0).sum()) if is_wide else alpha
     # A ridge solution lies in the span of the rows, so it can be found in n dimensions.
     axes = np.linalg.qr(x.T)[0] if x.shape[1] > len(x) else None
-    likelihood, p = likelihood_of(x if axes is None else x @ axes), min(x.shape)
+    if is_wide and most_axes:
+        axes = np.linalg.svd(x, full_matrices=False)[2][:most_axes].T
+    columns = x if axes is None else x @ axes
+    likelihood, p = likelihood_of(columns), columns.shape[1]
     ridge, loose = np.full(p, float(alpha)), np.zeros(p, dtype=bool)
     while True:
         optimum = newton_maximum(likelihood, likelihood.start, likelihood.penalty(ridge))

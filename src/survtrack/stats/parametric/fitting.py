@@ -21,6 +21,7 @@ from survtrack.stats.stabilised import stabilised_maximum
 Location = Annotated[float, Field(ge=0)] | Literal["fit"]
 
 _LARGEST_LOG_SCALE = 300.0
+_EVENTS_PER_AXIS = 10
 # A fitted shape below this has run into the family's least shape, where Wald intervals do not hold.
 _AT_LEAST_SHAPE = -3.0
 
@@ -99,6 +100,8 @@ def fit_family(
         alpha,
         int(y.event.sum()),
         float(weights.mean()),
+        # Given enough columns, a family with a free shape can match every time, and its likelihood has no top.
+        most_axes=max(int(y.event.sum()) // _EVENTS_PER_AXIS, 1),
     )
     optimum, no_shape = found.optimum, int(FAMILIES[family].least_shape is None)
     intercept, free_shape = np.pad(optimum.parameters, (0, no_shape))[-2:].tolist()
