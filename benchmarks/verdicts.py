@@ -43,7 +43,7 @@ def claimed_winner(effects, seed):
     comparison = Comparison(plan, results)
     result = object.__new__(StudyResult)
     vars(result).update(
-        lead_metric=plan.lead_metric, summary=comparison.summary(), comparisons=comparison.differences()
+        notes=[], lead_metric=plan.lead_metric, summary=comparison.summary(), comparisons=comparison.differences()
     )
     best = comparison.best()
     return best if clearly_better_by(result, best, "rival" if best == "cox" else "cox") else None

@@ -22,5 +22,9 @@ def test_identical_models_do_not_differ():
     assert wilcoxon_p(DIFFERENCES) == 0.0625
 
 
+def test_equal_differences_prove_nothing():
+    assert np.isnan(corrected_t(np.full(3, 0.1), 0.25).p)
+
+
 def test_holm_by_hand():
     np.testing.assert_allclose(holm(np.array([0.04, np.nan, 0.01, 0.03])), [0.06, np.nan, 0.03, 0.06])

@@ -38,6 +38,15 @@ def test_times_are_converted_between_units(cli, study):
     np.testing.assert_allclose(pd.read_csv("predicted.csv")["survival_12"], expected)
 
 
+def test_the_studys_own_files_are_not_overwritten(cli, study):
+    before = (study / "scores.csv").read_bytes()
+    assert (
+        "study's own scores.csv" in predict(cli, study, cohort_table(5), "--times", 1, "--out", study / "scores.csv")[2]
+    )
+    assert "study's own report.html" in cli("explain", study, "--out", study / "report.html")[2]
+    assert (study / "scores.csv").read_bytes() == before
+
+
 def test_an_unseen_level_is_reported(cli, study):
     assert "'z' was not in training" in predict(cli, study, cohort_table(5).assign(site="z"), "--times", "1")[1]
 

@@ -18,7 +18,7 @@ from survtrack.data.filters import apply_filters
 from survtrack.data.omics.joining import Omics, read_omics
 from survtrack.data.outcomes import build_outcome, lacks_outcome, read_times
 from survtrack.data.recipe import Recipe
-from survtrack.data.roles import settle_group, settle_outcome
+from survtrack.data.roles import settle_as_trained, settle_group, settle_outcome
 from survtrack.data.sources.source import Source
 from survtrack.data.sources.treatment import one_row_a_patient
 from survtrack.data.table import Table
@@ -31,7 +31,7 @@ def read_cohort(config: DataConfig, recipe: Mapping[str, Any] | None = None) -> 
     """With the `recipe` of a training cohort, its columns are read as they were there, and none is screened out."""
     trained = Recipe.parsed({**recipe, "source": "none", "id": None}, "The model's recipe") if recipe else None
     table, source = subjects.open_subjects(config, trained, [])
-    times, unit = _one_row_a_subject(table, source)
+    times, unit = _one_row_a_subject(table, source, trained)
     unknown = lacks_outcome(times)[table.frame.index]
     apart = [copy.copy(table)] if config.use_unlabeled else []
     for other in apart:
@@ -108,9 +108,11 @@ def read_subjects(
     return subjects.as_array(subjects.subject_ids(table)), columns.loc[:, ~columns.columns.duplicated()]
 
 
-def _one_row_a_subject(table: Table, source: Source | None) -> tuple[pd.DataFrame, str | None]:
+def _one_row_a_subject(table: Table, source: Source | None, trained: Recipe | None) -> tuple[pd.DataFrame, str | None]:
     """Each remaining row's times, and their unit if the file shows it."""
     unit = settle_outcome(table, source)
+    if trained:
+        settle_as_trained(table, trained)
     if table.config.visits:
         times, dated = read_visits(table, source.stages if source else None)
         apply_filters(table)
@@ -130,6 +132,9 @@ def _recipe(table: Table, clinical: pd.DataFrame, omics: Omics | None) -> Recipe
         source=config.source or "none",
         id=config.id,
         visit_time=config.time if config.visits else None,
+        entry=config.entry,
+        event=config.event,
+        event_value=config.event_value,
         grouped=config.group is not None,
         missing=config.missing,
         omics_missing=("undetected" if omics.gaps_are_zero else "unknown") if omics else None,

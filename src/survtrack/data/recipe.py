@@ -14,6 +14,9 @@ class Recipe(Settings):
     source: str = "none"
     id: str | None = None
     visit_time: str | None = None
+    entry: str | None = None
+    event: str | None = None
+    event_value: str | None = None
     grouped: bool = False
     missing: list[str] = Field(default_factory=list)
     omics_missing: str | None = None

@@ -7,6 +7,7 @@ from survtrack.core.errors import InputError, listed
 from survtrack.data.bundled import BUNDLED
 from survtrack.data.config import DataConfig
 from survtrack.data.names import name_key
+from survtrack.data.recipe import Recipe
 from survtrack.data.sources.known import SOURCES
 from survtrack.data.sources.source import Source
 from survtrack.data.suggestions import suggested_options
@@ -51,6 +52,16 @@ def settle_outcome(table: Table, source: Source | None) -> str | None:
     if len(set(table.config.outcome_columns)) < len(table.config.outcome_columns):
         raise InputError(f"One column is given twice among {listed(table.config.outcome_columns)}. Check the options.")
     return unit
+
+
+def settle_as_trained(table: Table, trained: Recipe) -> None:
+    """A column with the name of the training's entry or event column means what it did there, unless told otherwise."""
+    config = table.config
+    if not config.entry and trained.entry and (entry := table.names.find(trained.entry)):
+        table.note(f"Column {entry!r} is the delayed entry, as it was in training.")
+        _update(table, {"entry": entry})
+    if config.event_value is None and trained.event and table.names.find(trained.event) == config.event:
+        _update(table, {"event_value": trained.event_value})
 
 
 def settle_group(table: Table) -> None:

@@ -1,6 +1,7 @@
 """One look for every figure."""
 
 import io
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -33,7 +34,9 @@ _STYLE: dict[Any, Any] = {
 
 @contextmanager
 def styled() -> Iterator[None]:
-    with mpl.rc_context(_STYLE):
+    with mpl.rc_context(_STYLE), warnings.catch_warnings():
+        # Labels stay text in the SVG, so the browser's fonts draw the letters that matplotlib's lack.
+        warnings.filterwarnings("ignore", "Glyph .* missing from font")
         yield
 
 

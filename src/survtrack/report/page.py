@@ -1,11 +1,14 @@
 """A report as one HTML file that needs no network."""
 
 import base64
+import warnings
 from pathlib import Path
+from types import ModuleType
 
 import jinja2
 
 from survtrack.core.discovery import modules_of
+from survtrack.core.errors import plain_interrupts
 from survtrack.core.files import write_whole
 from survtrack.report.blocks import Section
 from survtrack.report.export import export
@@ -19,10 +22,21 @@ def write_report(result: StudyResult, path: Path) -> None:
     """A report within the results folder also gets its figures and tables as files."""
     modules = sorted(modules_of("survtrack.report.sections"), key=lambda module: module.ORDER)
     with styled():
-        sections = [section for module in modules if (section := module.section(result))]
+        sections = [section for module in modules if (section := _section(module, result))]
     write_page(path, result.name, cohort_sentence(result), sections)
     if path.parent.resolve() == result.folder.resolve() and not result.summary.empty:
         export(sections, methods_paragraph(result), result.folder / "paper")
+
+
+def _section(module: ModuleType, result: StudyResult) -> Section | None:
+    """A section that fails says so, and costs nothing else."""
+    try:
+        with plain_interrupts():
+            return module.section(result)
+    except Exception as error:
+        name, cause = module.__name__.rpartition(".")[2].replace("_", " "), f"{type(error).__name__}: {error}"
+        warnings.warn(f"The report's section on {name} could not be drawn. {cause}", stacklevel=2)
+        return Section(name.capitalize(), [f"This section could not be drawn. {cause}"])
 
 
 def write_page(path: Path, title: str, subtitle: str, sections: list[Section]) -> None:

@@ -10,6 +10,7 @@ from survtrack.report.figures import new_figure, picture, styled
 from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
 from survtrack.report.page import write_page
 from survtrack.report.wording import interval, number, time_text
+from survtrack.study.caveats import ONE_VISIT
 from survtrack.study.validation import Validation
 
 _LABELS = (
@@ -31,6 +32,8 @@ def score_lines(validation: Validation) -> pd.DataFrame:
 
 
 def headline(validation: Validation) -> str:
+    if ONE_VISIT in validation.notes:
+        return "With one visit a subject, judge the model by its log-likelihood and calibration slope."
     c_index = validation.scores.set_index("metric").reindex(["c_index"]).iloc[0]
     if c_index["low"] > 0.5:
         return "The model ranks this cohort's subjects better than chance."

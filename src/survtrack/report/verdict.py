@@ -1,7 +1,10 @@
 """The finding in plain words, for the terminal and the report."""
 
+import pandas as pd
+
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.wording import interval, number, p_value
+from survtrack.study.caveats import ONE_VISIT
 from survtrack.study.results import StudyResult
 
 ALPHA = 0.05
@@ -30,26 +33,31 @@ def verdict(result: StudyResult) -> tuple[str, list[str]]:
 
 def clearly_better_by(result: StudyResult, model: str, other: str) -> str | None:
     """The lead score, or failing that C, if `model` beats `other` on it after Holm's adjustment."""
-    for metric in (result.lead_metric, "c_index"):
-        if metric in result.means:
-            row = result.difference(model, other, metric)
-            if row["holm_p"] < ALPHA and (row["difference"] > 0) == METRICS[metric].higher_is_better:
-                return metric
+    for metric in [result.lead_metric] + ["c_index"] * _has_sound_c(result):
+        row = result.difference(model, other, metric)
+        if row["holm_p"] < ALPHA and (row["difference"] > 0) == METRICS[metric].higher_is_better:
+            return metric
     return None
 
 
 def _margin(result: StudyResult, best: str, other: str) -> str:
     metric, row = METRICS[result.lead_metric], result.difference(best, other, result.lead_metric)
     low, high = (row["low"], row["high"]) if metric.higher_is_better else (-row["high"], -row["low"])
-    text = (
-        f"Against {other}: {metric.label} is {'higher' if metric.higher_is_better else 'lower'} by "
-        f"{number(abs(row['difference']))} (95% interval {interval(low, high)}; adjusted p {p_value(row['holm_p'])})"
-    )
-    if "c_index" in result.means:
-        c = result.difference(best, other, "c_index")
-        text += f", and C differs by {c['difference']:+.3f} ({c['low']:+.3f} to {c['high']:+.3f}; "
-        text += f"p {p_value(c['holm_p'])})"
+    text = f"Against {other}: {metric.label} is {'higher' if metric.higher_is_better else 'lower'} by "
+    text += number(abs(row["difference"])) + _uncertainty(row, f"95% interval {interval(low, high)}")
+    if _has_sound_c(result) and pd.notna((c := result.difference(best, other, "c_index"))["difference"]):
+        text += f", and C differs by {c['difference']:+z.3f}" + _uncertainty(
+            c, f"{c['low']:+z.3f} to {c['high']:+z.3f}"
+        )
     return text + "." + " More --repeats would sharpen this test." * bool(row["p"] < ALPHA <= row["holm_p"])
+
+
+def _uncertainty(row: pd.Series, bounds: str) -> str:
+    return f" ({bounds}; adjusted p {p_value(row['holm_p'])})" if pd.notna(row["p"]) else ""
+
+
+def _has_sound_c(result: StudyResult) -> bool:
+    return "c_index" in result.means and ONE_VISIT not in result.notes
 
 
 def _named(model: str) -> str:

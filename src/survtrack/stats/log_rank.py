@@ -78,3 +78,8 @@ def _interval_scores(y: Outcome, codes: Integers, n_groups: int) -> tuple[Floats
     sizes = np.bincount(codes)
     variance = scores @ scores / max(len(y) - 1, 1) * (np.diag(sizes) - np.outer(sizes, sizes) / len(y))
     return scores @ np.eye(n_groups)[codes], variance
+
+
+def log_rank_p(y: Outcome, groups: ArrayLike) -> float:
+    """For a figure's title: NaN where the test does not apply."""
+    return np.nan if y.has_intervals and y.entry is not None else log_rank(y, groups).p

@@ -47,7 +47,8 @@ def holm(p_values: Floats) -> Floats:
 
 
 def _t_estimate(mean: float, error: float, freedom: float) -> Estimate:
-    if error == 0:
-        return Estimate(mean, mean, mean, float(mean == 0))
+    if error <= 1e-12 * abs(mean):
+        # Equal values, as from a few tiny folds, say nothing of the uncertainty.
+        return Estimate(mean) if mean else Estimate(0.0, 0.0, 0.0, 1.0)
     margin = float(stats.t.isf(0.025, freedom) * error)
     return Estimate(mean, mean - margin, mean + margin, float(2 * stats.t.sf(abs(mean) / error, freedom)))

@@ -18,6 +18,8 @@ from survtrack.data.cohort import Cohort
 from survtrack.models.presets import preset_params
 from survtrack.study.config import DEFAULT_MODELS, ModelSettings, StudyConfig
 
+_FEWEST_EVENTS_FOR_SLOW_DEFAULTS = 15
+
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
@@ -72,6 +74,9 @@ def build_candidates(config: StudyConfig, cohort: Cohort, taus: Floats, notes: l
         refused = candidate.pipeline.refusal(cohort.outcome)
         if refused and config.models:
             raise InputError(f"Model {label!r} does not take {refused}. `survtrack models` lists what does.")
+        if candidate.is_slow and not config.models and cohort.outcome.event.sum() < _FEWEST_EVENTS_FOR_SLOW_DEFAULTS:
+            notes.append(f"{label} is left out: there are too few events for it.")
+            continue
         if refused:
             notes.append(f"{label} is left out: it does not take {refused}.")
             continue

@@ -4,10 +4,21 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from survtrack.core.errors import listed
+from survtrack.core.outcome import Outcome
 from survtrack.metrics.likelihood import PROBABILITY_FLOOR
 from survtrack.metrics.scorer import FLOORED_ROWS, METRICS
 from survtrack.study.plan import Plan
 from survtrack.study.tasks import TaskResult
+
+ONE_VISIT = (
+    "Nearly every event is known only to precede a single visit. C, AUC, IBS and the RMST errors then depend on when "
+    "subjects were seen, and can mislead: go by the log-likelihood."
+)
+_LEFT_CENSORED_SHARE = 0.9
+
+
+def outcome_notes(y: Outcome) -> list[str]:
+    return [ONE_VISIT] if y.counts()["left-censored"] > _LEFT_CENSORED_SHARE * y.event.sum() else []
 
 
 def score_notes(plan: Plan, results: Mapping[str, list[TaskResult]]) -> list[str]:
@@ -16,7 +27,7 @@ def score_notes(plan: Plan, results: Mapping[str, list[TaskResult]]) -> list[str
         for number, result in enumerate(folds):
             for metric_and_reason in result.scores.reasons.items():
                 undefined[metric_and_reason].add(number)
-    notes = []
+    notes = outcome_notes(plan.cohort.outcome)
     for (metric, reason), numbers in undefined.items():
         places = listed(f"repeat {plan.splits[i].repeat} fold {plan.splits[i].fold}" for i in sorted(numbers))
         where = "" if len(numbers) == len(plan.splits) else f" in {places}"

@@ -17,6 +17,7 @@ from survtrack.data.reading import read_cohort
 from survtrack.metrics.likelihood import likelihood_grid
 from survtrack.metrics.scorer import Predictions, Timeline
 from survtrack.report.validation_page import write_validation_report
+from survtrack.study.caveats import outcome_notes
 from survtrack.study.config import StudyConfig
 from survtrack.study.results import at_times
 from survtrack.study.saved_model import SavedModel
@@ -41,6 +42,9 @@ def validate(
     facts = _facts(saved, cohort, config) | allowed
     check_folder(out, facts)
     y, notes = transport.outcome(cohort.outcome, training_unit), transport.notes
+    notes += outcome_notes(y)
+    if saved.card.get("recipe", {}).get("entry") and y.entry is None:
+        notes.append("The model was trained with delayed entry, and this cohort has none. If it should, give --entry.")
     features = transport.features(cohort.features)
     notes += saved.unseen_levels(cohort.features.reindex(columns=list(model.preparer_.levels_)))
     risk = model.predict(features)

@@ -16,10 +16,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> None:
+    from survtrack.study.results import refuse_own_file
     from survtrack.workflows.explain import Explainer
 
     if options.out and options.out.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"--out {options.out} must end in .html.")
+    if options.out:
+        refuse_own_file(options.out)
     explainer = Explainer.open(options.folder, options.model, given_options(options))
     if options.subject is None:
         print(f"Wrote {explainer.write_model_page(options.out)}.")

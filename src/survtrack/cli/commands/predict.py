@@ -22,8 +22,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def execute(options: argparse.Namespace) -> None:
     from survtrack.core.files import write_csv
+    from survtrack.study.results import refuse_own_file
     from survtrack.workflows.predict import predict_table
 
+    refuse_own_file(options.out)
     data = data_config(options)
     if options.out.resolve() in [Path(source).resolve() for source in (data.table, data.omics) if source]:
         raise InputError(f"--out would overwrite the input {options.out}. Give another file.")

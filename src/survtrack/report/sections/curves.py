@@ -8,7 +8,7 @@ from survtrack.report.figures import new_figure, picture
 from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
 from survtrack.report.held_out import HeldOut, featured
 from survtrack.stats.group_curves import group_curves
-from survtrack.stats.log_rank import log_rank
+from survtrack.stats.log_rank import log_rank_p
 from survtrack.study.results import StudyResult
 
 ORDER = 30
@@ -47,4 +47,4 @@ def _panel(result: StudyResult, model: str) -> tuple[str, pd.DataFrame]:
         curves.loc[own.index, "fitted"] = np.interp(
             own["time"], timeline.times, held_out.curves[groups == name].mean(axis=0)
         )
-    return (f"{model}. {log_rank_label(log_rank(held_out.y, groups).p)}" if varies else model), curves
+    return (f"{model}. {log_rank_label(log_rank_p(held_out.y, groups))}" if varies else model), curves

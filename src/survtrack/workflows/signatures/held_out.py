@@ -10,7 +10,7 @@ from survtrack.core.training import TrainingSet
 from survtrack.metrics.concordance import concordance
 from survtrack.models.cox.cox import Cox
 from survtrack.stats.group_curves import group_curves
-from survtrack.stats.log_rank import log_rank
+from survtrack.stats.log_rank import log_rank_p
 from survtrack.study.candidates import Candidate
 from survtrack.study.plan import Plan
 from survtrack.workflows.analysis import Finished
@@ -21,7 +21,7 @@ GROUPS = ["Low risk", "High risk"]
 def two_groups(y: Outcome, is_high: np.ndarray, end: float) -> pd.DataFrame:
     """Curves of the low- and high-risk subjects, with the log-rank p-value on every row."""
     groups = pd.Categorical.from_codes(is_high.astype(int), GROUPS)
-    return group_curves(y, groups, end).assign(log_rank_p=log_rank(y, groups).p)
+    return group_curves(y, groups, end).assign(log_rank_p=log_rank_p(y, groups))
 
 
 def risk_groups(finished: Finished, label: str) -> pd.DataFrame:
