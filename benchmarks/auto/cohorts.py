@@ -21,8 +21,6 @@ NAMES = sorted(
 )
 # These played no part in the design of `auto`.
 SET_ASIDE = NAMES[1::3]
-# Nearly four minutes a repeat.
-_TOO_SLOW = {("tcga_brca", "weibull"), ("tcga_brca", "log_normal")}
 
 
 def is_at_hand(name):
@@ -44,7 +42,7 @@ def load(name):
 def scores(name, model, repeat):
     """Means over one repeat's folds. The lead score is signed so that higher is better."""
     cohort = load(name)
-    if (name, model) in _TOO_SLOW or make_pipeline(model).refusal(cohort.outcome):
+    if make_pipeline(model).refusal(cohort.outcome):
         return {}
     plan = make_plan(load_config({"models": model, "trials": 0, "folds": FOLDS, "repeats": repeat + 1}), cohort)
     candidate = next(candidate for candidate in plan.candidates if candidate.label == model)
