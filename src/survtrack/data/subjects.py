@@ -30,7 +30,7 @@ def open_subjects(config: DataConfig, trained: Recipe | None, notes: list[str]) 
     table.names = Names(table.frame, table.source) if renamed else table.names
     name, known = source_name(table), SOURCES.get(recipe.source)
     if name == "none" and not config.source and known and table.names.first(known.ids[:1]):
-        # Without its outcome columns, a source's header is no longer recognised.
+        # A source is recognised by its outcome columns, which a file of new subjects may lack.
         name = recipe.source
         table.note(f"The file is read as the training file was: {known.title}.")
     # Subjects to predict for need no id.

@@ -109,9 +109,7 @@ class _Ledger:
 
 def _refit(best: str | None, executor: Executor, ledger: _Ledger) -> tuple[str | None, Pipeline | None]:
     """Tune and fit the best model on all rows, and save it. Returns its label and itself if that worked."""
-    tasks = [Task(candidate, None) for candidate in executor.plan.candidates if candidate.label == best]
-    ledger.record(executor.run(tasks))
-    final = ledger.results.get(tasks[0]) if tasks else None
+    final = _on_all_rows(executor, ledger, best) if best else None
     if best is None or final is None or final.model is None:
         return None, None
     ledger.folder.write_model(best, final.model, final.search.params)
@@ -119,12 +117,17 @@ def _refit(best: str | None, executor: Executor, ledger: _Ledger) -> tuple[str |
 
 
 def _refitted(executor: Executor, ledger: _Ledger, label: str) -> Pipeline | None:
-    """Any model on all rows, as a task that is saved like the others."""
+    final = _on_all_rows(executor, ledger, label)
+    return final.model if final else None
+
+
+def _on_all_rows(executor: Executor, ledger: _Ledger, label: str) -> TaskResult | None:
+    """Any model on all rows, as a task that is saved like the others and runs once."""
     known = [task for task in ledger.results if task.split is None and task.candidate.label == label]
     tasks = known or [Task(candidate, None) for candidate in executor.plan.candidates if candidate.label == label]
     if not known:
         ledger.record(executor.run(tasks))
-    return ledger.results[tasks[0]].model if tasks[0] in ledger.results else None
+    return ledger.results.get(tasks[0])
 
 
 def _default_folder(plan: Plan) -> Path:
