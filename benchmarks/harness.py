@@ -51,6 +51,10 @@ class Row:
         return f"| {' | '.join(cells)} |"
 
 
+def markdown(header, rows):
+    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [header, ["---"] * len(header), *rows])
+
+
 def timed(function, warm_up=True):
     """The mean seconds a call, and the call's value."""
     if warm_up:

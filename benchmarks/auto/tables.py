@@ -2,6 +2,7 @@
 
 from benchmarks.auto.cohorts import SET_ASIDE
 from benchmarks.auto.simulations import PAPER
+from benchmarks.harness import markdown
 
 _MANY_EVENTS = 200
 
@@ -21,10 +22,10 @@ def of_simulations(results):
         else:
             others.append([hazard, len(auto), *means["mse_3"][["auto", "km", "cox 100", "rsf"]].map("{:.3f}".format)])
     return [
-        _markdown(["n", "p", "Runs", *(f"K = {k}: `auto` (SE) / target / `km`" for k in (1, 3, 5))], paper),
-        _markdown(["p", "Runs", "K = 1: `auto` / best ridge", "K = 3: `auto` / best ridge"], dense),
-        _markdown(["p", "Runs", "Log-likelihood lost", "IBS added"], noise),
-        _markdown(["Hazard", "Runs", "`auto`", "`km`", "`cox`, alpha 100", "`rsf`"], others),
+        markdown(["n", "p", "Runs", *(f"K = {k}: `auto` (SE) / target / `km`" for k in (1, 3, 5))], paper),
+        markdown(["p", "Runs", "K = 1: `auto` / best ridge", "K = 3: `auto` / best ridge"], dense),
+        markdown(["p", "Runs", "Log-likelihood lost", "IBS added"], noise),
+        markdown(["Hazard", "Runs", "`auto`", "`km`", "`cox`, alpha 100", "`rsf`"], others),
     ]
 
 
@@ -49,14 +50,14 @@ def of_cohorts(results):
         for model in ranks[0].mean().sort_values().index
     ]
     return [
-        _markdown(["Model", "Cohorts", *(f"{p.capitalize()}: {s}" for p in parts for s in ("C", "lead"))], by_model),
-        _markdown(["Cohort", "Part", "Events", "Repeats", "C", "Best rival", "Gap in C", "Rank, C / lead"], by_cohort),
+        markdown(["Model", "Cohorts", *(f"{p.capitalize()}: {s}" for p in parts for s in ("C", "lead"))], by_model),
+        markdown(["Cohort", "Part", "Events", "Repeats", "C", "Best rival", "Gap in C", "Rank, C / lead"], by_cohort),
     ]
 
 
 def of_times(results):
     sizes = [f"{row.n:,} x {row.p:,}" for row in results.itertuples()]
-    return _markdown(["Rows x columns", *sizes], [["Seconds", *results["fit_seconds"].map("{:.1f}".format)]])
+    return markdown(["Rows x columns", *sizes], [["Seconds", *results["fit_seconds"].map("{:.1f}".format)]])
 
 
 def _against(auto, means, k, target):
@@ -72,7 +73,3 @@ def _beside_best(errors):
 
 def _excess(ratio, limit):
     return f"{ratio - 1:+.1%}" + " **miss**" * bool(ratio - 1 > limit)
-
-
-def _markdown(header, rows):
-    return "\n".join(f"| {' | '.join(map(str, row))} |" for row in [header, ["---"] * len(header), *rows])

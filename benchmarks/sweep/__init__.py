@@ -1,0 +1,1 @@
+"""Every feature at a usual size, and at ten times the rows or the columns: python -m benchmarks.sweep"""
