@@ -40,7 +40,7 @@ def test_a_higher_importance_threshold_keeps_the_planted_genes_alone():
 def test_candidates_that_share_a_selector_and_rows_compute_it_once():
     def computed():
         """P-values and importances, as against the cheap lists of columns."""
-        return {key for key, value in cache._memory.items() if value.dtype.kind == "f"}
+        return {key for key, value in cache._memory.items() if getattr(value, "dtype", None) == np.float64}
 
     genes, y = expression_cohort(80, 40, planted=2, seed=7)
     gene_model("univariate+vimp+lasso", genes).fit(genes, y)

@@ -6,8 +6,8 @@ import pytest
 from hypothesis import given
 
 from survtrack import InputError, Outcome
-from survtrack.report.figures import styled
-from survtrack.report.group_curves import group_picture
+from survtrack.report.figures import new_figure, picture, styled
+from survtrack.report.group_curves import draw_group_curves
 from survtrack.stats.group_curves import group_curves
 from survtrack.stats.kaplan_meier import confidence_band, numbers_at_risk
 from survtrack.stats.log_rank import log_rank
@@ -64,10 +64,9 @@ def test_a_curve_stops_with_its_own_group_and_groups_keep_their_order():
 
 
 @pytest.mark.parametrize("kind", ["right", "interval"])
-def test_the_figure_shows_the_test_the_counts_and_labels_as_typed(kind):
+def test_the_figure_shows_the_counts_and_labels_as_typed(kind):
     X, y = simulate(200, kind)
     with styled():
-        svg = group_picture(y, X["stage"].replace("late", "_$late$"), "caption").svg
-    assert all(
-        text in svg for text in ("Log-rank p", "Number at risk", f"_$late$ (n = {(X['stage'] == 'late').sum()})")
-    )
+        draw_group_curves(figure := new_figure(4), group_curves(y, X["stage"].replace("late", "_$late$")), None)
+        svg = picture(figure, "caption").svg
+    assert all(text in svg for text in ("Number at risk", f"_$late$ (n = {(X['stage'] == 'late').sum()})"))

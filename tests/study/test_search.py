@@ -3,17 +3,17 @@ from collections import Counter
 import numpy as np
 
 from survtrack.data.cohort import Cohort
-from survtrack.study.inner_folds import InnerFolds
 from survtrack.study.loading import load_config
 from survtrack.study.plan import make_plan
 from survtrack.study.search import search
+from survtrack.study.trial_scorer import TrialScorer
 from tests.helpers import simulate
 
 
 def inner_folds(model, trials, share=None, **settings):
     config = load_config({"models": model, "trials": trials, "settings": {model: settings}})
     plan = make_plan(config, Cohort(np.arange(150).astype(str), *simulate(150)))
-    return InnerFolds(plan.candidates[-1], plan.cohort, np.arange(150), plan.timeline, 2, 0, share)
+    return TrialScorer(plan.candidates[-1], plan.cohort, np.arange(150), plan.timeline, 2, 0, share)
 
 
 def test_halving_narrows_the_grid_keeps_the_defaults_and_scores_the_winner_in_full():

@@ -40,3 +40,8 @@ def as_weights(values: ArrayLike | None, length: int) -> Floats:
     if not (np.isfinite(weights) & (weights >= 0)).all() or not weights.any():
         raise InputError("sample_weight must be finite, never negative, and not all zero.")
     return weights
+
+
+def row_dots(x: Floats, coefficients: Floats) -> Floats:
+    """x @ coefficients, summed row by row, so that equal rows get exactly equal risks and count as ties."""
+    return np.einsum("ij,j->i", np.ascontiguousarray(x), coefficients)

@@ -2,13 +2,14 @@
 
 import hashlib
 import json
-from collections import OrderedDict
+import pickle
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, TypeVar
 
+import cachetools
 import numpy as np
 import pandas as pd
 
@@ -16,11 +17,10 @@ from survtrack.core.arrays import Array
 
 T = TypeVar("T")
 
-_MEMORY_LIMIT_BYTES, _MOST_SHARED = 256 * 2**20, 8
+_MEMORY_LIMIT_BYTES = 256 * 2**20
 
 _folder: ContextVar[Path | None] = ContextVar("cache_folder", default=None)
-_memory: OrderedDict[str, Array] = OrderedDict()
-_shared: OrderedDict[str, Any] = OrderedDict()
+_memory: cachetools.LRUCache[str, Any] = cachetools.LRUCache(_MEMORY_LIMIT_BYTES, lambda kept: len(pickle.dumps(kept)))
 
 
 def fingerprint(*parts: object) -> str:
@@ -55,16 +55,14 @@ def cached(key: str, compute: Callable[[], Array]) -> Array:
     folder = _folder.get()
     if folder is not None and cache_file(folder, key).exists():
         return pd.read_parquet(cache_file(folder, key)).drop(columns="id").to_numpy(copy=True)
-    value = _memory.pop(key) if key in _memory else compute()
-    _memory[key] = value
-    while sum(stored.nbytes for stored in _memory.values()) > _MEMORY_LIMIT_BYTES:
-        _memory.popitem(last=False)
-    return value.copy()
+    return shared(key, compute).copy()
 
 
 def shared(key: str, compute: Callable[[], T]) -> T:
-    """As `cached`, for the last few objects of any kind. Callers get the same one, and must not change it."""
-    _shared[key] = value = _shared.pop(key) if key in _shared else compute()
-    if len(_shared) > _MOST_SHARED:
-        _shared.popitem(last=False)
+    """As `cached`, for an object of any kind, in memory alone. Callers get the same one, and must not change it."""
+    if key in _memory:
+        return _memory[key]
+    value = compute()
+    with suppress(ValueError):  # It is larger than the whole cache.
+        _memory[key] = value
     return value

@@ -36,6 +36,12 @@ def k_fold(y: Outcome, groups: Array | None, folds: int, seed: int, repeat: int 
     return [Split(repeat, fold, fold_of_row == fold) for fold in range(folds)]
 
 
+def inner_splits(y: Outcome, groups: Array | None, folds: int, seed: int | None) -> list[Split]:
+    """Within training rows, where few events mean fewer folds; none, if fewer than two groups have an event."""
+    folds = min(folds, independent_events(y, groups))
+    return k_fold(y, groups, folds, seed or 0) if folds > 1 else []
+
+
 def holdout(y: Outcome, groups: Array | None, share: float, seed: int, repeat: int = 0) -> Split:
     """One split with about `share` of the rows, and of the events, held out."""
     position = _dealing_order(y, groups, seed, repeat)

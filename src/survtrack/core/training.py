@@ -30,6 +30,12 @@ class Features:
     had_omics: bool = False
     scales: Floats | None = None
 
+    @classmethod
+    def numbered(cls, values: Floats) -> Self:
+        """A model's own columns, such as its scores, as another model's input."""
+        names = np.array([f"score {j}" for j in range(values.shape[1])])
+        return cls(values, names, names, np.zeros(len(names), bool))
+
     @property
     def is_candidate(self) -> Flags:
         """The columns that are selected among and penalised: the omics, or all in a cohort without omics."""

@@ -4,11 +4,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from survtrack.core.arrays import Array, Floats, Integers
 from survtrack.core.cache import fingerprint
 from survtrack.core.outcome import Outcome
+from survtrack.core.training import Features, TrainingSet
 
 
 @dataclass(frozen=True)
@@ -47,6 +49,13 @@ class Cohort:
     @property
     def has_clinical(self) -> bool:
         return self.features.shape[1] > len(self.omics)
+
+    def groups_of(self, rows: Integers) -> Integers | None:
+        return None if self.groups is None else self.groups[rows]
+
+    def training_set(self, prepared: Features) -> TrainingSet:
+        """From every row's prepared columns."""
+        return TrainingSet(prepared, self.outcome, np.ones(len(self)), self.groups)
 
     def true_rmst(self, taus: Floats) -> Floats | None:
         """Each subject's true RMST, which only a simulation knows."""

@@ -63,7 +63,7 @@ def refuse_repeated_ids(table: Table) -> None:
         )
 
 
-def group_codes(table: Table) -> Integers | None:
+def read_groups(table: Table) -> Integers | None:
     return pd.factorize(_complete(table, table.config.group))[0] if table.config.group else None
 
 

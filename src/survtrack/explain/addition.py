@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
-from survtrack.core.splits import Split, independent_events, k_fold
+from survtrack.core.splits import inner_splits
 from survtrack.core.training import Features, TrainingSet
 from survtrack.explain.importances import bagged_forest
 from survtrack.explain.permutation import permutation_importance
@@ -28,11 +28,6 @@ def subset_sizes(n_columns: int) -> list[int]:
     return sorted(
         {*range(1, first + 1), *np.geomspace(first, n_columns, _SIZES_BEYOND + 1).round().astype(int).tolist()}
     )
-
-
-def inner_splits(y: Outcome, groups: np.ndarray | None, folds: int, seed: int) -> list[Split]:
-    folds = min(folds, independent_events(y, groups))
-    return k_fold(y, groups, folds, seed) if folds > 1 else []
 
 
 def ranked_columns(step: SurvivalModel, data: TrainingSet, ranking: Ranking, seed: int) -> pd.Index:

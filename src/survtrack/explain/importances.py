@@ -14,8 +14,7 @@ from survtrack.models.forest.forests import RandomSurvivalForest
 def training_set(model: SurvivalModel, cohort: Cohort, rows: Integers) -> tuple[SurvivalModel, TrainingSet]:
     """The final step of a model that was fitted on these rows, and what it was fitted on."""
     step, features = final_step(model, cohort.features.iloc[rows])
-    groups = None if cohort.groups is None else cohort.groups[rows]
-    return step, TrainingSet(features, cohort.outcome[rows], np.ones(len(rows)), groups)
+    return step, TrainingSet(features, cohort.outcome[rows], np.ones(len(rows)), cohort.groups_of(rows))
 
 
 def bagged_forest(step: SurvivalModel) -> RandomSurvivalForest | None:

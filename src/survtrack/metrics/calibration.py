@@ -14,8 +14,8 @@ from survtrack.metrics.status import require_observed_from_zero, status_at
 from survtrack.stats.kaplan_meier import confidence_band
 from survtrack.stats.newton import newton_maximum
 from survtrack.stats.npmle import marginal_curve
+from survtrack.stats.paired import Z_95
 
-_Z = 1.959964
 _EDGE = 1e-6
 _MOST_BINS, _EVENTS_PER_BIN = 10, 20
 _BOOTSTRAP_ROWS = 1_000_000
@@ -60,7 +60,7 @@ def observed_over_expected(y: Outcome, predicted: Floats, time: float, groups: I
         raise UndefinedScoreError("no event is observed by then")
     rng, resamples = np.random.default_rng(0), int(np.clip(_BOOTSTRAP_ROWS // len(y), 40, 200))
     spread = np.std([ratio(bootstrap_rows(len(y), groups, rng)) for _ in range(resamples)], ddof=1)
-    margin = np.exp(_Z * spread / value)
+    margin = np.exp(Z_95 * spread / value)
     return Ratio(value, value / margin, value * margin)
 
 
@@ -83,7 +83,7 @@ def calibration_slope(y: Outcome, predicted: Floats, time: float, groups: Intege
 
     fit = newton_maximum(likelihood, np.zeros(2), np.zeros((2, 2)))
     influence = residuals(fit.parameters) * (x @ fit.covariance[1])
-    slope, margin = fit.parameters[1], _Z * np.linalg.norm(np.bincount(groups, influence))
+    slope, margin = fit.parameters[1], Z_95 * np.linalg.norm(np.bincount(groups, influence))
     return Ratio(slope, slope - margin, slope + margin)
 
 

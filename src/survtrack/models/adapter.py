@@ -43,8 +43,7 @@ class CurveAdapter(Storable):
         return self.cox.survival(self._column(scores), times)
 
     def _column(self, scores: Floats) -> Features:
-        name = np.array(["score"])
-        return Features(np.interp(scores, self.knots, self.levels)[:, None], name, name, np.zeros(1, bool))
+        return Features.numbered(np.interp(scores, self.knots, self.levels)[:, None])
 
 
 class AdaptedModel(SurvivalModel):

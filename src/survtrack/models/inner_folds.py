@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from survtrack.core.arrays import Floats, Integers
-from survtrack.core.splits import independent_events, k_fold
+from survtrack.core.splits import inner_splits
 from survtrack.core.training import TrainingSet
 from survtrack.metrics.likelihood import PROBABILITY_FLOOR, outcome_probabilities
 from survtrack.models.base import SurvivalModel
@@ -22,9 +22,8 @@ class Fold:
 
 
 def inner_folds(data: TrainingSet, count: int, seed: int | None) -> Iterator[Fold]:
-    """Selectors choose their columns afresh in each. There are none if fewer than two groups have an event."""
-    count = min(count, independent_events(data.outcome, data.groups))
-    for split in k_fold(data.outcome, data.groups, count, seed or 0) if count > 1 else ():
+    """Selectors choose their columns afresh in each."""
+    for split in inner_splits(data.outcome, data.groups, count, seed):
         whole = replace(data, features=data.reselect(split.train)) if data.reselect else data
         yield Fold(whole[split.train], whole[split.test], split.test)
 

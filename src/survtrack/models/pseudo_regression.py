@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import PositiveFloat
 from sklearn.linear_model import RidgeCV
 
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Floats, row_dots
 from survtrack.core.horizons import default_taus
 from survtrack.core.splits import holdout
 from survtrack.core.training import Features, TrainingSet
@@ -38,5 +38,4 @@ class FastPseudoRidge(AdaptedModel):
         self.coef_ = ridge.fit(x, targets, data.weights / data.weights.mean()).coef_
 
     def _risk(self, features: Features) -> Floats:
-        # Summed row by row, so that equal rows get exactly equal risks.
-        return -np.einsum("ij,j->i", np.ascontiguousarray(features.bounded()), self.coef_)
+        return -row_dots(features.bounded(), self.coef_)

@@ -19,7 +19,7 @@ from survtrack.prepare.forest_imputer import ForestImputer
 from survtrack.prepare.scaling import robust_centre_and_scale
 
 # Where no omics are named, this many columns of whole numbers may still be a count matrix.
-FEWEST_UNNAMED_GENES = 200
+_FEWEST_UNNAMED_GENES = 200
 _LEAST_SHARE_FOR_DEPTH = 0.8
 
 
@@ -93,6 +93,13 @@ class Preparer(Estimator):
         values[:, : len(self.counted_)] = self.log_counts_(values[:, : len(self.counted_)])
         return values if names.tolist() == self.numeric_ else values.take(names.get_indexer(self.numeric_), axis=1)
 
+    def count_normaliser(self, frame: pd.DataFrame) -> LogCounts | None:
+        """What a fit to `frame` would learn of its counts, if it holds any."""
+        names = frame.columns[holds_numbers(frame)]
+        values = self._numbers(frame, names)
+        counted = self._count_columns(values, names)
+        return LogCounts(values[:, counted], self.min_count, self.min_share) if counted.any() else None
+
     def need_only(self, sources: Iterable[str]) -> None:
         """Let new tables lack the omics columns that are not among `sources`, since no later step reads them."""
         unused = set(self.omics) - set(sources)
@@ -131,12 +138,12 @@ class Preparer(Estimator):
 
     def _count_columns(self, values: Floats, names: pd.Index) -> Flags:
         none = np.zeros(len(names), bool)
-        if self.counts is False or (self.counts == "auto" and not self.omics and len(names) < FEWEST_UNNAMED_GENES):
+        if self.counts is False or (self.counts == "auto" and not self.omics and len(names) < _FEWEST_UNNAMED_GENES):
             return none
         genes = names.isin(self.omics) if self.omics else ~none if self.counts is True else is_whole(values)
         if self.counts is True:
             return genes
-        is_enough = bool(self.omics) or genes.sum() >= FEWEST_UNNAMED_GENES
+        is_enough = bool(self.omics) or genes.sum() >= _FEWEST_UNNAMED_GENES
         return genes if is_enough and is_unlogged(values if genes.all() else values[:, genes]) else none
 
     def _encoded(self, frame: pd.DataFrame) -> Floats:

@@ -41,7 +41,7 @@ def cautions(result: StudyResult) -> list[str]:
 def _poor_calibration(result: StudyResult) -> list[str]:
     if result.chosen in (None, "km"):
         return []
-    held_out = HeldOut(result, str(result.chosen))
+    held_out = HeldOut.of(result, str(result.chosen))
     time = held_out.horizons[-1]
     meanings = {"slope": ("too extreme", "too timid"), "observed/expected": ("too high", "too low")}
     return [

@@ -5,24 +5,11 @@ import itertools
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
-from numpy.typing import ArrayLike
 
-from survtrack.core.outcome import Outcome
-from survtrack.report.blocks import Picture
-from survtrack.report.figures import COLOURS, new_figure, picture, time_label
+from survtrack.report.figures import COLOURS, time_label
 from survtrack.report.wording import p_value
-from survtrack.stats.group_curves import group_curves
-from survtrack.stats.log_rank import log_rank_p
 
 _CURVES_HEIGHT, _ROW_HEIGHT = 3.0, 0.19
-
-
-def group_picture(y: Outcome, groups: ArrayLike, caption: str, end: float | None = None) -> Picture:
-    """The whole figure from subjects' outcomes, titled with the log-rank test."""
-    curves = group_curves(y, groups, end)
-    figure = new_figure(panel_height(curves))
-    draw_group_curves(figure, curves, y.unit).set_title(log_rank_label(log_rank_p(y, groups)))
-    return picture(figure, caption)
 
 
 def log_rank_label(p: float) -> str:

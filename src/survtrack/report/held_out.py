@@ -1,7 +1,7 @@
 """One model's out-of-fold predictions, in the forms that sections need."""
 
 import contextlib
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 import numpy as np
 
@@ -20,9 +20,16 @@ def featured(result: StudyResult) -> list[str]:
 class HeldOut:
     """From the first repeat, in which each subject is predicted once."""
 
+    @classmethod
+    @lru_cache(8)
+    def of(cls, result: StudyResult, model: str) -> "HeldOut":
+        """Sections share one, and with it its bootstraps."""
+        return cls(result, model)
+
     def __init__(self, result: StudyResult, model: str) -> None:
         self.y, self.rows = result.held_out(model)
         self.timeline = result.timeline
+        self.calibration = lru_cache(self._calibration)
         self.groups = self.rows["group"].to_numpy()
         # The taus at which calibration is judged.
         self.horizons = [tau for tau in self.timeline.taus if tau <= self.timeline.horizon] or [self.timeline.horizon]
@@ -37,7 +44,7 @@ class HeldOut:
     def chance_by(self, time: float) -> Floats:
         return 1 - self.survival(np.array([time]))[:, 0]
 
-    def calibration(self, time: float) -> dict[str, Ratio]:
+    def _calibration(self, time: float) -> dict[str, Ratio]:
         """Those of `slope` and `observed/expected` that are defined."""
         found = {}
         for name, measure in (("slope", calibration_slope), ("observed/expected", observed_over_expected)):

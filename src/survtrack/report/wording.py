@@ -21,6 +21,15 @@ def interval(low: float, high: float) -> str:
     return "" if math.isnan(low) else f"{number(low, widest)} to {number(high, widest)}"
 
 
+def share(value: float) -> str:
+    """A probability or the like, to the same three places in every cell."""
+    return "-" if math.isnan(value) else f"{value:.3f}"
+
+
+def share_with_interval(value: float, low: float, high: float) -> str:
+    return share(value) + ("" if math.isnan(low) else f"\n{share(low)} to {share(high)}")
+
+
 def p_value(p: float) -> str:
     return "-" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
 

@@ -45,7 +45,12 @@ def kaplan_meier(y: Any, sample_weight: ArrayLike | None = None) -> SurvivalCurv
 
 
 def confidence_band(y: Outcome, times: Floats, level: float = 0.95) -> tuple[Floats, Floats]:
-    """Pointwise limits for S(t): Greenwood's variance on the log(-log S) scale. NaN once the curve reaches 0."""
+    """Pointwise limits for S(t): Greenwood's variance on the log(-log S) scale. NaN once the curve reaches 0.
+
+    The NPMLE of interval data has no such limits, and gets NaN throughout.
+    """
+    if y.has_intervals:
+        return np.full(len(times), np.nan), np.full(len(times), np.nan)
     table = risk_table(y)
     steps = table.events > 0
     events, at_risk = table.events[steps], table.at_risk[steps]

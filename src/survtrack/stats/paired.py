@@ -7,6 +7,8 @@ from scipy import stats
 
 from survtrack.core.arrays import Floats
 
+Z_95 = 1.959964
+
 
 @dataclass(frozen=True)
 class Estimate:
@@ -16,6 +18,11 @@ class Estimate:
     low: float = np.nan
     high: float = np.nan
     p: float = np.nan
+
+    def within(self, least: float, most: float) -> "Estimate":
+        """With the interval cut to the values that the quantity can take."""
+        low, high = np.clip([self.low, self.high], least, most).tolist()
+        return Estimate(self.mean, low, high, self.p)
 
 
 def corrected_t(values: Floats, test_to_train: float) -> Estimate:

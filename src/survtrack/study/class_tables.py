@@ -66,11 +66,10 @@ def _scores(answers: list[_Answers], plan: Plan) -> pd.DataFrame:
     """Intervals are made as for the other scores: by the corrected t, or for a single split by a bootstrap."""
     by_split = pd.DataFrame(class_scores(own.weights, own.probabilities) for own in answers)
     if len(answers) > 1:
-        ratio = float(np.mean([len(split.test) / len(split.train) for split in plan.splits]))
-        found = [corrected_t(by_split[score].dropna().to_numpy(), ratio) for score in by_split]
+        found = [corrected_t(by_split[score].dropna().to_numpy(), plan.test_to_train) for score in by_split]
     else:
         own, rng = answers[0], np.random.default_rng(plan.config.seed)
-        groups = None if plan.cohort.groups is None else plan.cohort.groups[plan.splits[0].test]
+        groups = plan.cohort.groups_of(plan.splits[0].test)
         draws = (bootstrap_rows(len(own.weights), groups, rng) for _ in range(_RESAMPLES))
         resampled = pd.DataFrame(class_scores(own.weights[rows], own.probabilities[rows]) for rows in draws)
         found = [from_bootstrap(by_split.at[0, score], resampled[score].dropna().to_numpy()) for score in by_split]

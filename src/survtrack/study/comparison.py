@@ -30,8 +30,8 @@ class Comparison:
         rows = []
         for model, metric in itertools.product(self.scores, self.metrics):
             estimate, values = self._estimate(metric, model)
-            low, high = np.clip([estimate.low, estimate.high], *METRICS[metric].bounds)
-            rows.append((model, metric, estimate.mean, low, high, len(values)))
+            found = estimate.within(*METRICS[metric].bounds)
+            rows.append((model, metric, found.mean, found.low, found.high, len(values)))
         return pd.DataFrame(rows, columns=["model", "metric", "mean", "low", "high", "splits"])
 
     def differences(self) -> pd.DataFrame:
@@ -44,20 +44,8 @@ class Comparison:
         rows = []
         for metric, (other, model) in itertools.product(self.metrics, itertools.combinations(self.scores, 2)):
             found, values = self._estimate(metric, model, other)
-            rows.append(
-                (
-                    model,
-                    other,
-                    metric,
-                    found.mean,
-                    found.low,
-                    found.high,
-                    found.p,
-                    wilcoxon_p(values),
-                    len(values),
-                    test,
-                )
-            )
+            tests = found.p, wilcoxon_p(values), len(values), test
+            rows.append((model, other, metric, found.mean, found.low, found.high, *tests))
         table = pd.DataFrame(rows, columns=_COMPARISON_COLUMNS)
         families = np.array([self._family(*pair) for pair in zip(table["model"], table["other"], strict=True)])
         by_family = table.groupby(["metric", families])["p"]
@@ -82,16 +70,15 @@ class Comparison:
         values = values_in(self.scores)
         if self.resampled is not None and len(values):
             return from_bootstrap(values[0], values_in(self.resampled)), values
-        test_to_train = np.mean([len(split.test) / len(split.train) for split in self.plan.splits])
-        return corrected_t(values, float(test_to_train)), values
+        return corrected_t(values, self.plan.test_to_train), values
 
     def _bootstrap(self, results: Mapping[str, list[TaskResult]]) -> dict[str, pd.DataFrame]:
         """Every model is scored on the same resamples of the test subjects."""
-        test, groups = self.plan.splits[0].test, self.plan.cohort.groups
+        test = self.plan.splits[0].test
         rng = np.random.default_rng(self.plan.config.seed)
         rows: dict[str, list[dict[str, float]]] = {label: [] for label in results}
         for _ in range(_RESAMPLES):
-            drawn = bootstrap_rows(len(test), None if groups is None else groups[test], rng)
+            drawn = bootstrap_rows(len(test), self.plan.cohort.groups_of(test), rng)
             for label, (result,) in results.items():
                 rows[label].append(self.plan.scorer.scores(test[drawn], result.predictions[drawn], self.metrics).values)
         return {label: pd.DataFrame(values) for label, values in rows.items()}

@@ -7,14 +7,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-import filelock
 import pandas as pd
 import yaml
 
 from survtrack.compose.pipeline import Pipeline
-from survtrack.core.errors import InputError, listed
+from survtrack.core.errors import InputError
 from survtrack.core.files import write_csv, write_parquet, write_whole
 from survtrack.core.splits import group_codes
+from survtrack.study.claims import locked, require_empty
 from survtrack.study.comparison import Comparison
 from survtrack.study.folds import fold_table
 from survtrack.study.manifest import opening_manifest
@@ -23,7 +23,7 @@ from survtrack.study.results import MANIFEST, at_times, read_manifest
 from survtrack.study.saved_model import MODEL_FOLDER, SavedModel
 from survtrack.study.tasks import TaskResult
 
-_LOCK, _EXTRA_MODELS = ".lock", "models"
+_EXTRA_MODELS = "models"
 
 
 class ResultsFolder:
@@ -36,17 +36,9 @@ class ResultsFolder:
     @contextmanager
     def claimed(self) -> Iterator[None]:
         """Start or resume the plan's study here, and keep other processes out meanwhile."""
-        if self.path.is_file():
-            raise InputError(f"{self.path} is a file. Give a folder for --out.")
         if self.plan.config.pseudo_values and not self.pseudo_values.is_dir():
             raise InputError(f"There is no folder {self.pseudo_values}. Make it with `survtrack pseudo-values`.")
-        self.path.mkdir(parents=True, exist_ok=True)
-        lock = filelock.FileLock(self.path / _LOCK, blocking=False)
-        try:
-            lock.acquire()
-        except filelock.Timeout:
-            raise InputError(f"Another study is running in {self.path}. Wait, or use another --out.") from None
-        try:
+        with locked(self.path):
             self._write_manifest(opening_manifest(self.plan, self._study_id()))
             for draft in self.path.rglob(".*.part"):
                 draft.unlink()
@@ -54,8 +46,6 @@ class ResultsFolder:
             if not self.plan.config.pseudo_values:
                 write_pseudo_values(self.plan, self.pseudo_values)
             yield
-        finally:
-            lock.release()
 
     def write_tables(self, results: Mapping[str, list[TaskResult]], comparison: Comparison) -> None:
         places = [
@@ -109,8 +99,7 @@ class ResultsFolder:
     def _study_id(self) -> str:
         """The id of the study that this run resumes or extends, or a new one. Other work is never overwritten."""
         if not (self.path / MANIFEST).exists():
-            if others := [entry.name for entry in self.path.iterdir() if not entry.name.startswith(".")]:
-                raise InputError(f"{self.path} already holds {listed(others, 3)}. Give an empty or new --out.")
+            require_empty(self.path)
             return uuid.uuid4().hex
         earlier = read_manifest(self.path)
         if earlier.get("fingerprint") != self.plan.fingerprint:

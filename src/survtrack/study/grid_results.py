@@ -8,7 +8,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import filelock
 import pandas as pd
 import yaml
 
@@ -16,6 +15,7 @@ from survtrack.core.errors import InputError, listed
 from survtrack.core.files import write_csv, write_whole
 from survtrack.core.storage import FORMAT_VERSION
 from survtrack.study import provenance
+from survtrack.study.claims import locked, require_empty
 from survtrack.study.config import StudyConfig
 from survtrack.study.grid import CELL, grid_differences, grid_summary
 
@@ -58,14 +58,7 @@ class GridResult:
 @contextmanager
 def claimed_grid(folder: Path, config: StudyConfig) -> Iterator[dict[str, Any]]:
     """Start, resume or extend the grid in `folder`, and give its manifest. Other work is never overwritten."""
-    if folder.is_file():
-        raise InputError(f"{folder} is a file. Give a folder for --out.")
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        held = filelock.FileLock(folder / ".lock", blocking=False).acquire()
-    except filelock.Timeout:
-        raise InputError(f"Another study is running in {folder}. Wait, or use another --out.") from None
-    with held:
+    with locked(folder):
         recorded = provenance.recorded_config(config)
         manifest = {"format": FORMAT_VERSION, "id": _grid_id(folder, recorded), "config": recorded}
         manifest |= {"git_commit": provenance.git_commit(), "versions": provenance.versions()}
@@ -75,8 +68,7 @@ def claimed_grid(folder: Path, config: StudyConfig) -> Iterator[dict[str, Any]]:
 
 def _grid_id(folder: Path, now: dict[str, Any]) -> str:
     if not (folder / GRID_MANIFEST).exists():
-        if others := [entry.name for entry in folder.iterdir() if not entry.name.startswith(".")]:
-            raise InputError(f"{folder} already holds {listed(others, 3)}. Give an empty or new --out.")
+        require_empty(folder)
         return uuid.uuid4().hex
     earlier = yaml.safe_load((folder / GRID_MANIFEST).read_bytes())
     before, after = (config | config["simulation"] | {"simulation": None} for config in (earlier["config"], now))

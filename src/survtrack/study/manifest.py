@@ -42,16 +42,10 @@ def opening_manifest(plan: Plan, study_id: str) -> dict[str, Any]:
         "lead_metric": plan.lead_metric,
         "candidates": {candidate.label: candidate.fingerprint for candidate in plan.candidates},
         "models": {candidate.label: _described(candidate) for candidate in plan.candidates},
-        "normalised_counts": _holds_counts(plan),
+        "normalised_counts": plan.log_counts is not None,
         "git_commit": provenance.git_commit(),
         "versions": provenance.versions(),
     }
-
-
-def _holds_counts(plan: Plan) -> bool:
-    """Whether the omics are counts, which each fold's preparer then normalises."""
-    preparer = plan.candidates[-1].pipeline.new_preparer().set_params(columns="omics", imputer="median")
-    return bool(plan.cohort.omics) and preparer.fit(plan.cohort.features).log_counts_ is not None
 
 
 def _described(candidate: Candidate) -> dict[str, Any]:

@@ -17,6 +17,7 @@ from survtrack.data.reading import read_cohort
 from survtrack.data.simulation import simulate_cohort
 from survtrack.metrics.likelihood import likelihood_grid
 from survtrack.metrics.scorer import Scorer, Timeline, lead_metric
+from survtrack.prepare.counts import LogCounts
 from survtrack.stats.pseudo_values import cached_pseudo_rmst, pseudo_key
 from survtrack.study.candidates import Candidate, build_candidates
 from survtrack.study.config import StudyConfig
@@ -37,6 +38,18 @@ class Plan:
     @property
     def lead_metric(self) -> str:
         return lead_metric(self.cohort.outcome)
+
+    @cached_property
+    def test_to_train(self) -> float:
+        """The mean ratio of the two sides' sizes, which the corrected t-test takes."""
+        return float(np.mean([len(split.test) / len(split.train) for split in self.splits]))
+
+    @cached_property
+    def log_counts(self) -> LogCounts | None:
+        """If the models see counts: how they would be normalised, were all rows training rows."""
+        preparers = [candidate.pipeline.preparer for candidate in self.candidates if candidate.name != "km"]
+        first = next((preparer for preparer in preparers if preparer.columns != "clinical"), None)
+        return first and first.count_normaliser(self.cohort.features)
 
     @cached_property
     def scorer(self) -> Scorer:

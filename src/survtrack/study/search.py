@@ -13,8 +13,8 @@ from optuna.trial import FrozenTrial, TrialState
 
 from survtrack.core.storage import Storable
 from survtrack.metrics.scorer import METRICS
-from survtrack.study.inner_folds import InnerFolds
 from survtrack.study.optuna_space import as_scalar, distribution, enqueue, real_values
+from survtrack.study.trial_scorer import TrialScorer
 
 _RANDOM_TRIALS = 6
 _CUT = 4
@@ -53,7 +53,7 @@ class SearchResult(Storable):
     trials: list[Trial]
 
 
-def search(inner: InnerFolds, sampler: str = "tpe") -> SearchResult:
+def search(inner: TrialScorer, sampler: str = "tpe") -> SearchResult:
     """The defaults go first. A model with rungs is searched by successive halving, and any other fold by fold."""
     candidate = inner.candidate
     if not candidate.trials or not inner.splits:
@@ -83,7 +83,7 @@ def search(inner: InnerFolds, sampler: str = "tpe") -> SearchResult:
     return SearchResult(inner.metric, real_values(trials[ranked[0]].params, candidate.space) if ranked else {}, trials)
 
 
-def _fold_by_fold(inner: InnerFolds, trial: optuna.Trial, params: dict[str, Any]) -> float | None:
+def _fold_by_fold(inner: TrialScorer, trial: optuna.Trial, params: dict[str, Any]) -> float | None:
     """None if the trial fell behind the median before its last inner fold."""
     scores = []
     for split in inner.splits:
@@ -94,12 +94,12 @@ def _fold_by_fold(inner: InnerFolds, trial: optuna.Trial, params: dict[str, Any]
     return float(np.mean(scores))
 
 
-def _on_first_rung(inner: InnerFolds, trial: optuna.Trial, params: dict[str, Any], budget: dict[str, int]) -> float:
+def _on_first_rung(inner: TrialScorer, trial: optuna.Trial, params: dict[str, Any], budget: dict[str, int]) -> float:
     trial.report(value := inner.score(params, inner.splits[0], budget), 1)
     return value
 
 
-def _halved(inner: InnerFolds, trials: list[Trial], rungs: list[dict[str, int]]) -> list[Trial]:
+def _halved(inner: TrialScorer, trials: list[Trial], rungs: list[dict[str, int]]) -> list[Trial]:
     """The best quarter go on to a larger budget and one more inner fold. The last rung has no cap, and every fold.
 
     The defaults always go on, so that a lucky first fold cannot displace them.

@@ -17,9 +17,9 @@ from survtrack.metrics.scorer import Predictions, Scores
 from survtrack.models.base import Records
 from survtrack.study.candidates import Candidate
 from survtrack.study.hiding import final_split, unlabeled_table
-from survtrack.study.inner_folds import InnerFolds
 from survtrack.study.plan import Plan
 from survtrack.study.search import SearchResult, search
+from survtrack.study.trial_scorer import TrialScorer
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,16 +68,15 @@ def fit_task(plan: Plan, task: Task, params: dict[str, object]) -> Pipeline:
     """The task's pipeline, fitted on its training rows. The same `params` give the same model again."""
     cohort, split = plan.cohort, _split(plan, task)
     rows, unlabeled = split.train, unlabeled_table(task.candidate, cohort, split)
-    groups = None if cohort.groups is None else cohort.groups[rows]
     pipeline = task.candidate.configured(params, _seed(plan, task))
-    return pipeline.fit(cohort.features.iloc[rows], cohort.outcome[rows], groups, unlabeled=unlabeled)
+    return pipeline.fit(cohort.features.iloc[rows], cohort.outcome[rows], cohort.groups_of(rows), unlabeled=unlabeled)
 
 
 def _evaluate(plan: Plan, task: Task) -> TaskResult:
     started, timeline = time.time(), plan.timeline
     config, cohort, split, seed = plan.config, plan.cohort, _split(plan, task), _seed(plan, task)
     unlabeled = unlabeled_table(task.candidate, cohort, split)
-    inner = InnerFolds(
+    inner = TrialScorer(
         task.candidate, cohort, split.train, timeline, config.inner_folds, seed, config.inner_holdout, unlabeled
     )
     found = search(inner, config.sampler)

@@ -8,8 +8,9 @@ import pandas as pd
 import yaml
 
 from survtrack.core import storage
-from survtrack.core.errors import InputError, listed
+from survtrack.core.errors import InputError
 from survtrack.core.files import write_csv, write_parquet, write_whole
+from survtrack.study.claims import require_empty
 
 RECORD = "validation.yaml"
 
@@ -38,11 +39,9 @@ class Validation:
 
 def check_folder(folder: Path, facts: dict[str, Any]) -> None:
     """Only the same model's validation on the same cohort is replaced."""
-    if folder.is_file():
-        raise InputError(f"{folder} is a file. Give a folder for --out.")
     if (folder / RECORD).is_file():
         earlier = yaml.safe_load((folder / RECORD).read_bytes())
         if any(earlier.get(key) != facts[key] for key in ("model_hash", "data_hash")):
             raise InputError(f"{folder} holds a validation of another model or cohort. Give another --out.")
-    elif others := [entry.name for entry in folder.glob("[!.]*")]:
-        raise InputError(f"{folder} already holds {listed(others, 3)}. Give an empty or new --out.")
+    else:
+        require_empty(folder)

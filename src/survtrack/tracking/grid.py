@@ -4,7 +4,8 @@ from survtrack.study.grid import CELL, replication_means
 from survtrack.study.grid_results import GRID_MANIFEST, GridResult
 from survtrack.study.plan import Plan
 from survtrack.tracking.locations import tracking_uri
-from survtrack.tracking.runs import StudyRuns, _metrics
+from survtrack.tracking.runs import StudyRuns
+from survtrack.tracking.store import as_metrics
 
 _TESTS = ("difference", "low", "high", "wilcoxon_p", "holm_p")
 
@@ -25,9 +26,9 @@ class GridRuns(StudyRuns):
                 values = rows.groupby("metric")["value"].mean().to_dict()
                 for pair in pairs[place].to_dict("records") if place in pairs else ():
                     values |= {f"vs_{pair['other'].replace('+', '.')}/{pair['metric']}_{t}": pair[t] for t in _TESTS}
-                metrics = _metrics(values, now)
+                metrics = as_metrics(values, now)
                 for row in rows.itertuples():
-                    metrics += _metrics({f"replication/{row.metric}": row.value}, now, row.replication)
+                    metrics += as_metrics({f"replication/{row.metric}": row.value}, now, row.replication)
                 self._log(run, metrics, dict(zip(keys, place, strict=True)), {"mlflow.parentRunId": self.parent})
                 self.client.set_terminated(run, "FINISHED")
             for name in (GRID_MANIFEST, "scores.csv", "summary.csv", "comparisons.csv", "report.html"):

@@ -1,6 +1,5 @@
 """A study as MLflow runs: one parent, and a child for each model."""
 
-import math
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -14,7 +13,7 @@ from survtrack.study.results import StudyResult
 from survtrack.study.tasks import Task, TaskResult
 from survtrack.tracking.artifacts import log_artifacts
 from survtrack.tracking.locations import tracking_uri
-from survtrack.tracking.store import experiment_id, open_client
+from survtrack.tracking.store import as_metrics, experiment_id, open_client
 
 _UNSAFE_IN_KEYS = re.compile(r"[^\w -]")
 _TESTS = ("difference", "low", "high", "p", "holm_p", "wilcoxon_p")
@@ -43,7 +42,7 @@ class StudyRuns:
             return
         values = {f"fold/{name}": value for name, value in result.scores.values.items()}
         step = self.plan.splits.index(task.split)
-        self._log(run, _metrics(values | {"fold/seconds": result.seconds}, result.finished, step))
+        self._log(run, as_metrics(values | {"fold/seconds": result.seconds}, result.finished, step))
 
     def finish(self, result: StudyResult) -> None:
         now, means = self.last_finished, result.means
@@ -52,14 +51,16 @@ class StudyRuns:
             if label in means.index:
                 self._log(
                     run,
-                    _metrics(means.loc[label].to_dict() | _tests(result, label), now)
+                    as_metrics(means.loc[label].to_dict() | _tests(result, label), now)
                     + _from_tables(result, label, now),
                 )
             self._log(run, tags={"survtrack.failure": result.failures[label]} if label in result.failures else {})
             self.client.set_terminated(run, "FAILED" if label in result.failures else "FINISHED")
         if result.chosen:
             self._log(
-                self.parent, _metrics(means.loc[result.chosen].to_dict(), now), tags={"survtrack.chosen": result.chosen}
+                self.parent,
+                as_metrics(means.loc[result.chosen].to_dict(), now),
+                tags={"survtrack.chosen": result.chosen},
             )
         log_artifacts(self.client, self.parent, result, self.plan.config, self.tags)
         self.client.set_terminated(self.parent, "FAILED" if result.failures else "FINISHED")
@@ -148,9 +149,5 @@ def _from_tables(result: StudyResult, model: str, now: float) -> list[Metric]:
         if table is not None and {"model", "metric", "value"} <= set(table.columns):
             own = table.assign(step=table.get("step", 0))[table["model"] == model]
             for (metric, step), value in own.groupby(["metric", "step"])["value"].mean().items():
-                metrics += _metrics({f"{path.stem}/{_UNSAFE_IN_KEYS.sub('_', str(metric))}": value}, now, int(step))
+                metrics += as_metrics({f"{path.stem}/{_UNSAFE_IN_KEYS.sub('_', str(metric))}": value}, now, int(step))
     return metrics
-
-
-def _metrics(values: Mapping[str, float], seconds: float, step: int = 0) -> list[Metric]:
-    return [Metric(key, value, int(seconds * 1000), step) for key, value in values.items() if math.isfinite(value)]

@@ -1,15 +1,17 @@
-"""Opening MLflow's store."""
+"""Opening MLflow's store, and what it takes."""
 
 import contextlib
 import logging
+import math
 import os
 import sqlite3
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import filelock
 from mlflow import MlflowClient
+from mlflow.entities import Metric
 
 from survtrack.tracking.locations import sqlite_file
 
@@ -36,6 +38,11 @@ def experiment_id(client: MlflowClient, name: str) -> str:
             return found.experiment_id
         database = sqlite_file(client.tracking_uri)
         return client.create_experiment(name, (database.parent / "mlartifacts").as_uri() if database else None, _KIND)
+
+
+def as_metrics(values: Mapping[str, float], seconds: float, step: int = 0) -> list[Metric]:
+    """MLflow would clip infinity, so only finite values are kept."""
+    return [Metric(key, value, int(seconds * 1000), step) for key, value in values.items() if math.isfinite(value)]
 
 
 @contextlib.contextmanager

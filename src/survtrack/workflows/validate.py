@@ -2,6 +2,7 @@
 
 import hashlib
 import logging
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -86,7 +87,8 @@ def _facts(saved: SavedModel, cohort: Cohort, config: StudyConfig) -> dict[str, 
 
 def _shared_subjects(folder: Path, saved: SavedModel, cohort: Cohort) -> list[str]:
     """Row numbers and other plain numbers coincide by chance, so only ids with letters are compared."""
-    if cohort.fingerprint == saved.card["data_hash"]:
+    as_trained = replace(cohort, outcome=replace(cohort.outcome, unit=saved.card["time_unit"]))
+    if as_trained.fingerprint == saved.card["data_hash"]:
         return ["This is the cohort that the model was trained on, so these scores are too good."]
     for place in [folder, *folder.resolve().parents[:2]]:
         if (place / "folds.parquet").is_file():

@@ -48,8 +48,7 @@ class DenseLinear(ProportionalHazards):
 
         The left-out predictions then have a calibration slope clearly above 1, which is applied.
         """
-        name = np.array(["left out"])
-        cox = Cox().fit_prepared(replace(data, features=Features(left_out[:, None], name, name, np.zeros(1, bool))))
+        cox = Cox().fit_prepared(replace(data, features=Features.numbered(left_out[:, None])))
         if cox.standard_errors_ is not None and cox.coef_[0] > 1 + _CLEARLY * cox.standard_errors_[0]:
             self.centre_ = self.centre_ + self.coef_ * cox.centre_[0] / (self.coef_ @ self.coef_)
             self.coef_, self.baseline_ = self.coef_ * cox.coef_[0], cox.baseline_

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Floats, row_dots
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
 from survtrack.models.bayes.bases import NormalScores, bends, principal_axes, products
@@ -51,7 +51,7 @@ class SmoothEffects(SurvivalModel):
 
     def _risk(self, features: Features) -> Floats:
         design = np.hstack(self._parts(self.scores_(self._inputs(features))))
-        return np.einsum("ij,j->i", np.ascontiguousarray(design - self.centre_), self.coef_)
+        return row_dots(design - self.centre_, self.coef_)
 
     def _survival(self, features: Features, times: Floats) -> Floats:
         return np.exp(-np.outer(np.exp(np.minimum(self._risk(features), 300.0)), self.baseline_(times)))

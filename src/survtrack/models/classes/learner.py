@@ -42,7 +42,7 @@ class ClassLearner(Learner):
         n_batches: int,
         **settings: Any,
     ) -> None:
-        super().__init__(check_every=1, **settings)
+        super().__init__(**settings)
         self.network, self.n_batches = network, n_batches
         self.training_rows, self.validation_rows = (
             [_tensor(x[rows]), _tensor(weights[rows] / weights[rows].mean())]
@@ -76,7 +76,7 @@ class ClassLearner(Learner):
 
     def on_train_batch_end(self, *_: Any) -> None:
         if self.global_step % self.n_batches == 0:
-            self.check_progress(self.global_step // self.n_batches)
+            self.validate(self.global_step // self.n_batches)
 
     def _loss(self, x: Tensor, weights: Tensor, *evidence: Tensor) -> Tensor:
         return class_losses(self.network(x), *evidence) @ weights / len(weights)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Floats, row_dots
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import Records, SurvivalModel
 
@@ -36,8 +36,7 @@ class ProportionalHazards(SurvivalModel):
         }
 
     def _risk(self, features: Features) -> Floats:
-        # Summed row by row, so that equal rows get exactly equal risks and count as ties.
-        return np.einsum("ij,j->i", np.ascontiguousarray(features.values - self.centre_), self.coef_)
+        return row_dots(features.values - self.centre_, self.coef_)
 
     def _survival(self, features: Features, times: Floats) -> Floats:
         return np.exp(-np.outer(np.exp(np.minimum(self._risk(features), 300.0)), self.baseline_(times)))

@@ -10,7 +10,7 @@ from pydantic import Field, FiniteFloat, PositiveFloat, PositiveInt
 
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.errors import InputError, listed
-from survtrack.core.splits import independent_events, k_fold
+from survtrack.core.splits import inner_splits
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import Records
 from survtrack.models.cox.breslow import RiskSets
@@ -88,10 +88,9 @@ class PenalisedCox(ProportionalHazards):
             start = max(path.largest_penalty, self.penalty)
             return np.geomspace(start, self.penalty, 1 + int(10 * np.log(start / self.penalty) + 0.999))
         wanted = self.cv_folds or (_FOLDS_WITH_SELECTORS if data.reselect else _FOLDS)
-        count = min(wanted, independent_events(data.outcome, data.groups))
-        if count < 2 or not path.design.factors.any():
+        splits, folds = inner_splits(data.outcome, data.groups, wanted, self.random_state), []
+        if not splits or not path.design.factors.any():
             return np.array([max(path.largest_penalty, 1.0)])
-        splits, folds = k_fold(data.outcome, data.groups, count, self.random_state or 0), []
         for split in splits:
             features = data.reselect(split.train) if data.reselect else data.features
             design = self._design(data, features, split.train) if data.reselect else path.design

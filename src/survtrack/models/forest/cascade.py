@@ -16,7 +16,7 @@ from survtrack.models.base import Records, SurvivalModel
 from survtrack.models.cox.cox import Cox
 from survtrack.models.early_stopping import Stages, grow_in_step
 from survtrack.models.forest.forests import ExtraSurvivalTrees, RandomSurvivalForest, Share
-from survtrack.models.forest.level import Level, as_features, extended, in_single_precision
+from survtrack.models.forest.level import Level, extended, in_single_precision
 from survtrack.models.inner_folds import Fold, curve_loss, inner_folds
 
 _HEAD_PENALTY = 10.0
@@ -94,7 +94,7 @@ class DeepForest(CascadeSettings):
 
     def _fit_head(self, summaries: Floats, data: TrainingSet) -> Cox:
         self.head_scale_ = float(summaries.std(axis=0).mean()) or 1.0
-        scaled = replace(data, features=as_features(summaries / self.head_scale_))
+        scaled = replace(data, features=Features.numbered(summaries / self.head_scale_))
         return Cox(alpha=_HEAD_PENALTY * data.weights.mean()).fit_prepared(scaled)
 
     def _last_step(self, features: Features) -> tuple[Level | Cox, Features]:
@@ -104,7 +104,7 @@ class DeepForest(CascadeSettings):
             seen = extended(features, level.summaries(seen))
         if self.head_ is None:
             return self.levels_[-1], seen
-        return self.head_, as_features(self.levels_[-1].summaries(seen) / self.head_scale_)
+        return self.head_, Features.numbered(self.levels_[-1].summaries(seen) / self.head_scale_)
 
     def _survival(self, features: Features, times: Floats) -> Floats:
         step, seen = self._last_step(features)

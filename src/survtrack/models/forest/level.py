@@ -49,15 +49,10 @@ def in_single_precision(features: Features) -> Features:
     return replace(features, values=np.ascontiguousarray(features.values, np.float32))
 
 
-def as_features(summaries: Floats) -> Features:
-    names = np.array([f"summary {j}" for j in range(summaries.shape[1])])
-    return Features(summaries, names, names, np.zeros(len(names), bool))
-
-
 def extended(features: Features, summaries: Floats) -> Features:
     """`features`, then the summaries. Among many columns they are repeated, so that a split tries about one."""
     copies = max(round(len(features.names) ** 0.5 / summaries.shape[1]), 1)
-    added = as_features(np.tile(summaries, copies).astype(features.values.dtype))
+    added = Features.numbered(np.tile(summaries, copies).astype(features.values.dtype))
     parts = ("values", "names", "sources", "is_omics")
     values, names, sources, is_omics = (np.hstack((getattr(features, at), getattr(added, at))) for at in parts)
     return Features(values, names, sources, is_omics)

@@ -5,10 +5,10 @@ import torch
 from torch import Tensor, nn
 
 from survtrack.core.arrays import Floats
+from survtrack.core.cache import fingerprint, shared
 from survtrack.core.outcome import Outcome
 from survtrack.core.training import TrainingSet
 from survtrack.models.neural.curves import CurveFamily
-from survtrack.models.neural.reuse import reused
 from survtrack.stats.fast_pseudo import fast_pseudo_rmst
 from survtrack.stats.pseudo_values import cached_pseudo_rmst
 
@@ -26,7 +26,8 @@ def objective(data: TrainingSet, loss: str, taus: Floats) -> tuple[CurveFamily, 
 
 
 def _family(data: TrainingSet, cuts: Floats) -> CurveFamily:
-    return reused(lambda: CurveFamily(data, cuts), "family", data.outcome.left, data.outcome.right, data.weights, cuts)
+    key = fingerprint("family", data.outcome.left, data.outcome.right, data.weights, cuts)
+    return shared(key, lambda: CurveFamily(data, cuts))
 
 
 class IntervalLoss(nn.Module):

@@ -37,7 +37,7 @@ class RMSTLearner(Learner):
         is_validation: Flags,
         **settings: Any,
     ) -> None:
-        super().__init__(check_every=_CHECK_EVERY, **settings)
+        super().__init__(**settings)
         self.automatic_optimization = False
         self.network, self.subjects, self.loss = network, subjects, loss
         # With no validation subjects, it trains to the end.
@@ -57,7 +57,7 @@ class RMSTLearner(Learner):
 
     def training_step(self, _batch: int) -> None:
         optimizer = self.optimizers(use_pl_optimizer=False)
-        for _ in range(min(self.check_every, self.max_epochs - self.epochs)):
+        for _ in range(min(_CHECK_EVERY, self.max_epochs - self.epochs)):
             optimizer.zero_grad()
             (self._losses() @ self.training_weights).backward()
             optimizer.step()

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 from pydantic import Field, PositiveInt
 
 from survtrack.core.arrays import Floats
+from survtrack.core.cache import fingerprint, shared
 from survtrack.core.space import Dimension
 from survtrack.models.base import Records
 from survtrack.models.neural.curve_model import CurveModel
 from survtrack.models.neural.graph import NeighbourGraph
-from survtrack.models.neural.reuse import reused
 from survtrack.models.presets import Presets, preset_params
 
 if TYPE_CHECKING:
@@ -26,6 +26,8 @@ _SHARED_SPACE: dict[str, Dimension] = {
 }
 _GRAPH_SPACE: dict[str, Dimension] = {"n_neighbors": [5, 10, 15, 20]}
 _TREE_SPACE: dict[str, Dimension] = {"max_depth": [2, 3, 4, 5]}
+# A search predicts for the same few rows again and again. An explanation predicts for many, once.
+_MOST_SHARED_CELLS = 50_000
 _PRINTED = {
     "loss": "pseudo_values",
     "screen": "none",
@@ -97,13 +99,19 @@ class GCNet(DenseNetwork):
     def _training_subjects(self, values: Floats) -> "Subjects":
         from survtrack.models.neural.encoders import graph_subjects
 
-        self.graph_ = reused(lambda: NeighbourGraph(values, self.n_neighbors), "graph", values, self.n_neighbors)
-        return reused(lambda: graph_subjects(self.graph_), "subjects", values, self.n_neighbors)
+        # A search fits many networks to the same rows.
+        key = fingerprint(values, self.n_neighbors)
+        self.graph_ = shared(f"graph-{key}", lambda: NeighbourGraph(values, self.n_neighbors))
+        return shared(f"subjects-{key}", lambda: graph_subjects(self.graph_))
 
     def _new_subjects(self, values: Floats) -> "Subjects":
         from survtrack.models.neural.encoders import graph_subjects
 
-        return reused(lambda: graph_subjects(self.graph_, values), self.graph_.points, self.graph_.k, values)
+        if values.size > _MOST_SHARED_CELLS:
+            return graph_subjects(self.graph_, values)
+        return shared(
+            fingerprint(self.graph_.points, self.graph_.k, values), lambda: graph_subjects(self.graph_, values)
+        )
 
 
 class NeuralDecisionTree(DenseNetwork):

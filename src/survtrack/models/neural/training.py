@@ -22,10 +22,10 @@ _idle_trainers: dict[str, pl.Trainer] = {}
 class Learner(pl.LightningModule):
     """A module that keeps the weights of its best validation loss. A subclass gives the two losses."""
 
-    def __init__(self, learning_rate: float, weight_decay: float, patience: int, check_every: int) -> None:
+    def __init__(self, learning_rate: float, weight_decay: float, patience: int) -> None:
         super().__init__()
         self.learning_rate, self.weight_decay = learning_rate, weight_decay
-        self.patience, self.check_every = patience, check_every
+        self.patience = patience
         self.best_loss, self.best_epoch = math.inf, 0
         self.best_state: dict[str, Tensor] = {}
 
@@ -41,13 +41,8 @@ class Learner(pl.LightningModule):
         ]
         return torch.optim.Adam(groups, lr=self.learning_rate, fused=True)
 
-    def check_progress(self, epoch: int) -> None:
-        """Validate here, every few epochs: Lightning's own loop would cost more than the training."""
-        if epoch % self.check_every and epoch != self.trainer.max_steps:
-            return
-        self.validate(epoch)
-
     def validate(self, epoch: int) -> None:
+        """A subclass calls this itself: Lightning's validation loop would cost more than the training."""
         self.eval()
         with torch.no_grad():
             loss = self.validation_loss().item()

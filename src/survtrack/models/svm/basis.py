@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.metrics.pairwise import rbf_kernel
 
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Floats, row_dots
 from survtrack.core.storage import Storable
 
 MOST_LANDMARKS = 500
@@ -22,8 +22,7 @@ class KernelScore(Storable):
         self.centre, self.coef = 0.0, np.empty(0)
 
     def __call__(self, values: Floats) -> Floats:
-        # Summed row by row, so that equal rows get exactly equal risks and count as ties.
-        return np.einsum("ij,j->i", np.ascontiguousarray(self.inputs(values)), self.coef)
+        return row_dots(self.inputs(values), self.coef)
 
     def inputs(self, values: Floats) -> Floats:
         if self.landmarks is not None:

@@ -16,7 +16,7 @@ _MOST_HORIZONS = 4
 
 
 def section(result: StudyResult) -> Section | None:
-    models = {model: HeldOut(result, model) for model in featured(result) if model != "km"}
+    models = {model: HeldOut.of(result, model) for model in featured(result) if model != "km"}
     if not models:
         return None
     first = next(iter(models.values()))

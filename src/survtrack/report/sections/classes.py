@@ -6,7 +6,7 @@ import pandas as pd
 from survtrack.metrics.classification import CLASS_SCORES
 from survtrack.report.blocks import Block, Picture, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture
-from survtrack.report.shares import share, share_with_interval
+from survtrack.report.wording import share, share_with_interval
 from survtrack.study.results import StudyResult
 
 ORDER = 49

@@ -47,7 +47,9 @@ def _summary(row: pd.Series, side: str) -> str:
     if row["level"]:
         return f"{count:,} ({_percent(mean)})"
     decimals = max(2 - math.floor(math.log10(row["all_sd"])), 0)
-    return f"{mean:,.{decimals}f}" + ("" if math.isnan(sd) else f" ({sd:,.{decimals}f})")
+    # A year takes no comma.
+    form = f"{',' * int(abs(row['all_mean']) >= 10_000)}.{decimals}f"
+    return f"{mean:{form}}" + ("" if math.isnan(sd) else f" ({sd:{form}})")
 
 
 def _percent(share: float) -> str:

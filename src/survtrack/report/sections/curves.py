@@ -36,7 +36,7 @@ def section(result: StudyResult) -> Section | None:
 
 
 def _panel(result: StudyResult, model: str) -> tuple[str, pd.DataFrame]:
-    held_out, timeline = HeldOut(result, model), result.timeline
+    held_out, timeline = HeldOut.of(result, model), result.timeline
     # Each fold's model has its own scale of risk.
     risks = held_out.rows.groupby("fold")["risk"]
     third = (3 * (risks.rank() - 0.5) / risks.transform("size")).astype(int).to_numpy()

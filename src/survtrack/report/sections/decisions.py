@@ -15,7 +15,7 @@ _TITLE = "Decision curves"
 
 
 def section(result: StudyResult) -> Section | None:
-    models = {model: HeldOut(result, model) for model in featured(result) if model != "km"}
+    models = {model: HeldOut.of(result, model) for model in featured(result) if model != "km"}
     if not models:
         return None
     best = next(iter(models.values()))

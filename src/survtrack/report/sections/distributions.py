@@ -4,8 +4,7 @@ import pandas as pd
 
 from survtrack.report.blocks import Block, Picture, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture, time_label
-from survtrack.report.shares import share_with_interval
-from survtrack.report.wording import interval, number, p_value
+from survtrack.report.wording import interval, number, p_value, share_with_interval
 from survtrack.stats.parametric.families import FAMILIES
 from survtrack.study.results import StudyResult
 

@@ -25,17 +25,17 @@ def section(result: StudyResult) -> Section | None:
         return None
     times = result.timeline.brier_times
     try:
-        status = status_at(HeldOut(result, models[0]).y, times)
+        status = status_at(HeldOut.of(result, models[0]).y, times)
     except UndefinedScoreError as reason:
         return Section(_TITLE, [f"They are left out. {reason}."])
     figure = new_figure(3.1)
     brier, auc = figure.subplots(1, 2)
     for model, colour, style in zip(models, COLOURS, itertools.cycle(["-", "-.", "--"])):
-        survival = HeldOut(result, model).survival(times)
+        survival = HeldOut.of(result, model).survival(times)
         brier.plot(times, brier_scores(status, survival), style, color=colour, label=model)
         auc.plot(times, aucs(status, -survival), style, color=colour)
     if "km" in result.means.index:
-        brier.plot(times, brier_scores(status, HeldOut(result, "km").survival(times)), ":", color=GREY, label="km")
+        brier.plot(times, brier_scores(status, HeldOut.of(result, "km").survival(times)), ":", color=GREY, label="km")
     auc.axhline(0.5, linestyle=":", color=GREY)
     brier.set(xlabel=time_label(result.time_unit), ylabel="Brier score (lower is better)", ylim=(0, None))
     auc.set(xlabel=time_label(result.time_unit), ylabel="AUC (higher is better)", ylim=(None, 1))

@@ -9,7 +9,7 @@ from pydantic import Field
 from scipy.optimize import minimize_scalar
 from scipy.special import ndtri
 
-from survtrack.core.arrays import Flags, Floats
+from survtrack.core.arrays import Flags, Floats, row_dots
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome
 from survtrack.core.storage import Storable
@@ -46,8 +46,7 @@ class ParametricFit(Storable):
         return 2 * self.n_parameters - 2 * self.log_likelihood
 
     def log_scale(self, x: Floats) -> Floats:
-        # Summed row by row, so that equal rows get exactly equal values.
-        return self.intercept + np.einsum("ij,j->i", np.ascontiguousarray(x - self.centre), self.coefficients)
+        return self.intercept + row_dots(x - self.centre, self.coefficients)
 
     def distribution(self, x: Floats | None = None) -> Distribution:
         """One row for each subject of `x`; without `x`, the one distribution at the covariates' means."""

@@ -23,7 +23,7 @@ def run(finished: Finished, options: Options) -> dict[str, pd.DataFrame]:
     first = [k for k, split in enumerate(plan.splits) if split.repeat == plan.splits[0].repeat]
     y = plan.cohort.outcome[np.concatenate([plan.splits[k].test for k in first])]
     times = plan.timeline.brier_times
-    low, high = np.full((2, len(times)), np.nan) if y.has_intervals else confidence_band(y, times)
+    low, high = confidence_band(y, times)
     observed = pd.DataFrame({"time": times, "observed": marginal_curve(y).survival(times), "low": low, "high": high})
     curves, errors, histograms = {}, {}, {}
     for label in labels:

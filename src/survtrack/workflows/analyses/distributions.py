@@ -73,7 +73,7 @@ def run(finished: Finished, options: Options) -> dict[str, pd.DataFrame]:
 
 def _against_observed(fitted: Distribution, y: Outcome, times: Floats) -> pd.DataFrame:
     """With delayed entry, both curves are of those who were event-free when observation began."""
-    low, high = np.full((2, len(times)), np.nan) if y.has_intervals else confidence_band(y, times)
+    low, high = confidence_band(y, times)
     table, hazard = _given(fitted, times, y.origin).drop(columns="lived"), fitted.hazard(times)
     return table.assign(
         cdf=1 - table["survival"],

@@ -10,9 +10,9 @@ from sklearn.base import clone
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.arrays import Integers
 from survtrack.core.settings import Several
-from survtrack.core.splits import Split
+from survtrack.core.splits import Split, inner_splits
 from survtrack.data.cohort import Cohort
-from survtrack.explain.addition import Ranking, inner_splits, ranked_columns, scores_by_size, subset_sizes
+from survtrack.explain.addition import Ranking, ranked_columns, scores_by_size, subset_sizes
 from survtrack.explain.columns import final_step
 from survtrack.explain.importances import bagged_forest, training_set
 from survtrack.study.plan import Plan

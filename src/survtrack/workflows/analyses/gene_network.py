@@ -8,7 +8,6 @@ from pydantic import Field, PositiveInt
 from scipy.stats import rankdata
 
 from survtrack.core.settings import Settings, Several
-from survtrack.core.training import TrainingSet
 from survtrack.prepare.preparer import Preparer
 from survtrack.selection.score_screens import ScoreTestScreen
 from survtrack.workflows.analysis import Finished
@@ -27,8 +26,7 @@ def run(finished: Finished, options: Options) -> dict[str, pd.DataFrame]:
     if not features.is_omics.any():
         finished.notes.append("There is no gene network, since the cohort has no omics columns.")
         return {}
-    data = TrainingSet(features, cohort.outcome, np.ones(len(cohort)), cohort.groups)
-    p = ScoreTestScreen().p_values(data, features.is_omics)
+    p = ScoreTestScreen().p_values(cohort.training_set(features), features.is_omics)
     best = np.argsort(p, kind="stable")[: min(options.max_genes, (p <= options.p_value).sum())]
     genes = features.select(np.flatnonzero(features.is_omics)[best])
     edges = [_edges(genes.values, genes.names, method, options.threshold) for method in dict.fromkeys(options.methods)]

@@ -5,7 +5,6 @@ import pandas as pd
 from scipy import stats
 
 from survtrack.core.settings import Settings
-from survtrack.core.training import TrainingSet
 from survtrack.models.cox.cox import Cox
 from survtrack.models.cox.inference import grouped_standard_errors, proportional_hazards_p
 from survtrack.prepare.preparer import Preparer
@@ -33,7 +32,7 @@ def run(finished: Finished, options: Options) -> dict[str, pd.DataFrame]:
     if not 0 < _EVENTS_PER_TERM * len(features.names) <= y.event.sum():
         finished.notes.append(f"Hazard ratios are left out: {y.event.sum()} events for {len(features.names)} terms.")
         return {}
-    data = TrainingSet(features, y, np.ones(len(y)), cohort.groups)
+    data = cohort.training_set(features)
     model = Cox().fit_prepared(data)
     errors = model.standard_errors_
     if errors is None or cohort.groups is not None:

@@ -43,10 +43,9 @@ def run(finished: Finished, options: Options) -> dict[str, pd.DataFrame]:
             counts = {"subjects": member.sum(), "events": cohort.outcome.event[member].sum()}
             for model in finished.results:
                 for metric in ("c_index", finished.plan.lead_metric):
-                    found = _estimate(finished, model, metric, member)
+                    found = _estimate(finished, model, metric, member).within(*METRICS[metric].bounds)
                     place = {"column": name, "level": level, **counts, "model": model, "metric": metric}
-                    low, high = np.clip([found.low, found.high], *METRICS[metric].bounds)
-                    rows.append(place | {"mean": found.mean, "low": low, "high": high})
+                    rows.append(place | {"mean": found.mean, "low": found.low, "high": found.high})
     return {"subgroups": pd.DataFrame(rows)}
 
 
@@ -72,8 +71,8 @@ def _estimate(finished: Finished, model: str, metric: str, member: np.ndarray) -
     values = np.array([score(i, split, np.flatnonzero(member[split.test])) for i, split in enumerate(plan.splits)])
     first = plan.splits[0]
     if len(plan.splits) > 1 or np.isnan(values[0]):
-        return corrected_t(values[~np.isnan(values)], len(first.test) / len(first.train))
+        return corrected_t(values[~np.isnan(values)], plan.test_to_train)
     own, rng = np.flatnonzero(member[first.test]), np.random.default_rng(plan.config.seed)
-    groups = None if plan.cohort.groups is None else plan.cohort.groups[first.test[own]]
+    groups = plan.cohort.groups_of(first.test[own])
     resampled = np.array([score(0, first, own[bootstrap_rows(len(own), groups, rng)]) for _ in range(_RESAMPLES)])
     return from_bootstrap(values[0], resampled[~np.isnan(resampled)])

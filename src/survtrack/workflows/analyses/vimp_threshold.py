@@ -1,12 +1,10 @@
 """Held-out C against the forest-importance threshold. It describes; the search within each fold chooses."""
 
-import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
 from survtrack.core.errors import InputError
 from survtrack.core.settings import Settings
-from survtrack.core.training import TrainingSet
 from survtrack.study.candidates import Candidate
 from survtrack.study.plan import Plan
 from survtrack.study.tasks import Task, fit_task
@@ -32,7 +30,7 @@ def run(finished: Finished, options: Options) -> dict[str, pd.DataFrame]:
     for number, split in enumerate(plan.splits):
         for candidate in candidates:
             fitted = fit_task(plan, Task(candidate, split), finished.results[candidate.label][number].search.params)
-            data = TrainingSet(fitted.prepare(cohort.features), cohort.outcome, np.ones(len(cohort)), cohort.groups)
+            data = cohort.training_set(fitted.prepare(cohort.features))
             training, held_out = data[split.train], data[split.test]
             for threshold in _thresholds(candidate):
                 model = clone(fitted).set_params(**{_THRESHOLD: threshold}).fit_prepared(training)

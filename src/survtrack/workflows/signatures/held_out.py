@@ -42,7 +42,7 @@ def _prepared_split(plan: Plan, candidate: Candidate, train: np.ndarray) -> Trai
     """Every row of the cohort, prepared as the `train` rows teach."""
     cohort = plan.cohort
     features = candidate.pipeline.new_preparer().fit(cohort.features.iloc[train]).transform(cohort.features)
-    return TrainingSet(features, cohort.outcome, np.ones(len(cohort)), cohort.groups)
+    return cohort.training_set(features)
 
 
 def held_out_c(y: Outcome, risk: Floats) -> float:

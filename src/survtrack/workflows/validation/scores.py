@@ -13,10 +13,9 @@ from survtrack.metrics.calibration import observed_over_expected
 from survtrack.metrics.scorer import METRICS, Predictions, Scorer, Timeline, lead_metric
 from survtrack.models.cox.cox import Cox
 from survtrack.stats.npmle import marginal_curve
-from survtrack.stats.paired import Estimate, from_bootstrap
+from survtrack.stats.paired import Z_95, Estimate, from_bootstrap
 
 _RESAMPLES = 300
-_Z = 1.959964
 
 
 def validation_scores(
@@ -30,7 +29,7 @@ def validation_scores(
     draws = [bootstrap_rows(len(y), groups, rng) for _ in range(_RESAMPLES)]
     resampled = pd.DataFrame([scorer.scores(rows, predicted[rows], metrics).values for rows in draws])
     found = {
-        metric: from_bootstrap(value, resampled[metric].dropna().to_numpy())
+        metric: from_bootstrap(value, resampled[metric].dropna().to_numpy()).within(*METRICS[metric].bounds)
         for metric, value in observed.values.items()
         if metric not in observed.reasons
     }
@@ -60,7 +59,7 @@ def _calibration_slope(y: Outcome, groups: Integers | None, survival: Floats, dr
 
     slope, error = fitted(np.arange(len(y)))
     if groups is None:
-        return Estimate(slope, slope - _Z * error, slope + _Z * error)
+        return Estimate(slope, slope - Z_95 * error, slope + Z_95 * error)
     slopes = []
     for rows in draws[:100]:
         with contextlib.suppress(UndefinedScoreError):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survtrack.core.arrays import Integers
-from survtrack.core.splits import Split, holdout, independent_events, k_fold
+from survtrack.core.splits import Split, holdout, inner_splits
 from survtrack.core.training import Features, TrainingSet
 from survtrack.data.cohort import Cohort
 from survtrack.metrics.likelihood import likelihood_grid
@@ -15,7 +15,7 @@ from survtrack.metrics.scorer import Predictions, Scorer, Timeline, lead_metric
 from survtrack.study.candidates import Candidate
 
 
-class InnerFolds:
+class TrialScorer:
     """Scores settings by cross-validation within `rows`, or on one held-out `share` of them.
 
     Each inner fold is prepared once, for all trials.
@@ -34,12 +34,11 @@ class InnerFolds:
     ) -> None:
         self.candidate, self.seed, self.unlabeled = candidate, seed, unlabeled
         self.table, self.y = cohort.features.iloc[rows], cohort.outcome[rows]
-        self.groups = None if cohort.groups is None else cohort.groups[rows]
+        self.groups = cohort.groups_of(rows)
         self.metric = lead_metric(self.y)
         # The study's own grid was placed with the test rows' outcomes, so the search gets another.
         self.scorer = Scorer(self.y, replace(timeline, likelihood_grid=likelihood_grid(self.y)))
-        folds = min(folds, independent_events(self.y, self.groups))
-        self.splits = k_fold(self.y, self.groups, folds, seed) if folds > 1 else []
+        self.splits = inner_splits(self.y, self.groups, folds, seed)
         if share and self.splits:
             self.splits = [holdout(self.y, self.groups, max(share, 1 / len(self.y)), seed)]
         self._prepared: dict[tuple[int, str], tuple[TrainingSet, Features]] = {}
