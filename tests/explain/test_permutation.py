@@ -46,3 +46,14 @@ def test_an_unknown_model_is_refused_before_anything_is_fitted():
     study = {"data.table": "veterans", "models": "rsf", "analyses.permutation_importance.models": "rfs"}
     with pytest.raises(InputError, match=r"no model 'rfs'.*Did you mean 'rsf'"):
         run_study(study | QUIET, "out")
+
+
+def test_among_many_columns_those_that_move_the_risk_most_keep_their_exact_importance(monkeypatch):
+    X, y = simulate(300)
+    X = X.join(pd.DataFrame(np.random.default_rng(0).normal(size=(300, 30))).add_prefix("g"))
+    model = make_model("cox").fit(X, y)
+    whole = permutation_importance(model, X, y)
+    monkeypatch.setattr(permutation, "_SHORTLIST", 6)
+    short = permutation_importance(model, X, y)
+    assert len(short) == 6 and {"marker", "stage"} <= set(short.index)
+    pd.testing.assert_frame_equal(short, whole.loc[short.index])

@@ -39,10 +39,10 @@ def naive_gradient(x, y, weights, coef):
 
 
 @pytest.mark.parametrize("l1_ratio", [1, 0.5, 0.1, 0])
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(15))
 def test_solutions_are_optimal_with_ties_weights_entry_and_twin_columns(l1_ratio, seed):
     rng = np.random.default_rng(seed)
-    n, p = rng.integers(30, 70), rng.choice([3, 20, 150])
+    n, p = (rng.integers(30, 70), rng.choice([3, 20, 150])) if seed < 12 else (130, 80)
     x = rng.normal(size=(n, p)) + rng.normal(size=(n, 1)) * (seed % 3)
     x[:, 2] = x[:, 1]
     times = np.ceil(8 * rng.exponential(np.exp(-x[:, 1] / 2)))

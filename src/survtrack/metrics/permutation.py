@@ -10,7 +10,18 @@ from survtrack.core.outcome import Outcome
 from survtrack.core.training import Features
 from survtrack.metrics.concordance import concordance
 
-_VALUES_AT_ONCE = 1 << 21
+_VALUES_AT_ONCE, _FEW_ROWS = 1 << 21, 20
+
+
+def risk_changes(risk: Callable[[Features], Floats], features: Features, unit: Integers, seed: int) -> Floats:
+    """How far the risks move, in all, when each unit's values pass round a few rows. No outcome is read."""
+    few = features[np.random.default_rng(seed).permutation(len(features))[:_FEW_ROWS]]
+    own, others, before = few.values, np.roll(few.values, 1, axis=0), risk(few)
+    numbers, changes = np.arange(unit.max() + 1), []
+    for some in np.array_split(numbers, min(len(numbers) * own.size // _VALUES_AT_ONCE + 1, len(numbers))):
+        mixed = np.where(unit == some[:, None, None], others, own).reshape(-1, len(unit))
+        changes.append(np.abs(risk(replace(few, values=mixed)).reshape(len(some), -1) - before).sum(axis=1))
+    return np.concatenate(changes)
 
 
 def shuffled_falls(

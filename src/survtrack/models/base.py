@@ -23,7 +23,7 @@ from survtrack.stats.npmle import marginal_curve
 Records = dict[str, dict[str, Array]]
 
 _EVEN_KNOTS, _EVENT_KNOTS = 65, 256
-_ROWS_AT_ONCE = 20_000
+_ROWS_AT_ONCE = 4000
 
 
 class OutcomeEstimator(Estimator):
@@ -80,9 +80,13 @@ class SurvivalModel(OutcomeEstimator):
         widths = np.diff(self.knots_, append=np.inf)
         middles = np.append(self.knots_[:-1] + widths[:-1] / 2, self.knots_[-1])
         overlap = np.clip(taus - self.knots_[:, None], 0, widths[:, None])
-        blocks = range(0, max(len(features), 1), _ROWS_AT_ONCE)
-        areas = [self._survival(features[i : i + _ROWS_AT_ONCE], middles) @ overlap for i in blocks]
+        blocks, reached = range(0, max(len(features), 1), _ROWS_AT_ONCE), self.knots_ <= taus.max()
+        areas = [self._survival(features[i : i + _ROWS_AT_ONCE], middles[reached]) @ overlap[reached] for i in blocks]
         return np.minimum(np.concatenate(areas), taus)
+
+    def _thin_knots(self, y: Outcome) -> None:
+        """For a family whose curves are smooth, so that fewer knots give their area."""
+        self.knots_ = np.unique([*self.knots_[::4], *np.linspace(y.origin, y.follow_up, 17)])
 
     def new_preparer(self) -> Preparer:
         return Preparer()
@@ -128,7 +132,7 @@ class SurvivalModel(OutcomeEstimator):
         self.time_unit_, self.follow_up_ = y.unit, y.follow_up
         ends = np.unique(y.right[y.event])
         ends = ends[np.linspace(0, len(ends) - 1, min(len(ends), _EVENT_KNOTS)).round().astype(int)]
-        self.knots_ = np.unique([0.0, *np.linspace(y.origin, y.follow_up, _EVEN_KNOTS), *ends])
+        self.knots_: Floats = np.unique([0.0, *np.linspace(y.origin, y.follow_up, _EVEN_KNOTS), *ends])
         self.marginal_ = None if len(data.features.names) else marginal_curve(y, data.weights)
         if self.marginal_ is None:
             self._fit(data)

@@ -13,7 +13,7 @@ from survtrack.models.adapter import CurveAdapter
 from survtrack.models.base import Records, SurvivalModel
 from survtrack.models.inner_folds import inner_folds
 
-# After each stage of growth: the held-out rows' loss, and what was predicted for them.
+# After each stage of growth: the held-out rows' loss, and for a scorer a function that gives their risks.
 Stages = Iterator[tuple[float, Any]]
 
 
@@ -66,7 +66,7 @@ class StagedScorer(SurvivalModel):
         self._fit_stages(data, self.stages_)
         held_out = np.zeros(len(data))
         for fold, risk in zip(folds, risks, strict=True):
-            held_out[fold.rows] = risk
+            held_out[fold.rows] = risk()
         self.adapter_ = CurveAdapter(held_out, data)
 
     def _survival(self, features: Features, times: Floats) -> Floats:

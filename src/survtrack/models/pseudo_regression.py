@@ -30,7 +30,7 @@ class FastPseudoRidge(AdaptedModel):
         targets = fast_pseudo_rmst(y, default_taus(y) if self.taus is None else np.array(self.taus)).mean(axis=1)
         penalties = x.shape[1] * np.logspace(-2, 4, 13)
         if data.groups is None:
-            ridge = RidgeCV(penalties)
+            ridge = RidgeCV(penalties, gcv_mode="svd" if len(x) > x.shape[1] else "eigen")
         else:
             # Leaving one row out would leave its group's others in.
             splits = [holdout(y, data.groups, 0.5, self.random_state or 0, repeat) for repeat in range(2)]

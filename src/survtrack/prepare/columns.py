@@ -1,15 +1,18 @@
 """A user's table as numbers and labels."""
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Floats, Integers
 from survtrack.core.errors import InputError, listed
 
 MOST_LEVELS = 200
+MISSING, UNSEEN = -1, -2
+_INFERRED_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 
 
 def as_frame(X: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
@@ -29,53 +32,67 @@ def as_frame(X: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
 
 def holds_numbers(frame: pd.DataFrame) -> np.ndarray:
     """For each column: is it a quantity? Categoricals and text are not, whatever their labels look like."""
-    kinds = np.array([dtype.kind for dtype in frame.dtypes], dtype="U1")
-    dates = frame.columns[np.isin(kinds, ["M", "m"])]
-    if len(dates):
+    kinds = [dtype.kind for dtype in frame.dtypes.to_numpy()]
+    if not {"M", "m"}.isdisjoint(kinds):
+        dates = frame.columns[np.isin(kinds, ["M", "m"])]
         raise InputError(f"Column {listed(dates)} holds dates or durations. Turn it into numbers, or drop it.")
-    numeric = np.isin(kinds, list("biuf"))
-    for j in np.flatnonzero(kinds == "O"):
-        inferred = pd.api.types.infer_dtype(frame.iloc[:, j])
-        numeric[j] = inferred in ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
-    return numeric
+    numeric = [
+        pd.api.types.infer_dtype(frame.iloc[:, j]) in _INFERRED_NUMBERS if kind == "O" else kind in "biuf"
+        for j, kind in enumerate(kinds)
+    ]
+    return np.array(numeric, bool)
 
 
 def numbers(frame: pd.DataFrame) -> Floats:
-    """A fresh float matrix with NaN for what is missing."""
+    """A float matrix with NaN for what is missing. It may be the frame's own memory."""
     try:
-        values = frame.to_numpy(np.float64, copy=True, na_value=np.nan)
+        values = frame.to_numpy(np.float64)
     except (TypeError, ValueError):
         values = np.column_stack([_column_numbers(frame[name]) for name in frame])
-    infinite = np.isinf(values).any(axis=0)
-    if infinite.any():
-        raise InputError(f"Column {listed(frame.columns[infinite])} holds infinity. Make those cells missing.")
+    if (infinite := np.isinf(values)).any():
+        raise InputError(
+            f"Column {listed(frame.columns[infinite.any(axis=0)])} holds infinity. Make those cells missing."
+        )
     return values
 
 
 def labels(column: pd.Series) -> pd.Categorical:
     """Each value as text, and "" where it is missing. 2 and 2.0 get one label."""
-    codes, distinct = pd.factorize(column)
-    texts = [str(int(v)) if isinstance(v, float | np.floating) and v % 1 == 0 else str(v) for v in distinct]
-    return pd.Categorical([*texts, ""])[codes]
+    codes, texts = _coded(column)
+    return pd.Categorical(texts)[codes]
 
 
-def matched_labels(column: pd.Series, levels: list[str]) -> pd.Categorical:
-    """`labels`, with any that differs from one of `levels` only in letter case or outer spaces spelled as it is."""
-    found, spelling = labels(column), {level.strip().casefold(): level for level in reversed(levels)}
-    matched = [text if text in levels else spelling.get(text.strip().casefold(), text) for text in found.categories]
-    return pd.Categorical(matched)[found.codes]
+def level_codes(column: pd.Series, levels: list[str]) -> Integers:
+    """Each value's place among `levels`, where letter case and outer spaces need not match; else MISSING or UNSEEN."""
+    codes, texts = _coded(column)
+    places = list(enumerate(levels))[::-1]
+    exact, loose = {"": MISSING} | {level: k for k, level in places}, {_loose(level): k for k, level in places}
+    return np.array([exact[text] if text in exact else loose.get(_loose(text), UNSEEN) for text in texts])[codes]
 
 
 def category_levels(column: pd.Series, missing_is_one: bool) -> list[str]:
     """The levels that occur, commonest first."""
-    counts = labels(column).value_counts().sort_values(ascending=False, kind="stable")
-    levels = [level for level in counts.index[counts > 0] if level or missing_is_one]
+    (codes, texts), counts = _coded(column), Counter[str]()
+    for text, count in zip(texts, np.bincount(codes % len(texts), minlength=len(texts)).tolist(), strict=True):
+        counts[text] += count
+    levels = [level for level in sorted(+counts, key=lambda text: (-counts[text], text)) if level or missing_is_one]
     if len(levels) > MOST_LEVELS:
         raise InputError(
             f"Column {column.name!r} has {len(levels)} different texts, and a category may have {MOST_LEVELS}. "
             "Drop it, or merge its levels."
         )
     return levels
+
+
+def _coded(column: pd.Series) -> tuple[Integers, list[str]]:
+    """Each value's place among the texts, of which the last is that of a missing value."""
+    codes, distinct = column.array.factorize()
+    values = np.asarray(distinct, object)
+    return codes, [*(str(int(v)) if isinstance(v, float | np.floating) and v % 1 == 0 else str(v) for v in values), ""]
+
+
+def _loose(text: str) -> str:
+    return text.strip().casefold()
 
 
 def _column_numbers(column: pd.Series) -> Floats:

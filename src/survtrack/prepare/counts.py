@@ -68,9 +68,9 @@ class LogCounts(Storable):
 def learn_log_counts(
     values: Floats, counted: Flags, min_count: float, min_share: float
 ) -> tuple[LogCounts, Floats, Floats]:
-    """Transform the `counted` columns in place. Also gives each centre and scale; a filtered gene's are 0."""
+    """Also gives each column's centre and scale, once the `counted` are transformed; a filtered gene's are 0."""
     log_counts, genes = LogCounts(values[:, counted], min_count, min_share), np.flatnonzero(counted)
-    kept = genes[log_counts.kept]
+    kept, values = genes[log_counts.kept], values.copy("K")
     # A gene that is never seen would still vary, with the depth.
     unseen = kept[np.count_nonzero(values[:, kept] > 0, axis=0) == 0]
     values[:, kept] = log_counts(values[:, kept])

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from functools import partial
+from itertools import compress
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -13,7 +14,7 @@ from survtrack.core.cache import fingerprint, shared
 from survtrack.core.errors import InputError, listed
 from survtrack.core.estimator import Estimator
 from survtrack.core.training import OUTLIER_BOUND, Features
-from survtrack.prepare.columns import as_frame, category_levels, holds_numbers, matched_labels, numbers
+from survtrack.prepare.columns import MISSING, as_frame, category_levels, holds_numbers, level_codes, numbers
 from survtrack.prepare.counts import LogCounts, is_unlogged, is_whole, learn_log_counts
 from survtrack.prepare.forest_imputer import ForestImputer
 from survtrack.prepare.scaling import robust_centre_and_scale
@@ -46,29 +47,32 @@ class Preparer(Estimator):
         self.check_params()
         frame = as_frame(X)
         self.columns_: list[str] = frame.columns.tolist()
+        names, omics = self.columns_, set(self.omics)
         if self.columns != "all":
-            frame = frame.loc[:, frame.columns.isin(self.omics) == (self.columns == "omics")]
+            names = [name for name in names if (name in omics) == (self.columns == "omics")]
+            frame = frame[names]
         numeric = holds_numbers(frame)
-        self._fit_numbers(self._numbers(frame, frame.columns[numeric]), frame.columns[numeric])
-        levels = {name: category_levels(frame[name], self.imputer == "median") for name in frame.columns[~numeric]}
+        self._fit_numbers(frame, list(compress(names, numeric)))
+        levels = {name: category_levels(frame[name], self.imputer == "median") for name in compress(names, ~numeric)}
         self.levels_ = {name: found for name, found in levels.items() if len(found) > 1}
         indicators = [(name, level) for name, found in self.levels_.items() for level in found[1:]]
+        sources = self.numeric_ + [name for name, _ in indicators]
         self.names_ = np.array(self.numeric_ + [f"{n}={level or 'missing'}" for n, level in indicators], str)
-        self.sources_ = np.array(self.numeric_ + [name for name, _ in indicators], str)
-        self.is_omics_ = pd.Index(self.sources_).isin(self.omics)
+        self.sources_ = np.array(sources, str) if indicators else self.names_
+        self.is_omics_ = self._are_omics(sources)
         self.needed_: list[str] = [*self.numeric_, *self.levels_]
         self.imputer_: ForestImputer | None = None
         if self.imputer == "forest":
             clinical, is_level = ~self.is_omics_, np.arange(len(self.names_)) >= len(self.numeric_)
-            self.imputer_ = ForestImputer(
-                self._encoded(frame)[:, clinical], self.sources_[clinical], is_level[clinical]
-            )
+            known = self._encoded(frame)[:, clinical], self.sources_[clinical], is_level[clinical]
+            # Every model of a study imputes from the same rows.
+            self.imputer_ = shared(fingerprint("imputer", *known), partial(ForestImputer, *known))
         return self
 
     def transform(self, X: Any) -> Features:
         frame = as_frame(X, self.columns_)
-        absent = pd.Index(self.needed_).difference(frame.columns, sort=False)
-        if len(absent):
+        given = set(frame.columns.tolist())
+        if absent := [name for name in self.needed_ if name not in given]:
             raise InputError(f"The table lacks column {listed(absent)}, which the model was trained on.")
         values = self._encoded(frame)
         if self.imputer_ is not None:
@@ -80,7 +84,7 @@ class Preparer(Estimator):
     def unscaled(self, frame: pd.DataFrame) -> Floats:
         """The columns `numeric_`, with counts as log counts per million, before centring and imputation."""
         if self.log_counts_ is None:
-            return self._numbers(frame, pd.Index(self.numeric_))
+            return self._numbers(frame, self.numeric_)
         names = pd.Index(self.counted_).union(self.numeric_, sort=False)
         if self.log_counts_.reference is not None:
             found = pd.Index(self.counted_).isin(frame.columns)
@@ -89,13 +93,13 @@ class Preparer(Estimator):
                     f"Normalising counts needs most of the {len(found):,} genes that it was learned on, and the "
                     f"table has {found.sum():,}. Give the whole matrix."
                 )
-        values = self._numbers(frame, names)
+        values = self._numbers(frame, names.tolist()).copy("K")
         values[:, : len(self.counted_)] = self.log_counts_(values[:, : len(self.counted_)])
         return values if names.tolist() == self.numeric_ else values.take(names.get_indexer(self.numeric_), axis=1)
 
     def count_normaliser(self, frame: pd.DataFrame) -> LogCounts | None:
         """What a fit to `frame` would learn of its counts, if it holds any."""
-        names = frame.columns[holds_numbers(frame)]
+        names = frame.columns[holds_numbers(frame)].tolist()
         values = self._numbers(frame, names)
         counted = self._count_columns(values, names)
         return LogCounts(values[:, counted], self.min_count, self.min_share) if counted.any() else None
@@ -114,50 +118,55 @@ class Preparer(Estimator):
         """scikit-learn would clone each of the omics' names in turn."""
         return type(self)(**self.get_params(deep=False))
 
-    def _numbers(self, frame: pd.DataFrame, names: pd.Index) -> Floats:
-        values = numbers(frame.reindex(columns=names))
+    def _are_omics(self, names: list[str]) -> Flags:
+        omics = set(self.omics)
+        return np.array([name in omics for name in names], bool) if omics else np.zeros(len(names), bool)
+
+    def _numbers(self, frame: pd.DataFrame, names: list[str]) -> Floats:
+        values = numbers(frame if frame.columns.tolist() == names else frame.reindex(columns=names))
         if self.omics_missing == "undetected":
-            values[np.isnan(values) & names.isin(self.omics) & names.isin(frame.columns)] = 0.0
+            return np.where(
+                np.isnan(values) & self._are_omics(names) & pd.Index(names).isin(frame.columns), 0.0, values
+            )
         return values
 
-    def _fit_numbers(self, values: Floats, names: pd.Index) -> None:
+    def _fit_numbers(self, frame: pd.DataFrame, names: list[str]) -> None:
+        values = self._numbers(frame, names)
         counted = self._count_columns(values, names)
         self.log_counts_: LogCounts | None = None
+        self.counted_: list[str] = []
         if counted.any():
+            key = fingerprint(values, counted, self.min_count, self.min_share)
             learn = partial(learn_log_counts, values, counted, self.min_count, self.min_share)
-            self.log_counts_, centre, scale = shared(
-                fingerprint(values, counted, self.min_count, self.min_share), learn
-            )
-            names_counted = names[counted][self.log_counts_.kept]
+            self.log_counts_, centre, scale = shared(key, learn)
+            self.counted_ = list(compress(compress(names, counted), self.log_counts_.kept))
         else:
-            (centre, scale), names_counted = robust_centre_and_scale(values), names[:0]
-        self.counted_: list[str] = names_counted.tolist()
+            centre, scale = robust_centre_and_scale(values)
         varies = scale > 0
-        self.numeric_: list[str] = names[varies].tolist()
+        self.numeric_: list[str] = list(compress(names, varies.tolist()))
         self.centre_, self.scale_ = centre[varies], scale[varies]
 
-    def _count_columns(self, values: Floats, names: pd.Index) -> Flags:
+    def _count_columns(self, values: Floats, names: list[str]) -> Flags:
         none = np.zeros(len(names), bool)
-        if self.counts is False or (self.counts == "auto" and not self.omics and len(names) < _FEWEST_UNNAMED_GENES):
+        if self.counts != "auto":
+            return (self._are_omics(names) if self.omics else ~none) & self.counts
+        # One row is enough to rule out most tables.
+        if not self.omics and any(is_whole(rows).sum() < _FEWEST_UNNAMED_GENES for rows in (values[:1], values)):
             return none
-        genes = names.isin(self.omics) if self.omics else ~none if self.counts is True else is_whole(values)
-        if self.counts is True:
-            return genes
-        is_enough = bool(self.omics) or genes.sum() >= _FEWEST_UNNAMED_GENES
-        return genes if is_enough and is_unlogged(values if genes.all() else values[:, genes]) else none
+        genes = self._are_omics(names) if self.omics else is_whole(values)
+        return genes if is_unlogged(values if genes.all() else values[:, genes]) else none
 
     def _encoded(self, frame: pd.DataFrame) -> Floats:
         """Scaled numbers, then indicators. What is still to be imputed is NaN."""
-        scaled = self.unscaled(frame)
-        scaled -= self.centre_
+        values, at = np.empty((len(frame), len(self.names_))), len(self.numeric_)
+        scaled = np.subtract(self.unscaled(frame), self.centre_, out=values[:, :at])
         scaled /= self.scale_
         if self.omics:
-            bound = np.where(self.is_omics_[: len(self.numeric_)], OUTLIER_BOUND, np.inf)
+            bound = np.where(self.is_omics_[:at], OUTLIER_BOUND, np.inf)
             np.clip(scaled, -bound, bound, out=scaled)
-        blocks = [scaled]
         for name, found in self.levels_.items():
-            column = matched_labels(frame[name], found)
-            blocks.append((column.set_categories(found).codes[:, None] == np.arange(1, len(found))).astype(float))
+            codes, own = level_codes(frame[name], found), values[:, at : (at := at + len(found) - 1)]
+            own[:] = codes[:, None] == np.arange(1, len(found))
             if self.imputer == "forest":
-                blocks[-1][column == ""] = np.nan
-        return np.ascontiguousarray(np.hstack(blocks) if self.levels_ else scaled)
+                own[codes == MISSING] = np.nan
+        return values

@@ -18,14 +18,12 @@ def robust_centre_and_scale(values: Floats) -> tuple[Floats, Floats]:
     has_gaps = np.isnan(ordered[:, -1])
     last[has_gaps] = np.maximum((~np.isnan(ordered[has_gaps])).sum(axis=1) - 1, 0)
 
-    def quantile(q: float) -> Floats:
-        below, above = np.floor(q * last).astype(int), np.ceil(q * last).astype(int)
-        return np.nan_to_num((ordered[columns, below] + ordered[columns, above]) / 2)
-
-    low, high = quantile(0), quantile(1)
-    spread = np.maximum((quantile(0.75) - quantile(0.25)) / _NORMAL_IQR, (quantile(0.95) - quantile(0.05)) / _NORMAL_90)
+    places = np.outer([0, 0.05, 0.25, 0.5, 0.75, 0.95, 1], last if has_gaps.any() else last[:1])
+    below, above = (ordered[columns, rounded(places).astype(int)] for rounded in (np.floor, np.ceil))
+    low, q05, q25, median, q75, q95, high = np.nan_to_num((below + above) / 2)
+    spread = np.maximum((q75 - q25) / _NORMAL_IQR, (q95 - q05) / _NORMAL_90)
     below_median = ordered[columns, last // 2]
     two_valued = (below_median == low) | (below_median == high)
     some = np.flatnonzero(two_valued)
     two_valued[some] = ~((ordered[some] > low[some, None]) & (ordered[some] < high[some, None])).any(axis=1)
-    return quantile(0.5), np.where(two_valued | (spread == 0), high - low, spread)
+    return median, np.where(two_valued | (spread == 0), high - low, spread)

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.linalg import lapack
 
 from survtrack.core.arrays import Floats
 
 # Gives the log-likelihood, its gradient, and the information (minus the Hessian).
 Likelihood = Callable[[Floats], tuple[float, Floats, Floats]]
 
-_MAX_STEPS = 100
+_USUAL_STEPS, _MAX_STEPS = 12, 100
 _LONGEST_STEP = 4.0
 _LEAST_CURVATURE = 1e-7
 
@@ -22,8 +23,13 @@ class Optimum:
     log_likelihood: float
 
 
-def newton_maximum(likelihood: Likelihood, start: Floats, penalty: Floats) -> Optimum:
-    """Maximise l(x) - x' penalty x / 2. A flat direction does not stall it, and shows as a huge variance."""
+def newton_maximum(
+    likelihood: Likelihood, start: Floats, penalty: Floats, is_hopeless: Callable[[Floats], bool] = lambda _: False
+) -> Optimum:
+    """Maximise l(x) - x' penalty x / 2. A flat direction does not stall it, and shows as a huge variance.
+
+    Past the usual number of steps, it gives up once the covariance `is_hopeless`.
+    """
 
     def penalised(x: Floats) -> tuple[float, Floats, Floats]:
         with np.errstate(all="ignore"):
@@ -33,13 +39,12 @@ def newton_maximum(likelihood: Likelihood, start: Floats, penalty: Floats) -> Op
 
     x, converged = start, False
     value, gradient, information = penalised(x)
-    for _ in range(_MAX_STEPS):
-        curvatures, axes = np.linalg.eigh(information)
-        covariance = (axes / np.maximum(np.abs(curvatures), _LEAST_CURVATURE)) @ axes.T
+    for taken in range(_MAX_STEPS):
+        covariance = _covariance(information)
         step = covariance @ gradient
-        if converged:
+        if converged or (taken >= _USUAL_STEPS and is_hopeless(covariance)):
             break
-        if converged := step @ gradient < 1e-10:
+        if converged := bool(step @ gradient < 1e-10):
             # The gain is now below rounding error, so the last step is taken on trust.
             x = x + step
             value, gradient, information = penalised(x)
@@ -54,3 +59,12 @@ def newton_maximum(likelihood: Likelihood, start: Floats, penalty: Floats) -> Op
         x = x + step
         value, gradient, information = trial
     return Optimum(x, covariance, value + float(x @ penalty @ x) / 2)
+
+
+def _covariance(information: Floats) -> Floats:
+    """The inverse. If some direction is flat or curves the wrong way, the slower eigenvalues are mended first."""
+    factor, failed = lapack.dpotrf(information)
+    if not failed and np.trace(upper := lapack.dpotri(factor)[0]) < 1 / _LEAST_CURVATURE:
+        return upper + np.triu(upper, 1).T
+    curvatures, axes = np.linalg.eigh(information)
+    return (axes / np.maximum(np.abs(curvatures), _LEAST_CURVATURE)) @ axes.T

@@ -7,6 +7,7 @@ from typing import Generic, Protocol, TypeVar
 import numpy as np
 
 from survtrack.core.arrays import Flags, Floats
+from survtrack.stats.matrices import exact_axes
 from survtrack.stats.newton import Optimum, newton_maximum
 
 _UNIDENTIFIED_VARIANCE = 20.0**2
@@ -53,16 +54,18 @@ def stabilised_maximum(
     is_wide = bool(x.shape[1] >= n_events)
     alpha = max(alpha, x.var(axis=0).sum()) if is_wide else alpha
     # A ridge solution lies in the span of the rows, so it can be found in n dimensions.
-    axes = np.linalg.qr(x.T)[0] if x.shape[1] > len(x) else None
-    if is_wide and most_axes:
-        axes = np.linalg.svd(x, full_matrices=False)[2][:most_axes].T
+    is_reduced = x.shape[1] > len(x) or (is_wide and most_axes)
+    axes = exact_axes(x, most_axes or len(x)) if is_reduced else None
     columns = x if axes is None else x @ axes
     likelihood, p = likelihood_of(columns), columns.shape[1]
     ridge, loose = np.full(p, float(alpha)), np.zeros(p, dtype=bool)
+
+    def unfixed(covariance: Floats) -> Flags:
+        return ~loose & (np.diag(covariance)[:p] * mean_weight > _UNIDENTIFIED_VARIANCE) & (not is_wide)
+
     while True:
-        optimum = newton_maximum(likelihood, likelihood.start, likelihood.penalty(ridge))
-        found = ~loose & (np.diag(optimum.covariance)[:p] * mean_weight > _UNIDENTIFIED_VARIANCE)
-        if is_wide or not found.any():
+        optimum = newton_maximum(likelihood, likelihood.start, likelihood.penalty(ridge), lambda c: any(unfixed(c)))
+        if not (found := unfixed(optimum.covariance)).any():
             break
         loose |= found
         ridge[found] += _STABILISING_PENALTY * mean_weight

@@ -14,7 +14,7 @@ from survtrack.core.arrays import Floats, as_times
 from survtrack.core.errors import InputError, listed, suggestion
 from survtrack.core.files import write_whole
 from survtrack.core.units import DAYS_IN, conversion
-from survtrack.prepare.columns import matched_labels
+from survtrack.prepare.columns import labels, level_codes
 from survtrack.study.results import at_times
 
 MODEL_FOLDER = "model"
@@ -67,5 +67,5 @@ class SavedModel:
         return [
             f"Column {name!r}: {listed(map(repr, unseen))} was not in training and counts as {levels[0]!r}."
             for name, levels in self.pipeline.preparer_.levels_.items()
-            if (unseen := sorted(set(matched_labels(table[name], levels)) - set(levels)))
+            if (unseen := sorted(set(labels(table[name])[level_codes(table[name], levels) < 0])))
         ]

@@ -6,6 +6,7 @@ from sklearn.utils.extmath import randomized_svd
 
 from survtrack.core.arrays import Floats
 from survtrack.core.storage import Storable
+from survtrack.stats.matrices import exact_axes
 
 _LARGEST_EXACT = 800
 _QUANTILES = np.array([0.005, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.98, 0.995])
@@ -16,10 +17,7 @@ def principal_axes(x: Floats, most: int, seed: int) -> Floats:
     """(columns, components) of a centred matrix, the largest first. The cost is linear in rows and in columns."""
     if min(x.shape) > min(_LARGEST_EXACT, 8 * most):
         return randomized_svd(x, most, n_iter=2, random_state=seed)[2].T
-    is_wide = x.shape[1] > len(x)
-    variances, axes = np.linalg.eigh(x @ x.T if is_wide else x.T @ x)
-    kept = np.flatnonzero(variances > 1e-9 * variances.max(initial=1.0))[::-1][:most]
-    return x.T @ (axes[:, kept] / np.sqrt(variances[kept])) if is_wide else axes[:, kept]
+    return exact_axes(x, most)
 
 
 class NormalScores(Storable):

@@ -19,8 +19,7 @@ from survtrack.stats.newton import newton_maximum
 from survtrack.stats.score_test import score_tests
 from survtrack.stats.sieve import Sieve
 
-# Beyond this many rows the posterior is narrow and averaging gains little, so the chain is shortened.
-_ROWS_AT_FULL_LENGTH = 1000
+_USUAL_SWEEPS, _ROWS_AT_FULL_LENGTH = 600, 1000
 _LEAST_REPORTED = 0.05
 
 
@@ -33,7 +32,7 @@ class SparseBayes(SurvivalModel):
 
     search_shortcuts: ClassVar[Mapping[str, Any]] = {"n_sweeps": 100, "n_draws": 40}
 
-    n_sweeps: Annotated[int, Field(ge=4)] = 600
+    n_sweeps: Annotated[int, Field(ge=4)] | None = None
     n_draws: PositiveInt = 150
 
     def holds_training_rows(self) -> bool:
@@ -62,7 +61,7 @@ class SparseBayes(SurvivalModel):
         shares = np.maximum(residuals.curvature, 1e-12)
         subjects = Subjects(np.vstack((spline.survived, within)), kind, data.weights, shares / shares.sum())
         columns = _columns(x, data.features, score_tests(residuals, x, nonlinear=True).evidence)
-        sweeps = int(np.ceil(self.n_sweeps * min(np.sqrt(_ROWS_AT_FULL_LENGTH / len(y)), 1)))
+        sweeps = _chain_length(self.n_sweeps, *x.shape)
         information = np.linalg.inv(null.covariance)
         rng = np.random.default_rng(self.random_state)
         draws = sample(subjects, columns, null.parameters, information, sweeps, self.n_draws, rng)
@@ -72,8 +71,7 @@ class SparseBayes(SurvivalModel):
         self.used_ = np.unique(mentions[mentions >= 0])
         self.terms_[:, :, [FIRST, SECOND]] = np.where(mentions < 0, -1, np.searchsorted(self.used_, mentions))
         self.sources_ = data.features.sources[self.used_]
-        # The curves are smooth, so fewer knots give their area.
-        self.knots_ = np.unique([*self.knots_[::4], *np.linspace(y.origin, y.follow_up, 17)])
+        self._thin_knots(y)
 
     def _log_ratios(self, features: Features) -> Floats:
         values = np.ascontiguousarray(features.select(self.used_).bounded().T, np.float64)
@@ -91,6 +89,12 @@ class SparseBayes(SurvivalModel):
 
 def has_time_at_risk(y: Outcome) -> bool:
     return bool((y.midpoint > (0.0 if y.entry is None else y.entry)).any())
+
+
+def _chain_length(asked: int | None, n: int, p: int) -> int:
+    """Weak effects take longer to find among many columns. With many rows none is weak, and averaging gains little."""
+    searching = np.clip(np.sqrt(p / 10) * min(_ROWS_AT_FULL_LENGTH / 2 / n, 1), 1, 5)
+    return int(np.ceil((asked or _USUAL_SWEEPS * searching) * min(np.sqrt(_ROWS_AT_FULL_LENGTH / n), 1)))
 
 
 def _columns(x: Floats, features: Features, evidence: Floats) -> Columns:

@@ -70,5 +70,5 @@ class BoostedAFT(BoostedTrees):
     def _updater(self, booster: "Booster", matrix: "DMatrix", data: TrainingSet) -> Callable[[int], None]:
         return lambda number: booster.update(matrix, number)
 
-    def _loss(self, booster: "Booster", matrix: "DMatrix", data: TrainingSet, margin: Floats) -> float:
+    def _loss(self, booster: "Booster", matrix: "DMatrix", data: TrainingSet) -> float:
         return float(booster.eval(matrix).rpartition(":")[2])

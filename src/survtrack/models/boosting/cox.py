@@ -5,7 +5,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
-from survtrack.core.arrays import Floats
 from survtrack.core.training import TrainingSet
 from survtrack.models.boosting.trees import BoostedTrees, margin_of
 from survtrack.models.cox.breslow import RiskSets, evaluate
@@ -33,5 +32,5 @@ class BoostedCox(BoostedTrees):
 
         return add_tree
 
-    def _loss(self, booster: "Booster", matrix: "DMatrix", data: TrainingSet, margin: Floats) -> float:
-        return -evaluate(RiskSets.of(data.outcome, data.weights), margin)[0]
+    def _loss(self, booster: "Booster", matrix: "DMatrix", data: TrainingSet) -> float:
+        return -evaluate(RiskSets.of(data.outcome, data.weights), margin_of(booster, matrix))[0]

@@ -1,6 +1,7 @@
 """What the XGBoost models share: growth, early stopping and storage."""
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
@@ -17,6 +18,15 @@ if TYPE_CHECKING:
 Share = Annotated[float, Field(gt=0, le=1)]
 
 TREES_A_STAGE = 5
+_PASSED_ON = (
+    "learning_rate",
+    "max_depth",
+    "min_child_weight",
+    "subsample",
+    "colsample_bynode",
+    "reg_lambda",
+    "max_bin",
+)
 
 
 class BoostedTrees(StagedScorer):
@@ -51,7 +61,7 @@ class BoostedTrees(StagedScorer):
         """A function that adds the tree of a given number."""
         raise NotImplementedError
 
-    def _loss(self, booster: "Booster", matrix: "DMatrix", data: TrainingSet, margin: Floats) -> float:
+    def _loss(self, booster: "Booster", matrix: "DMatrix", data: TrainingSet) -> float:
         raise NotImplementedError
 
     def booster(self) -> "Booster":
@@ -65,11 +75,14 @@ class BoostedTrees(StagedScorer):
     def _stages(self, training: TrainingSet, held_out: TrainingSet) -> Stages:
         matrix = self._matrix(held_out)
         booster, add_tree = self._start(training, matrix)
+
+        def risk_after(trees: int) -> Floats:
+            return self.margin_sign * margin_of(booster, matrix, trees)
+
         for tree in range(self.n_estimators):
             add_tree(tree)
             if (tree + 1) % TREES_A_STAGE == 0 or tree + 1 == self.n_estimators:
-                margin = margin_of(booster, matrix)
-                yield self._loss(booster, matrix, held_out, margin), self.margin_sign * margin
+                yield self._loss(booster, matrix, held_out), partial(risk_after, tree + 1)
 
     def _fit_stages(self, data: TrainingSet, count: int) -> None:
         booster, add_tree = self._start(data)
@@ -85,18 +98,13 @@ class BoostedTrees(StagedScorer):
     def _start(self, data: TrainingSet, *watched: "DMatrix") -> tuple["Booster", Callable[[int], None]]:
         import xgboost
 
-        own = (
-            "learning_rate",
-            "max_depth",
-            "min_child_weight",
-            "subsample",
-            "colsample_bynode",
-            "reg_lambda",
-            "max_bin",
-        )
         seed = int(np.random.default_rng(self.random_state).integers(1 << 31))
         # XGBoost has one generator a thread, which folds grown in step would otherwise share.
-        params = {name: getattr(self, name) for name in own} | {"nthread": 1, "seed": seed, "seed_per_iteration": True}
+        params = {name: getattr(self, name) for name in _PASSED_ON} | {
+            "nthread": 1,
+            "seed": seed,
+            "seed_per_iteration": True,
+        }
         matrix = self._matrix(data)
         booster = xgboost.Booster(params | self._objective(), [matrix, *watched])
         return booster, self._updater(booster, matrix, data)
@@ -107,5 +115,8 @@ class BoostedTrees(StagedScorer):
         return xgboost.DMatrix(data.features.values, nthread=1, **self._labels(data))
 
 
-def margin_of(booster: "Booster", matrix: "DMatrix") -> Floats:
-    return booster.predict(matrix, output_margin=True, validate_features=False).astype(float)
+def margin_of(booster: "Booster", matrix: "DMatrix", trees: int = 0) -> Floats:
+    """From the first `trees`, or else from all."""
+    return booster.predict(matrix, output_margin=True, validate_features=False, iteration_range=(0, trees)).astype(
+        float
+    )

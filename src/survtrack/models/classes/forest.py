@@ -15,24 +15,28 @@ from survtrack.models.classes.weighted import WeightedClassifier
 
 
 class ForestClassifier(WeightedClassifier):
-    """A random forest on the survival classes."""
+    """A random forest on the survival classes.
+
+    Without `max_features`, a split tries half the columns, or three times their square root if that is fewer.
+    """
 
     search_space: ClassVar[Mapping[str, Dimension]] = {
         "min_samples_leaf": Range(5, 200, log=True),
-        "max_features": ["sqrt", 0.5, 0.8],
+        "max_features": [None, "sqrt", 0.8],
     }
     search_shortcuts: ClassVar[Mapping[str, int]] = {"n_estimators": 40}
 
     n_estimators: PositiveInt = 200
     min_samples_leaf: PositiveInt = 15
-    max_features: Literal["sqrt"] | Annotated[float, Field(gt=0, le=1)] = 0.5
+    max_features: Literal["sqrt"] | Annotated[float, Field(gt=0, le=1)] | None = None
 
     def _fit_known(self, data: TrainingSet, labels: Integers) -> None:
         """Trees are grown one by one, since scikit-learn's forest would part a group's rows."""
         from sklearn.tree import DecisionTreeClassifier
 
         rng, x = np.random.default_rng(self.random_state), np.asfortranarray(data.features.bounded(), np.float32)
-        settings = {"min_samples_leaf": self.min_samples_leaf, "max_features": self.max_features}
+        tried = self.max_features or min(0.5, 3 / x.shape[1] ** 0.5)
+        settings = {"min_samples_leaf": self.min_samples_leaf, "max_features": tried}
         trees = []
         for seed in rng.integers(2**31, size=self.n_estimators).tolist():
             draws = np.bincount(bootstrap_rows(len(data), data.groups, rng), minlength=len(data))

@@ -12,6 +12,9 @@ from survtrack.core.space import Dimension, Range
 from survtrack.core.training import TrainingSet
 from survtrack.models.classes.weighted import WeightedClassifier
 
+# XGBoost's default of 256 makes a wide table eight times slower.
+_BINS = 32
+
 
 class LogisticClassifier(WeightedClassifier):
     """Multinomial logistic regression on the survival classes."""
@@ -56,7 +59,7 @@ class BoostingClassifier(WeightedClassifier):
         import xgboost
 
         settings = {name: getattr(self, name) for name in ("learning_rate", "max_depth", "min_child_weight")}
-        settings |= {"objective": "multi:softprob", "num_class": len(self.seen_), "nthread": 1}
+        settings |= {"objective": "multi:softprob", "num_class": len(self.seen_), "max_bin": _BINS, "nthread": 1}
         rows = xgboost.DMatrix(data.features.bounded(), labels, weight=data.weights, nthread=1)
         self.booster_ = np.frombuffer(xgboost.train(settings, rows, self.n_estimators).save_raw(), np.uint8)
 

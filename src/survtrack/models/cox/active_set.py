@@ -8,7 +8,7 @@ from survtrack.core.arrays import Floats, Integers
 from survtrack.models.cox.breslow import RiskSets, information_times
 from survtrack.models.cox.cholesky import add_row, append, kernel, remove, row_dot
 
-MOST_JOINING = 24
+MOST_JOINING, _FEWEST_FOR_BLOCK = 24, 12
 # A column's bound while nothing is known of its gradient, and while it is in the model.
 UNCHECKED, ACTIVE = 1e300, -np.inf
 
@@ -102,11 +102,18 @@ def extend_factor(
     size: int,
 ) -> None:
     """Give the members from `first` on their rows, by the Hessian where `evaluate` gave `at`."""
+    columns, members = problem.columns, active.members
+    weighted = np.empty((size - first, columns.shape[1]))
     for a in range(first, size):
-        j, column = active.members[a], np.empty(a + 1)
-        weighted = information_times(sets, at[0], at[1], at[2], problem.columns[j])
-        for b in range(a + 1):
-            column[b] = row_dot(problem.columns, active.members[b], weighted, len(weighted))
+        for i, value in enumerate(information_times(sets, at[0], at[1], at[2], columns[members[a]])):
+            weighted[a - first, i] = value
+    # One matrix product reads each member once, but must first copy it.
+    is_block = size - first >= _FEWEST_FOR_BLOCK
+    block = weighted @ columns[members[:size]].T if is_block else np.empty((size - first, size))
+    for a in range(first, size):
+        j, column = members[a], block[a - first]
+        for b in range(0 if is_block else a + 1):
+            column[b] = row_dot(columns, members[b], weighted[a - first], columns.shape[1])
         column[a] += penalty * problem.l2[j] + problem.floor[j]
         append(active.factor, a, column)
 

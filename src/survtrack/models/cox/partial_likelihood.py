@@ -6,6 +6,7 @@ from scipy import sparse
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.outcome import Outcome
 from survtrack.core.storage import Storable
+from survtrack.stats.matrices import weighted_gram
 
 
 class StepBaseline(Storable):
@@ -33,9 +34,8 @@ class PartialLikelihood:
         # A subject is at risk at event times number entered, ..., exited - 1.
         self.entered = np.searchsorted(self.times, y.at_risk_after, side="right")
         self.exited = np.searchsorted(self.times, y.left, side="right")
-        everyone, shape = np.arange(len(y)), (len(self.times) + 1, len(y))
-        self.leaving = _summing(self.exited, everyone, shape) - _summing(self.entered, everyone, shape)
-        self.dying = _summing(self.slot, self.events, shape)
+        self.leaving = _summing(np.column_stack((self.exited, self.entered)), [1.0, -1.0], len(self.times) + 1)
+        self.dying = _summing(np.where(y.event, self.exited - 1, len(self.times))[:, None], [1.0], len(self.times) + 1)
         self.start = np.zeros(x.shape[1])
 
     def penalty(self, ridge: Floats) -> Floats:
@@ -55,7 +55,7 @@ class PartialLikelihood:
         return (
             float(own @ linear[self.events] - self.mean_weight @ np.log(faced)),
             own @ self.x[self.events] - self.mean_weight @ means,
-            (self.x.T * (risk * exposure)) @ self.x - (means.T * self.mean_weight) @ means,
+            weighted_gram(self.x, risk * exposure) - weighted_gram(means, self.mean_weight),
         )
 
     def baseline(self, beta: Floats) -> StepBaseline:
@@ -68,5 +68,7 @@ class PartialLikelihood:
         return at_risk[self.slot] - self.fraction[:, None] * (self.dying @ values)[self.slot]
 
 
-def _summing(targets: Integers, rows: Integers, shape: tuple[int, int]) -> sparse.csr_array:
-    return sparse.csr_array((np.ones(len(rows)), (targets, rows)), shape=shape)
+def _summing(targets: Integers, signs: list[float], size: int) -> sparse.csc_array:
+    """A matrix that adds each subject's values, times each of `signs`, to the matching one of its `targets`."""
+    starts = np.arange(0, targets.size + 1, len(signs))
+    return sparse.csc_array((np.tile(signs, len(targets)), targets.ravel(), starts), (size, len(targets)))

@@ -10,11 +10,15 @@ from survtrack.core.arrays import Floats
 from survtrack.models.cox.active_set import Problem
 from survtrack.models.cox.breslow import RiskSets, evaluate
 from survtrack.models.cox.path_solver import follow
+from survtrack.models.cox.ridge_solver import follow_ridge
+from survtrack.stats.matrices import spectrum
 
 # The path ends where this share of the deviance is explained, or with this many columns.
 _SATURATED, _MOST_COLUMNS = 0.99, 2000
 # Ridge zeroes nothing, so its path starts where an elastic net with this l1_ratio would.
 _LEAST_L1_RATIO = 1e-3
+# Up to this many columns, ridge is solved as the elastic net is, with a factor of the Hessian.
+_MOST_FACTORED = 60
 PATH_TOLERANCE, FINAL_TOLERANCE = 1e-4, 1e-10
 
 
@@ -22,9 +26,9 @@ PATH_TOLERANCE, FINAL_TOLERANCE = 1e-4, 1e-10
 class Design:
     """Columns and their penalties, in the form that the solver takes. It serves any weighting of the rows.
 
-    `columns` has a row for each feature, centred and divided by `scale`. A wide ridge problem is solved in n
-    dimensions, since its solution lies in the span of the subjects: `solved` then has the unpenalised columns and
-    the principal components of the rest, which `loadings` turns into a combination of subjects.
+    `columns` has a row for each feature, centred and divided by `scale`. For a ridge problem with many columns,
+    `solved` has the unpenalised ones and the principal components of the rest, which are n at most. `loadings` turns
+    their coefficients into a combination of subjects.
     """
 
     columns: Floats
@@ -43,15 +47,15 @@ class Design:
         scale = np.where(spread > 1e-10, spread, np.inf)
         columns /= scale[:, None]
         factors = factors / factors.mean() if factors.any() else factors
-        if l1_ratio > 0 or np.count_nonzero(factors) <= len(x):
+        if l1_ratio > 0 or np.count_nonzero(factors) <= min(len(x), _MOST_FACTORED):
             return cls(columns, scale, factors, l1_ratio, columns, None)
         penalised = columns[factors > 0]
         penalised /= np.sqrt(factors[factors > 0, None])
-        variances, axes = np.linalg.eigh(penalised.T @ penalised)
-        real = variances > 1e-12 * variances[-1]
-        lengths, axes = np.sqrt(variances[real]), axes[:, real]
-        solved = np.ascontiguousarray(np.vstack((columns[factors == 0], (axes * lengths).T)))
-        return cls(columns, scale, factors, l1_ratio, solved, axes / lengths)
+        is_wide = len(penalised) > len(x)
+        lengths, axes = spectrum(penalised.T @ penalised if is_wide else penalised @ penalised.T, 1e-12)
+        components = (axes * lengths).T if is_wide else axes.T @ penalised
+        solved = np.ascontiguousarray(np.vstack((columns[factors == 0], components)))
+        return cls(columns, scale, factors, l1_ratio, solved, components.T / lengths**2)
 
     @cached_property
     def _longest(self) -> float:
@@ -97,8 +101,11 @@ class Path:
 
     def advance(self, penalties: Floats, tolerance: float = PATH_TOLERANCE, most: int = _MOST_COLUMNS) -> Floats:
         """The linear predictor of every row at each penalty; at fewer, if the path ends on the way."""
-        most += int(np.count_nonzero(self.problem.l1 == 0))
-        linears = follow(self.problem, self.sets, penalties, self.solution, self.debut, tolerance, self.enough, most)
+        task, most = (self.problem, self.sets, penalties, self.solution), most + int((self.problem.l1 == 0).sum())
+        if self.design.loadings is None:
+            linears = follow(*task, self.debut, tolerance, self.enough, most)
+        else:
+            linears = follow_ridge(*task, tolerance, self.enough)
         self.penalty = float(penalties[len(linears) - 1])
         return linears
 

@@ -7,6 +7,7 @@ from scipy.linalg import block_diag
 from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
 from survtrack.core.storage import Storable
+from survtrack.stats.matrices import weighted_gram
 
 _DEGREE = 2
 _MOST_PIECES = 8
@@ -63,9 +64,12 @@ class SplineLikelihood:
         terms = -self.weights[:, None] * survived
         terms[self.event] += (own * slope)[:, None] * within
         by_row, by_term, cross = terms.sum(axis=1), terms.sum(axis=0), self.x.T @ terms
-        hessian = np.block([[(self.x.T * by_row) @ self.x, cross], [cross.T, np.diag(by_term)]])
-        d_gradient = np.hstack((self.x[self.event] * d[:, None], within))
-        return value, np.append(by_row @ self.x, by_term), (d_gradient.T * bend) @ d_gradient - hessian
+        own_x, curvature = self.x[self.event], -by_row
+        curvature[self.event] += bend * d * d
+        cross = own_x.T @ (within * (bend * d)[:, None]) - cross
+        of_terms = weighted_gram(within, bend) - np.diag(by_term)
+        information = np.block([[weighted_gram(self.x, np.maximum(curvature, 0.0)), cross], [cross.T, of_terms]])
+        return value, np.append(by_row @ self.x, by_term), information
 
     def baseline(self, parameters: Floats) -> SplineBaseline:
         return SplineBaseline(self.knots, np.exp(parameters[self.x.shape[1] :]))

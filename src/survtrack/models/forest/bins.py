@@ -49,10 +49,10 @@ def _place_edges(ordered: Array, edges: Array) -> None:
 
 @kernel
 def _encode(columns: Array, edges: Array, codes: Array) -> None:
-    """A value's code is the number of edges below it, found by halving."""
+    """A value's code is the number of edges below it."""
     for j in range(len(columns)):
         for i in range(columns.shape[1]):
-            code = np.uint64(0)
-            for step in (32, 16, 8, 4, 2, 1):
-                code += np.uint64(step) * np.uint64(edges[j, code + np.uint64(step - 1)] < columns[j, i])
+            code, value = np.uint8(0), columns[j, i]
+            for b in range(BINS):
+                code = np.uint8(code + np.uint8(edges[j, b] < value))
             codes[j, i] = code

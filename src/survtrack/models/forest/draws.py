@@ -8,6 +8,8 @@ import numpy as np
 from survtrack.core.arrays import Array, Flags, Integers
 
 kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+# A call counts references to each array that it passes, which costs as much as a small node's rows do.
+inlined = numba.njit(inline="always", error_model="numpy")
 
 # Where each use of a seed starts counting, so that no two share a draw.
 BAGGING, SPLITTING, PERMUTING = 0, 1 << 40, 2 << 40

@@ -6,9 +6,9 @@ import numpy as np
 
 from survtrack.core.arrays import Array, Floats, Integers
 from survtrack.models.forest.bins import BINS
-from survtrack.models.forest.draws import SPLITTING, Bagging, kernel, times_drawn
+from survtrack.models.forest.draws import SPLITTING, Bagging, inlined, kernel, times_drawn
 from survtrack.models.forest.logrank import Exits, node_events
-from survtrack.models.forest.splitting import Rules, best_cut, pack
+from survtrack.models.forest.splitting import LANES, Rules, best_cut, pack
 
 
 class Grown(NamedTuple):
@@ -36,8 +36,8 @@ def grow(codes: Array, exits: Exits, row_weights: Floats, bagging: Bagging, rule
     statistic, depth = np.zeros(most, np.float32), np.zeros(most, np.int32)
     start, stop, sizes = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(len(seeds), np.int64)
     members, member_weights = np.empty(len(seeds) * n, np.uint32), np.empty(len(seeds) * n)
-    weights, observed, expected, work = np.empty(n), np.empty(n), np.empty(n), np.empty(n + 1)
-    packed, sums = np.empty(n, np.int64), np.zeros(2 * BINS, np.int64)
+    weights, observed, expected, work = np.empty(n), np.empty(n), np.empty(n), np.empty((2, n + 1))
+    packed, sums = np.empty(n, np.int64), np.zeros(2 * LANES * BINS, np.int64)
     spare, columns = np.empty(n, np.uint32), np.empty(p, np.uint32)
     node = n_members = 0
     for tree in range(len(seeds)):
@@ -87,7 +87,7 @@ def grow(codes: Array, exits: Exits, row_weights: Floats, bagging: Bagging, rule
     )
 
 
-@kernel
+@inlined
 def _partition(rows: Array, codes: Array, last_bin: int, spare: Array) -> int:
     """Moves the rows that go left to the front, and counts them. Both sides stay in time order."""
     n_left = n_right = np.uint64(0)

@@ -10,6 +10,9 @@ from survtrack.models.forest.draws import kernel
 from survtrack.stats.npmle import fitted_hazard
 from survtrack.stats.turnbull import turnbull
 
+# The lines of `work`, which has a place for each slot.
+_AT_RISK, _HAZARD = range(2)
+
 
 class Exits(NamedTuple):
     """Rows in time order. `slot` and `entered` count the event times up to a row's exit and up to its entry.
@@ -51,12 +54,15 @@ def node_events(rows: Array, weights: Floats, exits: Exits, observed: Floats, ex
     Expected events are the node's own Nelson-Aalen hazard over the row's time at risk. With intervals they are
     the NPMLE's, times the node's relative risk.
     """
-    m, total, at_risk = len(rows), 0.0, 0.0
-    for i in range(m):
-        weight = weights[rows[i]]
-        observed[i] = weight * exits.event[rows[i]]
-        total += observed[i]
-        at_risk += weight
+    m, total, at_risk, (event, slot) = len(rows), 0.0, 0.0, exits[:2]
+    for back in range(m):
+        place = np.uint64(m - 1 - back)
+        row = rows[place]
+        observed[place] = weights[row] * event[row]
+        total += observed[place]
+        at_risk += weights[row]
+        # Of tied rows, the last to write has counted them all. That spares a branch that cannot be foreseen.
+        work[_AT_RISK, slot[row]] = at_risk
     if total == 0:
         return total
     if len(exits.expected):
@@ -69,15 +75,12 @@ def node_events(rows: Array, weights: Floats, exits: Exits, observed: Floats, ex
     elif len(exits.entered):
         _expect_after_entry(rows, weights, exits, observed, expected)
     else:
-        hazard, share, previous = 0.0, 0.0, -1
+        hazard = 0.0
         for i in range(m):
-            slot = exits.slot[rows[i]]
-            share = share if slot == previous else 1 / max(at_risk, weights[rows[i]])
-            hazard += observed[i] * share
-            work[slot], previous = hazard, slot
-            at_risk -= weights[rows[i]]
+            hazard += observed[i] / work[_AT_RISK, slot[rows[i]]]
+            work[_HAZARD, slot[rows[i]]] = hazard
         for i in range(m):
-            expected[i] = weights[rows[i]] * work[exits.slot[rows[i]]]
+            expected[i] = weights[rows[i]] * work[_HAZARD, slot[rows[i]]]
     return total
 
 

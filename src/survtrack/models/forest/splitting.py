@@ -6,8 +6,9 @@ import numpy as np
 
 from survtrack.core.arrays import Array, Floats, Integers
 from survtrack.models.forest.bins import BINS
-from survtrack.models.forest.draws import draw, kernel
+from survtrack.models.forest.draws import draw, inlined, kernel
 
+LANES = 4
 # A smaller statistic is rounding error.
 _LEAST_KEY = int(np.float32(1e-9).view(np.int32))
 
@@ -20,7 +21,7 @@ class Rules(NamedTuple):
     cuts_at_random: bool
 
 
-@kernel
+@inlined
 def pack(m: int, observed: Floats, expected: Floats, total: float, packed: Integers) -> int:
     """Puts each row's observed events, expected events and a 1 in one integer, so that one addition sums all three.
 
@@ -40,49 +41,69 @@ def pack(m: int, observed: Floats, expected: Floats, total: float, packed: Integ
     return width
 
 
-@kernel
+@inlined
 def best_cut(
     codes: Array, rows: Array, packed: Integers, width: int, rules: Rules, columns: Array, sums: Integers, seed: int
 ) -> tuple[int, int, float]:
     """The column, the last bin that goes left, and the statistic for each event; the column is -1 if none will do.
 
-    `sums` is room for 2 BINS numbers, the first half 0. A column that is constant here does not count as tried.
+    `sums` is room for 2 LANES BINS numbers, the first half 0. A column that is constant here does not count as tried.
     """
     m, p = len(rows), len(columns)
     count_field = (1 << (63 - 2 * width)) - 1
-    best_column, best_bin, best, tried = -1, 0, _LEAST_KEY, 0
-    for k in range(p):
-        other = np.uint64(k + draw(seed, 2 * k, p - k))
-        column = columns[other]
-        columns[other], columns[k] = columns[k], column
-        for i in range(m):
-            sums[codes[column, rows[i]]] += packed[i]
-        tried += sums[codes[column, rows[0]]] & count_field < m
-        running = 0
-        for b in range(BINS):
-            running += sums[b]
-            sums[b], sums[BINS + b] = 0, running
-        least, most = rules.min_leaf, m - rules.min_leaf
-        if rules.cuts_at_random:
-            aim, at = least + draw(seed, 2 * k + 1, most - least + 1), 0
-            for b in range(BINS):
-                at += sums[BINS + b] & count_field < aim
-            at -= at > 0 and sums[BINS + at] & count_field > most
-            least, most = max(least, sums[BINS + at] & count_field), min(most, sums[BINS + at] & count_field)
-        key = _best_key(sums, width, least, most)
-        if key > best | (BINS - 1):
-            last = first = key & (BINS - 1)
-            while first and sums[BINS + first - 1] == sums[BINS + last]:
-                first -= 1
-            # Halfway across the bins that no row here fills.
-            best_column, best_bin, best = column, (first + last) // 2, key
-        if tried == rules.max_features:
-            break
+    best_column, best_bin, best, drawn, tried = -1, 0, _LEAST_KEY, 0, 0
+    while drawn < p and tried < rules.max_features:
+        lanes = min(LANES, rules.max_features - tried, p - drawn)
+        for k in range(drawn, drawn + lanes):
+            other = np.uint64(k + draw(seed, 2 * k, p - k))
+            columns[other], columns[k] = columns[k], columns[other]
+        _sum_up_to_each_bin(codes, rows, packed, columns, drawn, lanes, sums)
+        for lane in range(lanes):
+            column, left = columns[drawn + lane], np.uint64((LANES + lane) * BINS)
+            own = left + codes[column, rows[0]]
+            below = sums[own - np.uint64(1)] if own > left else 0
+            tried += (sums[own] - below) & count_field < m
+            least, most = rules.min_leaf, m - rules.min_leaf
+            if rules.cuts_at_random:
+                aim, at = least + draw(seed, 2 * (drawn + lane) + 1, most - least + 1), left
+                for b in range(np.uint64(BINS)):
+                    at += np.uint64(sums[left + np.uint64(b)] & count_field < aim)
+                at -= np.uint64(at > left and sums[at] & count_field > most)
+                least, most = max(least, sums[at] & count_field), min(most, sums[at] & count_field)
+            key = _best_key(sums, left, width, least, most)
+            if key > best | (BINS - 1):
+                last = first = key & (BINS - 1)
+                while first and sums[left + np.uint64(first - 1)] == sums[left + np.uint64(last)]:
+                    first -= 1
+                # Halfway across the bins that no row here fills.
+                best_column, best_bin, best = column, (first + last) // 2, key
+        drawn += lanes
     return best_column, best_bin, float(np.int32(best).view(np.float32))
 
 
+@inlined
+def _sum_up_to_each_bin(
+    codes: Array, rows: Array, packed: Integers, columns: Array, first: int, lanes: int, sums: Integers
+) -> None:
+    """Four columns at a time share each row's loads, and none waits for its own last sum."""
+    a, b = columns[first], columns[first + min(1, lanes - 1)]
+    c, d = columns[first + min(2, lanes - 1)], columns[first + lanes - 1]
+    for i in range(len(rows)):
+        row, own = rows[i], packed[i]
+        sums[codes[a, row]] += own
+        sums[np.uint64(BINS) + codes[b, row]] += own
+        sums[np.uint64(2 * BINS) + codes[c, row]] += own
+        sums[np.uint64(3 * BINS) + codes[d, row]] += own
+    w = x = y = z = 0
+    for k in range(BINS):
+        w, x, y, z = w + sums[k], x + sums[BINS + k], y + sums[2 * BINS + k], z + sums[3 * BINS + k]
+        sums[4 * BINS + k], sums[5 * BINS + k], sums[6 * BINS + k], sums[7 * BINS + k] = w, x, y, z
+    for k in range(LANES * BINS):
+        sums[k] = 0
+
+
 @kernel
-def _best_key(sums: Integers, width: int, least: int, most: int) -> int:
+def _best_key(sums: Integers, start: np.uint64, width: int, least: int, most: int) -> int:
     """The largest statistic among cuts with `least` to `most` rows on the left, with its bin in the lowest bits.
 
     With O and E the left side's shares of observed and expected events, the statistic is (O - E)^2 / (E (1 - E)):
@@ -91,7 +112,7 @@ def _best_key(sums: Integers, width: int, least: int, most: int) -> int:
     whole, field, count_field = 1 << (width - 1), (1 << width) - 1, (1 << (63 - 2 * width)) - 1
     best = np.int32(0)
     for b in range(BINS):
-        left = sums[BINS + b]
+        left = sums[start + np.uint64(b)]
         observed, expected, count = left >> (63 - width), (left >> (63 - 2 * width)) & field, left & count_field
         excess = np.float32(np.int32(observed - expected))
         variance = np.float32(np.int32(expected)) * np.float32(np.int32(whole - expected))

@@ -78,6 +78,7 @@ class CurveModel(SurvivalModel):
         y = data.outcome
         if independent_events(y, data.groups) < 2 or len(y) * self.validation_fraction < 1:
             raise InputError("There are too few subjects or events to set some aside for early stopping.")
+        self._thin_knots(y)
         self.taus_ = default_taus(y) if self.taus is None else np.unique(np.asarray(self.taus, dtype=float))
         self.kept_names_ = data.features.names[screened_columns(data, self.screen, self.max_features)]
         seeds = np.random.default_rng(self.random_state).integers(2**31, size=self.n_networks).tolist()

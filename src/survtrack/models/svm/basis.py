@@ -1,13 +1,16 @@
 """Coordinates in which a kernel machine is a linear model."""
 
 import numpy as np
+from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
 from survtrack.core.arrays import Floats, row_dots
 from survtrack.core.storage import Storable
+from survtrack.stats.matrices import spectrum
 
 MOST_LANDMARKS = 500
-_NEGLIGIBLE = 1e-9
+# On a larger matrix, finding uncorrelated coordinates costs more steps than they save.
+_LARGEST_ROTATED = 600
 
 
 class KernelScore(Storable):
@@ -37,20 +40,15 @@ class KernelScore(Storable):
         inputs = self.inputs(values)
         self.centre = inputs.mean(axis=0)
         inputs -= self.centre
+        if min(inputs.shape) > _LARGEST_ROTATED:
+            return inputs, sparse.eye_array(inputs.shape[1])
         if self.landmarks is None and inputs.shape[1] > len(inputs):
-            spread, vectors = _spectrum(inputs @ inputs.T)
+            spread, vectors = spectrum(inputs @ inputs.T)
             return vectors * spread, inputs.T @ (vectors / spread)
         whitening = np.eye(inputs.shape[1])
         if self.landmarks is not None:
-            spread, vectors = _spectrum(rbf_kernel(self.landmarks, gamma=self.gamma))
+            spread, vectors = spectrum(rbf_kernel(self.landmarks, gamma=self.gamma))
             whitening = vectors / spread
             inputs = inputs @ whitening
-        rotation = _spectrum(inputs.T @ inputs)[1]
+        rotation = spectrum(inputs.T @ inputs)[1]
         return inputs @ rotation, whitening @ rotation
-
-
-def _spectrum(gram: Floats) -> tuple[Floats, Floats]:
-    """The square roots of the eigenvalues that are more than rounding, and their vectors."""
-    eigenvalues, vectors = np.linalg.eigh(gram)
-    kept = eigenvalues > _NEGLIGIBLE * max(eigenvalues[-1], _NEGLIGIBLE)
-    return np.sqrt(eigenvalues[kept]), vectors[:, kept]

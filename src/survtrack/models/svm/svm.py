@@ -44,7 +44,7 @@ class SurvivalSVM(StagedScorer):
         unseen, loss = score.inputs(held_out.features.bounded()) @ axes, RankingLoss(held_out.outcome, held_out.weights)
         for solution in self._path(coordinates, training):
             risk = unseen @ solution
-            yield loss(risk)[0], risk
+            yield loss(risk)[0], risk.copy
 
     def _fit_stages(self, data: TrainingSet, count: int) -> None:
         self.score_, coordinates, axes = self._basis(data)
@@ -62,22 +62,23 @@ class SurvivalSVM(StagedScorer):
         loss, variances = RankingLoss(data.outcome, data.weights), coordinates.var(axis=0)
         penalties = _PENALTIES * variances.sum() if self.alpha is None else [1 / (self.alpha * loss.total)]
         solution = np.zeros(len(variances))
+        tolerance = _FINAL_TOLERANCE if self.alpha else _PATH_TOLERANCE
         for penalty in penalties:
             if len(solution):
-                solution = _solve(
-                    loss, coordinates, penalty, solution, _FINAL_TOLERANCE if self.alpha else _PATH_TOLERANCE
-                )
+                solution = _solve(loss, coordinates, variances, penalty, solution, tolerance)
             yield solution
 
 
-def _solve(loss: RankingLoss, coordinates: Floats, penalty: float, start: Floats, tolerance: float) -> Floats:
+def _solve(
+    loss: RankingLoss, coordinates: Floats, variances: Floats, penalty: float, start: Floats, tolerance: float
+) -> Floats:
     """Uncorrelated coordinates make the Hessian nearly diagonal, so after this scaling a few steps suffice."""
-    scale = (2 * coordinates.var(axis=0) + penalty) ** -0.5
+    scale = (2 * variances + penalty) ** -0.5
 
     def objective(scaled: Floats) -> tuple[float, Floats]:
         w = scaled * scale
         value, gradient = loss(coordinates @ w)
-        return value + penalty * (w @ w) / 2, (gradient @ coordinates + penalty * w) * scale
+        return value + penalty * float(w @ w) / 2, (gradient @ coordinates + penalty * w) * scale
 
     options = {"gtol": tolerance, "ftol": 0.0}
     return minimize(objective, start / scale, jac=True, method="L-BFGS-B", options=options).x * scale

@@ -7,6 +7,7 @@ from scipy.linalg import block_diag
 
 from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
+from survtrack.stats.matrices import weighted_gram
 from survtrack.stats.parametric.families import Family
 
 _STEP = 1e-4
@@ -54,7 +55,7 @@ class ScaleLikelihood:
         slope_weights, bend_weights = weights / (2 * step), weights / step**2
         by_scale = 2 * centre - up - down
         gradient = (slope_weights * (up - down)) @ design
-        information = (design.T * (bend_weights * by_scale)) @ design
+        information = weighted_gram(design, bend_weights * by_scale)
         if self.family.least_shape is None:
             return float(weights @ centre), gradient, information
         up, down = (self._terms(log_scale, free + move) for move in (step, -step))

@@ -1,0 +1,88 @@
+"""Limited-memory BFGS along a ridge path, on principal components.
+
+Their Hessian is nearly diagonal, so a few steps reach each penalty's solution, and no factor of it is needed.
+"""
+
+import numpy as np
+
+from survtrack.core.arrays import Floats
+from survtrack.models.cox.active_set import Problem
+from survtrack.models.cox.breslow import RiskSets, evaluate
+from survtrack.models.cox.cholesky import add_row, kernel, row_dot
+
+_PAIRS, _MOST_STEPS, _MOST_HALVINGS = 12, 2000, 60
+_ROUNDING = 1e-13
+
+
+@kernel
+def follow_ridge(
+    problem: Problem, sets: RiskSets, penalties: Floats, coef: Floats, tolerance: float, enough: float
+) -> Floats:
+    """As `path_solver.follow`. Pairs of a move and its change in the gradient serve later penalties too."""
+    (k, n), columns = problem.columns.shape, problem.columns
+    curvature = np.empty(k)
+    for j in range(k):
+        curvature[j] = row_dot(columns, j, columns[j], n) * sets.deaths.sum() / n
+    moves, changes, n_pairs = np.zeros((_PAIRS, k)), np.zeros((_PAIRS, k)), 0
+    solutions, linears = np.empty((len(penalties), k)), np.empty((len(penalties), n))
+    at, linear = coef.copy(), coef @ columns
+    for place, penalty in enumerate(penalties):
+        if place > 1:
+            at, linear = _ahead(solutions, place), _ahead(linears, place)
+        ridge = penalty * problem.l2 + problem.floor
+        value, by_row = evaluate(sets, linear)[:2]
+        gradient = columns @ by_row
+        for _ in range(_MOST_STEPS):
+            slope = gradient - ridge * at
+            if np.abs(slope).max() <= tolerance * penalty:
+                break
+            move = _direction(slope, moves, changes, n_pairs, curvature, ridge)
+            shift, before = move @ columns, value
+            for _ in range(_MOST_HALVINGS):
+                value, by_row = evaluate(sets, linear + shift)[:2]
+                if np.isfinite(value) and value - before >= (ridge * move) @ (at + move / 2) - _ROUNDING:
+                    break
+                move, shift = move / 2, shift / 2
+            at, linear, previous, gradient = at + move, linear + shift, gradient, columns @ by_row
+            _set_row(moves, n_pairs % _PAIRS, move)
+            _set_row(changes, n_pairs % _PAIRS, previous - gradient)
+            n_pairs += 1
+        _set_row(solutions, place, at)
+        _set_row(linears, place, linear)
+        if value >= enough:
+            break
+    _set_row(coef.reshape(1, k), 0, at)
+    return linears[: place + 1]
+
+
+@kernel
+def _ahead(rows: Floats, place: int) -> Floats:
+    """The path is smooth, so a line or a parabola through its last points predicts the next."""
+    if place == 2:
+        return 2 * rows[1] - rows[0]
+    return 3 * (rows[place - 1] - rows[place - 2]) + rows[place - 3]
+
+
+@kernel
+def _direction(slope: Floats, moves: Floats, changes: Floats, n_pairs: int, curvature: Floats, ridge: Floats) -> Floats:
+    """The two-loop recursion, from the inverse of the diagonal `curvature + ridge`."""
+    k, count = len(slope), min(n_pairs, _PAIRS)
+    whole, sizes, shares, step = changes + moves * ridge, np.empty(count), np.empty(count), slope.copy()
+    for back in range(count):
+        pair = (n_pairs - 1 - back) % _PAIRS
+        size = row_dot(moves, pair, whole[pair], k)
+        sizes[back] = size if size > 0 else np.inf
+        shares[back] = row_dot(moves, pair, step, k) / sizes[back]
+        add_row(whole, pair, -shares[back], step, k)
+    step /= curvature + ridge
+    for back in range(count - 1, -1, -1):
+        pair = (n_pairs - 1 - back) % _PAIRS
+        add_row(moves, pair, shares[back] - row_dot(whole, pair, step, k) / sizes[back], step, k)
+    return step
+
+
+@kernel
+def _set_row(matrix: Floats, row: int, values: Floats) -> None:
+    """Compiles many times faster than an assignment to a slice."""
+    for j in range(len(values)):
+        matrix[row, j] = values[j]
