@@ -2,6 +2,7 @@
 
 import json
 import os
+import resource
 import shutil
 import subprocess
 import tempfile
@@ -64,6 +65,16 @@ def timed(function, warm_up=True):
         value = function()
         calls += 1
     return (time.process_time() - began) / calls, value
+
+
+def process_seconds(*command):
+    """Processor seconds of a command, its start-up and its children included."""
+    environment = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW_TRACKING")}
+    one_thread = environment | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    with tempfile.TemporaryDirectory() as folder:
+        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
+        subprocess.run(command, cwd=folder, env=one_thread, check=True, capture_output=True)
+        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
 def peer_python(package):

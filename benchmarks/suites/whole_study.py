@@ -1,12 +1,8 @@
 """A whole study with its report, from a cold start, beside mlsurv. SURVTRACK_PEER_PYTHON names a Python that has it."""
 
-import os
-import resource
-import subprocess
 import sys
-import tempfile
 
-from benchmarks.harness import Row, peer_python
+from benchmarks.harness import Row, peer_python, process_seconds
 
 FOLDS = 5
 
@@ -19,16 +15,6 @@ learner.setup(cv_folds=5, random_state=0, n_jobs=1)
 learner.run(["coxph", "rsf", "xgbaft"], n_trials=20, verbose=False)
 learner.generate_report("report.html")
 """
-
-
-def process_seconds(*command):
-    """Processor seconds of a command, its start-up and its children included."""
-    environment = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW_TRACKING")}
-    one_thread = environment | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
-    with tempfile.TemporaryDirectory() as folder:
-        before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-        subprocess.run(command, cwd=folder, env=one_thread, check=True, capture_output=True)
-        return sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 
 def rows():

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import survtrack as st
+from survtrack.models.cox.cox import Cox
 from survtrack.study.saved_model import SavedModel
 from tests.stored.write import FOLDER, PIPELINES, SUBJECTS, TIMES
 
@@ -27,7 +28,8 @@ def test_a_stored_model_predicts_as_it_did(archive):
 @pytest.mark.parametrize(
     "archive", [path for path in ARCHIVES if path.stem == "results"], ids=lambda path: path.parent.name
 )
-def test_a_stored_results_folder_reports_predicts_and_explains(archive, cli):
+def test_a_stored_results_folder_reports_predicts_and_explains(archive, cli, monkeypatch):
+    monkeypatch.setattr(Cox, "search_space", {"alpha": [0.0, 3.0]})  # As a later release may change it.
     shutil.unpack_archive(archive, "stored")
     result = st.load_results("stored")
     assert result.means.index.tolist() == ["cox", "km"]

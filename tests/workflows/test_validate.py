@@ -127,3 +127,8 @@ def test_training_subjects_are_noticed_and_other_results_are_not_overwritten(val
     clinical, genes = cohort(0)
     assert "150 ids were also in training" in validate(clinical=clinical[:150], genes=genes)[1]
     assert "another model or cohort" in validate()[1]
+
+
+def test_the_training_cohort_is_recognised_even_without_its_unit(validate):
+    clinical, genes = cohort(0)
+    assert "This is the cohort that the model was trained on" in validate(clinical=clinical, genes=genes)[1]

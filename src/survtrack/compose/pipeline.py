@@ -13,8 +13,9 @@ from survtrack.core.errors import InputError, suggestion
 from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension
 from survtrack.core.training import Features, TrainingSet
-from survtrack.models.base import OutcomeEstimator, Records, SurvivalModel
+from survtrack.models.base import SurvivalModel
 from survtrack.models.cox.linear import ProportionalHazards
+from survtrack.models.step import OutcomeEstimator, Records
 from survtrack.prepare.preparer import Preparer
 from survtrack.selection.base import Selector
 

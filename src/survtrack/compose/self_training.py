@@ -13,9 +13,10 @@ from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension, Range
 from survtrack.core.training import Features, TrainingSet
 from survtrack.metrics.likelihood import likelihood_grid
-from survtrack.models.base import Records, SurvivalModel
+from survtrack.models.base import SurvivalModel
 from survtrack.models.forest.cascade import CascadeSettings, DeepForest
 from survtrack.models.inner_folds import curve_loss, inner_folds
+from survtrack.models.step import Records
 
 Temperature = Annotated[float, Field(ge=0.05, le=20)]
 

@@ -10,13 +10,14 @@ from survtrack.core.arrays import Floats
 from survtrack.core.splits import independent_events
 from survtrack.core.training import Features, TrainingSet
 from survtrack.metrics.likelihood import likelihood_grid
-from survtrack.models.base import Records, SurvivalModel
+from survtrack.models.base import SurvivalModel
 from survtrack.models.bayes.linear import DenseLinear
 from survtrack.models.bayes.smooth import SmoothEffects
 from survtrack.models.bayes.sparse import SparseBayes, has_time_at_risk
 from survtrack.models.forest.forests import RandomSurvivalForest
 from survtrack.models.inner_folds import inner_folds
 from survtrack.models.marginal import KaplanMeier
+from survtrack.models.step import Records
 
 # The first is the fallback.
 MEMBERS: dict[str, type[SurvivalModel]] = {

@@ -1,63 +1,25 @@
 """The contract that every model keeps."""
 
 import warnings
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from pydantic import NonNegativeInt
 from sklearn.exceptions import NotFittedError
 
-from survtrack.core.arrays import Array, Floats, as_times, as_weights
+from survtrack.core.arrays import Floats, as_times, as_weights
 from survtrack.core.errors import BeyondFollowUpWarning, InputError
-from survtrack.core.estimator import Estimator
 from survtrack.core.outcome import Outcome, as_outcome
 from survtrack.core.training import Features, TrainingSet
 from survtrack.metrics.concordance import concordance
+from survtrack.models.step import OutcomeEstimator
 from survtrack.prepare.columns import as_frame
 from survtrack.prepare.preparer import Preparer
 from survtrack.stats.npmle import marginal_curve
 
-# Small tables by name, each as columns by name.
-Records = dict[str, dict[str, Array]]
-
 _EVEN_KNOTS, _EVENT_KNOTS = 65, 256
 _ROWS_AT_ONCE = 4000
-
-
-class OutcomeEstimator(Estimator):
-    """A step that learns from outcomes, and declares which it takes."""
-
-    takes_intervals: ClassVar[bool] = True
-    takes_entry: ClassVar[bool] = True
-    # Whether a fit is slow enough to repay starting worker processes, whatever the cohort's size.
-    is_slow: ClassVar[bool] = False
-
-    random_state: NonNegativeInt | None = None
-
-    def refusal(self, y: Outcome) -> str | None:
-        """What it is about `y` that this step cannot take, if anything."""
-        if y.has_intervals and not self.takes_intervals:
-            return "interval-censored outcomes"
-        if y.entry is not None and not self.takes_entry:
-            return "delayed entry"
-        return None
-
-    def holds_training_rows(self) -> bool:
-        """Whether a subject's features could be read out of the fitted step. Assume so unless a family knows better."""
-        return True
-
-    def records(self) -> Records:
-        """What a study keeps of each fit, such as coefficients or a loss curve. Never a row for each subject."""
-        return {}
-
-    def check_fit(self, y: Outcome) -> None:
-        self.check_params()
-        if refused := self.refusal(y):
-            raise InputError(f"{type(self).__name__} does not take {refused}. `survtrack models` lists what does.")
-        if not y.event.any():
-            raise InputError("The training rows hold no event, so there is nothing to learn.")
 
 
 class SurvivalModel(OutcomeEstimator):
@@ -86,7 +48,7 @@ class SurvivalModel(OutcomeEstimator):
 
     def _thin_knots(self, y: Outcome) -> None:
         """For a family whose curves are smooth, so that fewer knots give their area."""
-        self.knots_ = np.unique([*self.knots_[::4], *np.linspace(y.origin, y.follow_up, 17)])
+        self.knots_: Floats = np.unique([*self.knots_[::4], *np.linspace(y.origin, y.follow_up, 17)])
 
     def new_preparer(self) -> Preparer:
         return Preparer()
@@ -132,7 +94,7 @@ class SurvivalModel(OutcomeEstimator):
         self.time_unit_, self.follow_up_ = y.unit, y.follow_up
         ends = np.unique(y.right[y.event])
         ends = ends[np.linspace(0, len(ends) - 1, min(len(ends), _EVENT_KNOTS)).round().astype(int)]
-        self.knots_: Floats = np.unique([0.0, *np.linspace(y.origin, y.follow_up, _EVEN_KNOTS), *ends])
+        self.knots_ = np.unique([0.0, *np.linspace(y.origin, y.follow_up, _EVEN_KNOTS), *ends])
         self.marginal_ = None if len(data.features.names) else marginal_curve(y, data.weights)
         if self.marginal_ is None:
             self._fit(data)

@@ -10,8 +10,9 @@ from pydantic import Field, PositiveInt
 from survtrack.core.arrays import Floats
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.adapter import CurveAdapter
-from survtrack.models.base import Records, SurvivalModel
+from survtrack.models.base import SurvivalModel
 from survtrack.models.inner_folds import inner_folds
+from survtrack.models.step import Records
 
 # After each stage of growth: the held-out rows' loss, and for a scorer a function that gives their risks.
 Stages = Iterator[tuple[float, Any]]

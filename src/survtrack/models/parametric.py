@@ -11,7 +11,8 @@ from survtrack.core.classes import TimeClasses, class_probabilities
 from survtrack.core.space import Dimension
 from survtrack.core.training import Features, TrainingSet
 from survtrack.core.units import Duration
-from survtrack.models.base import Records, SurvivalModel
+from survtrack.models.base import SurvivalModel
+from survtrack.models.step import Records
 from survtrack.stats.parametric.distribution import Distribution
 from survtrack.stats.parametric.fitting import Location, fit_family
 

@@ -6,7 +6,7 @@ from typing import Any, Self
 from survtrack.core.arrays import Array, Flags
 from survtrack.core.cache import cached, fingerprint
 from survtrack.core.training import TrainingSet
-from survtrack.models.base import OutcomeEstimator
+from survtrack.models.step import OutcomeEstimator
 
 
 class Selector(OutcomeEstimator):

@@ -10,7 +10,7 @@ from scipy.special import bdtr
 from survtrack.core.arrays import Flags, Integers
 from survtrack.core.space import Dimension
 from survtrack.core.training import TrainingSet
-from survtrack.models.base import Records
+from survtrack.models.step import Records
 from survtrack.selection.forest_importance import ForestSelector
 
 REJECTED, TENTATIVE, CONFIRMED = -1, 0, 1

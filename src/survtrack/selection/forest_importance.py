@@ -8,9 +8,9 @@ from pydantic import NonNegativeFloat, PositiveInt
 from survtrack.core.arrays import Flags
 from survtrack.core.space import Dimension
 from survtrack.core.training import TrainingSet
-from survtrack.models.base import Records
 from survtrack.models.forest.forests import RandomSurvivalForest
 from survtrack.models.forest.permutation import OutOfBagImportance
+from survtrack.models.step import Records
 from survtrack.selection.base import Selector
 
 

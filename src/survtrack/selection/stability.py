@@ -9,9 +9,9 @@ from pydantic import Field, PositiveInt
 from survtrack.core.arrays import Flags, Floats
 from survtrack.core.splits import holdout
 from survtrack.core.training import TrainingSet
-from survtrack.models.base import Records
 from survtrack.models.cox.path import Design, penalty_grid
 from survtrack.models.cox.penalised import start_path
+from survtrack.models.step import Records
 from survtrack.selection.base import Selector
 
 _PENALTIES, _SMALLEST_SHARE = 100, 0.01

@@ -13,12 +13,14 @@ from survtrack.study.loading import relative_to
 
 _LIBRARIES = (
     "survtrack", "numpy", "scipy", "pandas", "numba", "scikit-learn", "scikit-survival", "torch",
-    "torch-geometric", "pytorch-lightning", "optuna", "mlflow", "shap",
+    "torch-geometric", "pytorch-lightning", "optuna", "mlflow", "shap", "xgboost", "xgboost-cpu",
 )  # fmt: skip
 
 
 def versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: importlib.metadata.version(name) for name in _LIBRARIES}
+    """XGBoost comes under one of two names."""
+    found = {name: each.version for name in _LIBRARIES for each in importlib.metadata.distributions(name=name)}
+    return {"python": platform.python_version()} | found
 
 
 def git_commit() -> str | None:

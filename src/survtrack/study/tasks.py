@@ -14,7 +14,7 @@ from survtrack.core.errors import plain_interrupts
 from survtrack.core.splits import Split
 from survtrack.core.storage import Storable
 from survtrack.metrics.scorer import Predictions, Scores
-from survtrack.models.base import Records
+from survtrack.models.step import Records
 from survtrack.study.candidates import Candidate
 from survtrack.study.hiding import final_split, unlabeled_table
 from survtrack.study.plan import Plan
@@ -35,7 +35,10 @@ class Task:
 
     @property
     def file_name(self) -> str:
-        return f"{self.candidate.label}.{self.place.replace(' ', '-')}.{self.candidate.fingerprint}.npz"
+        return self.file_name_under(self.candidate.fingerprint)
+
+    def file_name_under(self, settings_hash: str) -> str:
+        return f"{self.candidate.label}.{self.place.replace(' ', '-')}.{settings_hash}.npz"
 
 
 @dataclass(frozen=True, eq=False)

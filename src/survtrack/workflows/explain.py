@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from threadpoolctl import threadpool_limits
 
 from survtrack.core import cache, storage
@@ -18,6 +19,7 @@ from survtrack.report.page import write_page
 from survtrack.report.subject import subject_sections
 from survtrack.report.wording import cohort_sentence
 from survtrack.study.candidates import Candidate
+from survtrack.study.folds import fold_table
 from survtrack.study.loading import load_config
 from survtrack.study.plan import Plan, make_plan
 from survtrack.study.results import MANIFEST, StudyResult
@@ -50,6 +52,9 @@ class Explainer:
                 f"The data has changed since the study in {folder} ran, so its models cannot be rebuilt. "
                 "Give the original with --data, or run the study again."
             )
+        recorded = pd.read_parquet(folder / "folds.parquet")["fold"]
+        if not np.array_equal(fold_table(plan.cohort, plan.splits)["fold"], recorded):
+            raise InputError(f"The splits are no longer those of the study in {folder}. Restore its fold file.")
         return cls(result, plan, next(candidate for candidate in plan.candidates if candidate.label == label))
 
     def write_model_page(self, out: Path | None) -> Path:
@@ -95,9 +100,9 @@ class Explainer:
         return path, found.grade
 
     def _tuned(self, split: Split) -> dict[str, object]:
-        path = self.result.folder / "tasks" / Task(self.candidate, split).file_name
-        if self.plan.fingerprint != self.result.manifest["fingerprint"] or not path.is_file():
-            raise InputError(
-                f"The saved fits in {self.result.folder} are missing or from another version. Run the study again."
-            )
+        """By the recorded hash of the settings, which a later release's defaults would not give."""
+        recorded = self.result.manifest["candidates"][self.candidate.label]
+        path = self.result.folder / "tasks" / Task(self.candidate, split).file_name_under(recorded)
+        if not path.is_file():
+            raise InputError(f"The saved fits in {self.result.folder} are missing. Run the study again.")
         return storage.load(path, TaskResult).search.params

@@ -74,7 +74,7 @@ def _from_text(file: IO[str], sep: str | None, source: str, config: DataConfig) 
         limits.check((most - 2) * len(names), "matrix cells", source)
         if most > len(values):
             # Growing in place holds no second copy.
-            values.resize((most + used // 16, values.shape[1]), refcheck=False)
+            values.resize((most + used // 4, values.shape[1]), refcheck=False)
         cells, places = np.empty(len(text), np.uint8), np.empty(len(text), np.int64)
         marks = ord(layout.sep), 0 if mark == layout.sep else ord(mark)
         rows, lines, count, size, ragged = parse_block(text, *marks, slots, values[used:], cells, places)

@@ -10,11 +10,12 @@ from survtrack.core.arrays import Floats
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome
 from survtrack.core.training import Features, TrainingSet
-from survtrack.models.base import Records, SurvivalModel
+from survtrack.models.base import SurvivalModel
 from survtrack.models.bayes.chain import sample
 from survtrack.models.bayes.state import CENSORED, EXACT, INTERVAL, Subjects
 from survtrack.models.bayes.terms import EMPTY, FIRST, SECOND, SHAPE, Columns, log_ratios
 from survtrack.models.cox.spline_likelihood import SplineBaseline, SplineLikelihood
+from survtrack.models.step import Records
 from survtrack.stats.newton import newton_maximum
 from survtrack.stats.score_test import score_tests
 from survtrack.stats.sieve import Sieve

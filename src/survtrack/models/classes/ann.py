@@ -16,9 +16,9 @@ from survtrack.core.errors import InputError
 from survtrack.core.space import Dimension
 from survtrack.core.splits import holdout, independent_events
 from survtrack.core.training import TrainingSet
-from survtrack.models.base import Records
 from survtrack.models.classes.base import TimeClassifier
 from survtrack.models.classes.evidence import possible_classes
+from survtrack.models.step import Records
 from survtrack.stats.npmle import marginal_curve
 
 

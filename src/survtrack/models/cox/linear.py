@@ -7,7 +7,8 @@ import numpy as np
 
 from survtrack.core.arrays import Floats, row_dots
 from survtrack.core.training import Features, TrainingSet
-from survtrack.models.base import Records, SurvivalModel
+from survtrack.models.base import SurvivalModel
+from survtrack.models.step import Records
 
 
 class ProportionalHazards(SurvivalModel):

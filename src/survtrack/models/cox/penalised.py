@@ -12,13 +12,13 @@ from survtrack.core.arrays import Floats, Integers
 from survtrack.core.errors import InputError, listed
 from survtrack.core.splits import inner_splits
 from survtrack.core.training import Features, TrainingSet
-from survtrack.models.base import Records
 from survtrack.models.cox.breslow import RiskSets
 from survtrack.models.cox.cox import Cox
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.cox.partial_likelihood import PartialLikelihood
 from survtrack.models.cox.path import FINAL_TOLERANCE, Design, Path, penalty_grid
 from survtrack.models.cox.penalty_search import cross_validate
+from survtrack.models.step import Records
 from survtrack.stats.npmle import marginal_curve
 
 _FOLDS, _FOLDS_WITH_SELECTORS = 10, 5

@@ -12,12 +12,13 @@ from survtrack.core.arrays import Floats
 from survtrack.core.space import Dimension, Range
 from survtrack.core.training import Features, TrainingSet
 from survtrack.metrics.likelihood import likelihood_grid
-from survtrack.models.base import Records, SurvivalModel
+from survtrack.models.base import SurvivalModel
 from survtrack.models.cox.cox import Cox
 from survtrack.models.early_stopping import Stages, grow_in_step
 from survtrack.models.forest.forests import ExtraSurvivalTrees, RandomSurvivalForest, Share
 from survtrack.models.forest.level import Level, extended, in_single_precision
 from survtrack.models.inner_folds import Fold, curve_loss, inner_folds
+from survtrack.models.step import Records
 
 _HEAD_PENALTY = 10.0
 

@@ -13,8 +13,9 @@ from survtrack.core.errors import InputError
 from survtrack.core.horizons import default_taus
 from survtrack.core.splits import holdout, independent_events
 from survtrack.core.training import Features, TrainingSet
-from survtrack.models.base import Records, SurvivalModel
+from survtrack.models.base import SurvivalModel
 from survtrack.models.neural.screening import Screen, screened_columns
+from survtrack.models.step import Records
 
 # torch takes seconds to load, so it is imported only by the methods that train and predict.
 if TYPE_CHECKING:

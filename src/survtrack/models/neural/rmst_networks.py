@@ -8,10 +8,10 @@ from pydantic import Field, PositiveInt
 from survtrack.core.arrays import Floats
 from survtrack.core.cache import fingerprint, shared
 from survtrack.core.space import Dimension
-from survtrack.models.base import Records
 from survtrack.models.neural.curve_model import CurveModel
 from survtrack.models.neural.graph import NeighbourGraph
 from survtrack.models.presets import Presets, preset_params
+from survtrack.models.step import Records
 
 if TYPE_CHECKING:
     from torch import nn

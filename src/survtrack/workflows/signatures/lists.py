@@ -11,9 +11,9 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.settings import Settings, Several
 from survtrack.metrics.scorer import METRICS
-from survtrack.models.base import Records
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.cox.penalised import PenalisedCox
+from survtrack.models.step import Records
 from survtrack.study.candidates import Candidate
 from survtrack.study.plan import Plan
 from survtrack.workflows.analysis import Finished
