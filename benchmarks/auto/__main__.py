@@ -9,8 +9,10 @@ from benchmarks.auto import cohorts, tables
 from benchmarks.auto.hazards import CURVES
 from benchmarks.auto.ledger import Ledger
 from benchmarks.auto.simulations import PAPER, RIDGES, errors, fit_time
+from survtrack.compose.catalog import MODELS
 
-RIVALS = "km,cox,ridge,elastic_net,rsf,extra_trees,weibull,log_normal,xgb_cox"
+# These cohorts have no unlabeled rows, without which a self-trained model is its base model.
+RIVALS = ",".join(name for name in MODELS if name not in ("auto", "dfsc", "self_trained"))
 SIZES = [(400, 500), (1600, 500), (6400, 500), (400, 5000), (400, 20_000)]
 
 

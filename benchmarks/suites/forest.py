@@ -55,7 +55,9 @@ def _beside_peers(n, p, trees):
         timed(partial(forest.predict_survival, new_X, times))[0],
         timed(partial(forest.prepare, new_X))[0],
     )
-    own_c, memory = _forest(trees).fit(X, y).score(new_X, new_y), in_new_process(_own_memory, n, p)
+    # A forest of ten trees varies by 0.01 in C from seed to seed.
+    own_c = np.mean([_forest(trees).set_params(random_state=seed).fit(X, y).score(new_X, new_y) for seed in range(5)])
+    memory = in_new_process(_own_memory, n, p)
     scaled = f"; C and the peer's memory at {trees} trees, and its time scaled up from them" * (trees < TREES)
     for name, peer in peers.items():
         check = peer and (

@@ -17,7 +17,7 @@ from benchmarks.sweep.cohorts import write_files
 from benchmarks.sweep.measuring import command_cost, environment
 
 ROOT = Path(__file__).parents[2]
-STUDY = {"models": ["cox", "rsf"], "trials": 5, "jobs": 1}
+STUDY = {"models": ["cox", "rsf"], "trials": 0, "jobs": 1}
 
 
 def costs(shape):
@@ -50,7 +50,7 @@ def _write_project(folder, data):
         (folder / made).mkdir(parents=True)
     for file in ("MLproject", "pipelines/dvc.yaml"):
         shutil.copy(ROOT / file, folder / file)
-    splits = {"folds": 5, "holdout": None, "repeats": 1, "seed": 0, "taus": [365, 730], "horizon": 730}
+    splits = {"folds": 3, "holdout": None, "repeats": 1, "seed": 0, "taus": [365, 730], "horizon": 730}
     study = STUDY | splits | {"data": dict(zip(("table", "omics"), data[::2], strict=False))}
     (folder / "pipelines/params.yaml").write_text(yaml.safe_dump(study))
     subprocess.run(["dvc", "init", "--no-scm", "--quiet"], cwd=folder, check=True)

@@ -8,6 +8,8 @@ from survtrack.core.arrays import Array, Flags, Integers
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome
 
+_RESAMPLED_EVENTS = 2000
+
 
 @dataclass(frozen=True, eq=False)
 class Split:
@@ -48,12 +50,17 @@ def holdout(y: Outcome, groups: Array | None, share: float, seed: int, repeat: i
     return Split(repeat, 0, np.floor((position + 1) * share + 0.5) > np.floor(position * share + 0.5))
 
 
-def bootstrap_rows(n_rows: int, groups: Array | None, rng: np.random.Generator) -> Integers:
-    """Row numbers of one resample, with replacement, of whole groups."""
+def bootstrap_rows(n_rows: int, groups: Array | None, rng: np.random.Generator, share: float = 1.0) -> Integers:
+    """Row numbers of one resample, with replacement, of whole groups: `share` times as many as there are."""
     unit = group_codes(n_rows, groups)
     n_units = unit.max() + 1
-    draws = np.bincount(rng.integers(n_units, size=n_units), minlength=n_units)
+    draws = np.bincount(rng.integers(n_units, size=round(share * n_units)), minlength=n_units)
     return np.repeat(np.arange(n_rows), draws[unit])
+
+
+def bootstrap_share(y: Outcome, groups: Array | None) -> float:
+    """A large cohort's resamples need hold only 2,000 events. Their variance times this share is then the cohort's."""
+    return min(_RESAMPLED_EVENTS / max(independent_events(y, groups), 1), 1.0)
 
 
 def independent_events(y: Outcome, groups: Array | None) -> int:

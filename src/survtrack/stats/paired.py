@@ -33,9 +33,11 @@ def corrected_t(values: Floats, test_to_train: float) -> Estimate:
     return _t_estimate(float(values.mean()), error, len(values) - 1)
 
 
-def from_bootstrap(observed: float, resampled: Floats) -> Estimate:
-    """A normal interval whose standard error is the spread of the resampled values."""
-    return _t_estimate(observed, resampled.std(ddof=1), np.inf) if len(resampled) > 1 else Estimate(observed)
+def from_bootstrap(observed: float, resampled: Floats, share: float = 1.0) -> Estimate:
+    """A normal interval from the spread of the resampled values, each of which had `share` of the subjects."""
+    if len(resampled) < 2:
+        return Estimate(observed)
+    return _t_estimate(observed, resampled.std(ddof=1) * share**0.5, np.inf)
 
 
 def wilcoxon_p(differences: Floats) -> float:

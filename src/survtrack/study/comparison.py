@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survtrack.core.arrays import Floats
-from survtrack.core.splits import bootstrap_rows
+from survtrack.core.splits import bootstrap_rows, bootstrap_share
 from survtrack.metrics.scorer import METRICS
 from survtrack.stats.paired import Estimate, corrected_t, from_bootstrap, holm, wilcoxon_p
 from survtrack.study.plan import Plan
@@ -24,6 +24,8 @@ class Comparison:
         self.plan = plan
         self.scores = {label: pd.DataFrame([r.scores.values for r in folds]) for label, folds in results.items()}
         self.metrics = [m for m in METRICS if any(table[m].notna().any() for table in self.scores.values())]
+        test = plan.splits[0].test
+        self.share = bootstrap_share(plan.cohort.outcome[test], plan.cohort.groups_of(test))
         self.resampled = self._bootstrap(results) if len(plan.splits) == 1 else None
 
     def summary(self) -> pd.DataFrame:
@@ -69,7 +71,7 @@ class Comparison:
 
         values = values_in(self.scores)
         if self.resampled is not None and len(values):
-            return from_bootstrap(values[0], values_in(self.resampled)), values
+            return from_bootstrap(values[0], values_in(self.resampled), self.share), values
         return corrected_t(values, self.plan.test_to_train), values
 
     def _bootstrap(self, results: Mapping[str, list[TaskResult]]) -> dict[str, pd.DataFrame]:
@@ -78,7 +80,7 @@ class Comparison:
         rng = np.random.default_rng(self.plan.config.seed)
         rows: dict[str, list[dict[str, float]]] = {label: [] for label in results}
         for _ in range(_RESAMPLES):
-            drawn = bootstrap_rows(len(test), self.plan.cohort.groups_of(test), rng)
+            drawn = bootstrap_rows(len(test), self.plan.cohort.groups_of(test), rng, self.share)
             for label, (result,) in results.items():
                 rows[label].append(self.plan.scorer.scores(test[drawn], result.predictions[drawn], self.metrics).values)
         return {label: pd.DataFrame(values) for label, values in rows.items()}

@@ -8,7 +8,7 @@ import pandas as pd
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
-from survtrack.core.splits import bootstrap_rows, group_codes
+from survtrack.core.splits import bootstrap_rows, bootstrap_share, group_codes
 from survtrack.metrics.calibration import observed_over_expected
 from survtrack.metrics.scorer import METRICS, Predictions, Scorer, Timeline, lead_metric
 from survtrack.models.cox.cox import Cox
@@ -26,10 +26,11 @@ def validation_scores(
     metrics = list(dict.fromkeys(["c_index", "uno_c", "auc", "ibs", lead]))
     observed, rng = scorer.scores(everyone, predicted, metrics), np.random.default_rng(seed)
     notes += [f"{METRICS[metric].label} is missing: {reason}." for metric, reason in observed.reasons.items()]
-    draws = [bootstrap_rows(len(y), groups, rng) for _ in range(_RESAMPLES)]
+    share = bootstrap_share(y, groups)
+    draws = [bootstrap_rows(len(y), groups, rng, share) for _ in range(_RESAMPLES)]
     resampled = pd.DataFrame([scorer.scores(rows, predicted[rows], metrics).values for rows in draws])
     found = {
-        metric: from_bootstrap(value, resampled[metric].dropna().to_numpy()).within(*METRICS[metric].bounds)
+        metric: from_bootstrap(value, resampled[metric].dropna().to_numpy(), share).within(*METRICS[metric].bounds)
         for metric, value in observed.values.items()
         if metric not in observed.reasons
     }
@@ -37,7 +38,7 @@ def validation_scores(
     found[f"km_{lead}"] = Estimate(scorer.scores(everyone, flat, [lead]).values[lead])
     at_horizon = predicted.survival[:, np.searchsorted(timeline.times, timeline.horizon)]
     with contextlib.suppress(UndefinedScoreError):
-        found["calibration_slope"] = _calibration_slope(y, groups, at_horizon, draws)
+        found["calibration_slope"] = _calibration_slope(y, groups, at_horizon, draws, share)
     with contextlib.suppress(UndefinedScoreError):
         ratio = observed_over_expected(y, 1 - at_horizon, timeline.horizon, group_codes(len(y), groups))
         found["observed_over_expected"] = Estimate(ratio.value, ratio.low, ratio.high)
@@ -45,7 +46,9 @@ def validation_scores(
     return pd.DataFrame(rows, columns=["metric", "value", "low", "high"])
 
 
-def _calibration_slope(y: Outcome, groups: Integers | None, survival: Floats, draws: list[Integers]) -> Estimate:
+def _calibration_slope(
+    y: Outcome, groups: Integers | None, survival: Floats, draws: list[Integers], share: float
+) -> Estimate:
     """Cox's coefficient for log(-log S), which in a Cox model is the prognostic index plus a constant."""
     index = np.log(-np.log(np.clip(survival, 1e-300, 1 - 1e-12)))[:, None]
 
@@ -64,4 +67,4 @@ def _calibration_slope(y: Outcome, groups: Integers | None, survival: Floats, dr
     for rows in draws[:100]:
         with contextlib.suppress(UndefinedScoreError):
             slopes.append(fitted(rows)[0])
-    return from_bootstrap(slope, np.array(slopes))
+    return from_bootstrap(slope, np.array(slopes), share)
