@@ -19,7 +19,8 @@ _MOST_LINES = 6
 
 def draw_beeswarm(axes: Axes, values: pd.DataFrame, order: list[str]) -> None:
     """`values` has `feature`, `shap` and `level`."""
-    names = [name for name in order if name in set(values["feature"])][:MOST_SHOWN]
+    explained = set(values["feature"].unique())
+    names = [name for name in order if name in explained][:MOST_SHOWN]
     shown = values[values["feature"].isin(names)]
     width = np.ptp(shown["shap"].to_numpy()) / 70 or 1.0
     heights = shown["feature"].map(names.index) + shown.groupby("feature")["shap"].transform(_piled, width)
