@@ -48,6 +48,21 @@ def test_python_the_command_and_mlflow_give_the_same_numbers(name, cli):
     assert not [path for path in Path("served").rglob("*") if path.suffix in (".py", ".pkl")]
 
 
+def test_cells_mean_in_python_and_on_a_server_what_they_meant_in_the_training_file():
+    clean = cohort_table().assign(marker=lambda table: table["marker"].clip(upper=1.5))
+    typed = clean.assign(
+        age=clean["age"].fillna(999),
+        site=clean["site"].fillna("[Not Available]"),
+        marker=clean["marker"].astype(str).replace("1.5", ">1.5"),
+    )
+    typed.to_csv("typed.csv", index=False)
+    result = st.run_study("typed.csv", "out", **QUICK | {"data.missing": "999", "tracking.enabled": False})
+    expected = st.make_model("cox").fit(clean.iloc[:, 3:], simulate(150)[1]).predict(clean)
+    save_mlflow_model(result.folder / "model", Path("served"))
+    np.testing.assert_allclose(mlflow.pyfunc.load_model("served").predict(typed)["risk"], expected, atol=1e-9)
+    np.testing.assert_allclose(st.load_model("out").predict(typed[::-1]), expected[::-1], atol=1e-9)
+
+
 def test_a_registered_model_is_served_traced_and_reproduced(cli, monkeypatch):
     run(register_as="risk")
     result = run(register_as="risk")

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from survtrack.core.arrays import Floats, Integers
@@ -13,9 +14,12 @@ from survtrack.core.errors import InputError, suggestion
 from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension
 from survtrack.core.training import Features, TrainingSet
+from survtrack.data.recipe import Recipe
+from survtrack.data.unlabeled import read_as_trained
 from survtrack.models.base import SurvivalModel
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.step import OutcomeEstimator, Records
+from survtrack.prepare.columns import as_frame
 from survtrack.prepare.preparer import Preparer
 from survtrack.selection.base import Selector
 
@@ -73,12 +77,21 @@ class Pipeline(SurvivalModel):
 
     def fit_prepared(self, data: TrainingSet) -> Self:
         super().fit_prepared(data)
+        self._recipe: Recipe | None = None
         # Only a pipeline that prepares its own columns is ever saved.
         if hasattr(self, "preparer_"):
             self.preparer_.need_only(self.preparer_.sources_[self.used()].tolist())
             # Above this, a subject of any later cohort counts as high-risk.
             self.median_risk_ = float(np.median(self.predict(data.features[:: -(-len(data) // _ROWS_FOR_MEDIAN)])))
         return self
+
+    def read_by(self, recipe: Recipe) -> None:
+        """For a model that was trained from a file: read the cells of later tables as that file's were read."""
+        self._recipe = recipe
+
+    def prepare(self, X: Any) -> Features:
+        recipe = getattr(self, "_recipe", None)
+        return super().prepare(read_as_trained(as_frame(X), recipe) if recipe and isinstance(X, pd.DataFrame) else X)
 
     def used(self) -> Integers:
         """The prepared columns on which predictions depend."""

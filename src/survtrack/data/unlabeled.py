@@ -5,13 +5,14 @@ from collections.abc import Iterable
 import pandas as pd
 
 from survtrack.core.errors import InputError, listed
+from survtrack.data.cells.numbers import readings
 from survtrack.data.columns import typed_columns
 from survtrack.data.config import DataConfig
 from survtrack.data.filters import apply_filters
 from survtrack.data.omics.joining import Omics
 from survtrack.data.recipe import Recipe
 from survtrack.data.sources.known import SOURCES
-from survtrack.data.sources.treatment import one_row_a_patient
+from survtrack.data.sources.treatment import one_row_a_patient, recode
 from survtrack.data.subjects import as_array, open_subjects, subject_ids
 from survtrack.data.table import Table
 from survtrack.data.visits import keep_first_visits
@@ -36,6 +37,20 @@ def trained_columns(table: Table, recipe: Recipe) -> pd.DataFrame:
     for fault in faults.values():
         raise fault
     return columns
+
+
+def read_as_trained(frame: pd.DataFrame, recipe: Recipe) -> pd.DataFrame:
+    """A table in memory, with its spellings of missing, codes and typed numbers read as the training file's were."""
+    own = frame.columns.isin(recipe.columns)
+    table = Table(
+        frame.loc[:, own].reset_index(drop=True), "The table", recipe.applied_to(DataConfig.parsed({}, "")), []
+    )
+    if source := SOURCES.get(recipe.source):
+        recode(table, source)
+    rest = frame.loc[:, ~own].reset_index(drop=True)
+    if recipe.missing:
+        rest = rest.mask(rest.isin(readings(recipe.missing).point))
+    return pd.concat([trained_columns(table, recipe), rest], axis=1)
 
 
 def unlabeled_features(

@@ -14,6 +14,7 @@ from survtrack.core.arrays import Floats, as_times
 from survtrack.core.errors import InputError, listed, suggestion
 from survtrack.core.files import write_whole
 from survtrack.core.units import DAYS_IN, conversion
+from survtrack.data.recipe import Recipe
 from survtrack.prepare.columns import labels, level_codes
 from survtrack.study.results import at_times
 
@@ -33,7 +34,10 @@ class SavedModel:
         """From a results folder, or its `model` folder."""
         for place in (folder / MODEL_FOLDER, folder):
             if (place / _PIPELINE).is_file():
-                return cls(storage.load(place / _PIPELINE, Pipeline), json.loads((place / _CARD).read_bytes()))
+                saved = cls(storage.load(place / _PIPELINE, Pipeline), json.loads((place / _CARD).read_bytes()))
+                if recipe := saved.card.get("recipe"):
+                    saved.pipeline.read_by(Recipe.parsed(recipe, "The model's recipe"))
+                return saved
         raise InputError(f"{folder} holds no saved model. Give the --out folder of a study that has finished.")
 
     def save(self, folder: Path) -> None:
