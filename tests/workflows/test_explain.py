@@ -131,7 +131,7 @@ def test_a_subjects_grade_comes_from_thirds_of_the_training_risks():
         found = explain_subject(model, cohort, train, row, np.array([1.0]))
         assert found.grade == ["low", "medium", "high"][min(int(3 * np.mean(risks[:200] < risks[row])), 2)]
         assert found.average_risk + found.shares.sum() == pytest.approx(risks[row])
-    assert found.curves.loc[1.0, "high"] < found.curves.loc[1.0, "cohort"] < found.curves.loc[1.0, "low"]
+    assert found.curves.loc[1.0, "cohort"] == kaplan_meier(y[train]).survival([1.0])[0]
 
 
 @pytest.mark.parametrize("was_tested", [True, False])
@@ -145,7 +145,7 @@ def test_a_subjects_page_comes_from_a_model_that_did_not_see_them(study, cli, mo
     assert (code, path.parent, row in train) == (0, study.folder / "explanations", False)
     assert not was_tested or model.predict(cohort.features[row : row + 1])[0] == stored[subject]
     assert said.splitlines()[0] in path.read_text()
-    assert "marker = " in figure_text(path.read_text())
+    assert all(text in figure_text(path.read_text()) for text in ("marker = ", "High risk, observed"))
 
 
 def test_a_models_page_has_its_tables_beside_it(study, cli):

@@ -21,7 +21,7 @@ _CURVE_POINTS, _SHAP_TIMES = 200, 20
 class SubjectExplanation:
     """`curves` and `over_time` have a row for each time. With `average_risk`, `shares` add up to `risk`.
 
-    `curves` has the subject's prediction, and what was observed in the training cohort and in each grade of it.
+    `curves` has the subject's prediction, and what was observed in the training cohort.
     """
 
     risk: float
@@ -35,12 +35,8 @@ class SubjectExplanation:
 
     @property
     def grade(self) -> str:
-        return GRADES[grades(np.array([self.risk]), self.cut_offs)[0]]
-
-
-def grades(risks: Floats, cut_offs: Floats) -> Integers:
-    """A risk on a cut-off is medium."""
-    return 1 - (risks < cut_offs[0]) + (risks > cut_offs[1])
+        """A risk on a cut-off is medium."""
+        return GRADES[1 - int(self.risk < self.cut_offs[0]) + int(self.risk > self.cut_offs[1])]
 
 
 def explain_subject(
@@ -55,8 +51,6 @@ def explain_subject(
     risk, cut_offs, y = step.predict(own)[0], np.quantile(risks, [1 / 3, 2 / 3], method="inverted_cdf"), data.outcome
     grid = np.union1d(np.linspace(y.origin, times.max(), _CURVE_POINTS), times)
     curves = {"subject": step.survival(own, grid)[0], "cohort": marginal_curve(y).survival(grid)}
-    graded = grades(risks, cut_offs)
-    curves |= {GRADES[grade]: marginal_curve(y[graded == grade]).survival(grid) for grade in np.unique(graded)}
     at = np.linspace(y.origin, times.max(), _SHAP_TIMES + 1)
     of_risk, of_curve = (shap_values(step, own, data.features, each, seed) for each in (None, at))
     return SubjectExplanation(

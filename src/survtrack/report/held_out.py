@@ -5,7 +5,7 @@ from functools import cached_property, lru_cache
 
 import numpy as np
 
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Floats, Integers
 from survtrack.core.errors import UndefinedScoreError
 from survtrack.metrics.calibration import Ratio, calibration_slope, d_calibration, observed_over_expected, own_survival
 from survtrack.study.results import StudyResult
@@ -37,6 +37,12 @@ class HeldOut:
     @cached_property
     def curves(self) -> Floats:
         return self.rows.filter(regex="^survival_").to_numpy()
+
+    @cached_property
+    def thirds(self) -> Integers:
+        """Of risk, as 0, 1 or 2, within each fold: its model has a scale of its own."""
+        risks = self.rows.groupby("fold")["risk"]
+        return (3 * (risks.rank() - 0.5) / risks.transform("size")).astype(int).to_numpy()
 
     def survival(self, times: Floats) -> Floats:
         return self.curves[:, np.searchsorted(self.timeline.times, times)]

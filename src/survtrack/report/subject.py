@@ -2,6 +2,7 @@
 
 import numbers
 
+import numpy as np
 import pandas as pd
 
 from survtrack.core.arrays import Floats
@@ -9,14 +10,16 @@ from survtrack.explain.subject import GRADES, SubjectExplanation
 from survtrack.report.blocks import Block, Headline, Section, Table
 from survtrack.report.explanations import CAUTION
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture, time_label
+from survtrack.report.held_out import HeldOut
 from survtrack.report.importances import height_for
 from survtrack.report.shap_figures import draw_force, draw_over_time, draw_waterfall
 from survtrack.report.wording import number, time_text
+from survtrack.stats.npmle import marginal_curve
 
 _MOST_DRIVERS = 10
 
 
-def subject_sections(found: SubjectExplanation, times: Floats, unit: str | None) -> list[Section]:
+def subject_sections(found: SubjectExplanation, held_out: HeldOut, times: Floats, unit: str | None) -> list[Section]:
     low, high = (number(cut) for cut in found.cut_offs)
     chances = found.curves.loc[times, ["subject", "cohort"]].map(lambda chance: f"{chance:.0%}")
     chances = chances.rename(
@@ -32,19 +35,28 @@ def subject_sections(found: SubjectExplanation, times: Floats, unit: str | None)
             chances.reset_index(names="Event-free at"),
         ),
     ]
-    return [Section("Risk", grade), _curve(found, unit), *([_drivers(found, unit)] if len(found.shares) else [])]
+    return [
+        Section("Risk", grade),
+        _curve(found, held_out, unit),
+        *([_drivers(found, unit)] if len(found.shares) else []),
+    ]
 
 
-def _curve(found: SubjectExplanation, unit: str | None) -> Section:
+def _curve(found: SubjectExplanation, held_out: HeldOut, unit: str | None) -> Section:
     figure = new_figure(3.4)
     axes = figure.add_subplot(xlabel=time_label(unit), ylabel="Event-free", ylim=(0, 1.02))
     axes.plot(found.curves["subject"], color="black", linewidth=2.2, label="This subject, predicted", zorder=3)
     axes.plot(found.curves["cohort"], "--", color=GREY, label="Cohort, observed")
-    for grade, colour in zip(GRADES, COLOURS, strict=False):
-        if grade in found.curves:
-            axes.plot(found.curves[grade], color=colour, linewidth=1, label=f"{grade.capitalize()} risk, observed")
+    # A model's own training rows would show its grades further apart than they are.
+    for third in np.unique(held_out.thirds):
+        observed = marginal_curve(held_out.y[held_out.thirds == third]).survival(found.curves.index)
+        label = f"{GRADES[third].capitalize()} risk, observed"
+        axes.plot(found.curves.index, observed, color=COLOURS[third], linewidth=1, label=label)
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8.5)
-    caption = "Observed curves are of the training subjects. Every other way of leaving the study counts as censoring."
+    caption = (
+        "The cohort is the training subjects. The grades are the study's held-out subjects, in thirds of predicted "
+        "risk. Every other way of leaving the study counts as censoring."
+    )
     return Section("Survival curve", [picture(figure, caption)])
 
 

@@ -11,7 +11,7 @@ from survtrack.report.group_curves import draw_group_curves, log_rank_label, pan
 from survtrack.report.page import write_page
 from survtrack.report.wording import interval, number, time_text
 from survtrack.study.caveats import ONE_VISIT
-from survtrack.study.validation import Validation
+from survtrack.study.validation import TRAINING_COHORT, Validation
 
 _LABELS = (
     {name: metric.label for name, metric in METRICS.items()}
@@ -32,6 +32,8 @@ def score_lines(validation: Validation) -> pd.DataFrame:
 
 
 def headline(validation: Validation) -> str:
+    if TRAINING_COHORT in validation.notes:
+        return TRAINING_COHORT
     if ONE_VISIT in validation.notes:
         return "With one visit a subject, judge the model by its log-likelihood and calibration slope."
     c_index = validation.scores.set_index("metric").reindex(["c_index"]).iloc[0]

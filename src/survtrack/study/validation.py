@@ -13,6 +13,7 @@ from survtrack.core.files import write_csv, write_parquet, write_whole
 from survtrack.study.claims import require_empty
 
 RECORD = "validation.yaml"
+TRAINING_COHORT = "This is the cohort that the model was trained on, so these scores are too good."
 
 
 @dataclass(frozen=True, eq=False)

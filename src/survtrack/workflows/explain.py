@@ -15,6 +15,7 @@ from survtrack.core.splits import Split, group_codes
 from survtrack.explain.subject import explain_subject
 from survtrack.report.explanations import explanation_section
 from survtrack.report.figures import styled
+from survtrack.report.held_out import HeldOut
 from survtrack.report.page import write_page
 from survtrack.report.subject import subject_sections
 from survtrack.report.wording import cohort_sentence
@@ -94,7 +95,7 @@ class Explainer:
         name = re.sub(r"[^\w.-]", lambda match: f"%{ord(match[0]):02X}", subject)
         path = out or self.result.folder / FOLDER / f"{label}-subject-{name}.html"
         with styled():
-            sections = subject_sections(found, np.unique(times), self.result.time_unit)
+            sections = subject_sections(found, HeldOut.of(self.result, label), np.unique(times), self.result.time_unit)
         source = f"Model {label} of the study {self.result.name}, fitted on {len(split.train):,} other subjects."
         write_page(path, f"Subject {subject}", source, sections)
         return path, found.grade

@@ -22,7 +22,7 @@ from survtrack.study.caveats import outcome_notes
 from survtrack.study.config import StudyConfig
 from survtrack.study.results import at_times
 from survtrack.study.saved_model import SavedModel
-from survtrack.study.validation import Validation, check_folder
+from survtrack.study.validation import TRAINING_COHORT, Validation, check_folder
 from survtrack.tracking.locations import without_credentials
 from survtrack.workflows.signatures.held_out import GROUPS, two_groups
 from survtrack.workflows.validation.scores import validation_scores
@@ -89,7 +89,7 @@ def _shared_subjects(folder: Path, saved: SavedModel, cohort: Cohort) -> list[st
     """Row numbers and other plain numbers coincide by chance, so only ids with letters are compared."""
     as_trained = replace(cohort, outcome=replace(cohort.outcome, unit=saved.card["time_unit"]))
     if as_trained.fingerprint == saved.card["data_hash"]:
-        return ["This is the cohort that the model was trained on, so these scores are too good."]
+        return [TRAINING_COHORT]
     for place in [folder, *folder.resolve().parents[:2]]:
         if (place / "folds.parquet").is_file():
             ids = pd.Index(cohort.ids).intersection(pd.read_parquet(place / "folds.parquet")["id"])

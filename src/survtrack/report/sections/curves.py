@@ -37,9 +37,7 @@ def section(result: StudyResult) -> Section | None:
 
 def _panel(result: StudyResult, model: str) -> tuple[str, pd.DataFrame]:
     held_out, timeline = HeldOut.of(result, model), result.timeline
-    # Each fold's model has its own scale of risk.
-    risks = held_out.rows.groupby("fold")["risk"]
-    third = (3 * (risks.rank() - 0.5) / risks.transform("size")).astype(int).to_numpy()
+    third = held_out.thirds
     varies = len(np.unique(third)) > 1
     groups = pd.Categorical.from_codes(third, _GROUPS) if varies else pd.Categorical(["All"] * len(third))
     curves = group_curves(held_out.y, groups, timeline.horizon)
