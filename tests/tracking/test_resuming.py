@@ -16,6 +16,7 @@ from mlflow import MlflowClient
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 import survtrack as st
+from survtrack.tracking.runs import StudyRuns
 from tests.services import local_uri, logged_runs, process, wait_until
 
 STUDY = {"models": "cox", "folds": 4, "repeats": 4, "trials": 5}
@@ -84,6 +85,16 @@ def test_ctrl_c(unbroken):
         assert study.returncode == 130
     assert {run.info.status for run in logged_runs()[1].values()} == {"KILLED"}
     assert_resumes(unbroken)
+
+
+def test_ctrl_c_within_a_write_to_mlflow_waits_for_it(monkeypatch):
+    write = StudyRuns.add_task
+    monkeypatch.setattr(StudyRuns, "add_task", lambda *given: [signal.raise_signal(signal.SIGINT), write(*given)])
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt):
+        st.run_study("gbsg2", "out", jobs=1, **STUDY)
+    signal.signal(signal.SIGINT, earlier)
+    assert "fold/c_index" in logged_runs()[1]["km"].data.metrics
 
 
 def test_a_dead_worker_is_replaced(unbroken):

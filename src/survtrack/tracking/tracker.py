@@ -1,6 +1,8 @@
 """Hands a study's progress to MLflow and the Optuna journal. A fault in either costs no results."""
 
 import logging
+import signal
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -58,7 +60,8 @@ class Tracker:
     @contextmanager
     def _guarding(self, target: str) -> Iterator[None]:
         try:
-            yield
+            with _interrupts_deferred():
+                yield
         except Exception as error:
             setattr(self, target, None)
             logger.warning(
@@ -67,3 +70,28 @@ class Tracker:
                 "MLflow" if target == "runs" else "The Optuna journal",
                 without_credentials(str(error)),
             )
+
+
+@contextmanager
+def _interrupts_deferred() -> Iterator[None]:
+    """Ctrl-C within a write would leave the database locked, so it waits for the write. A second one does not."""
+    is_main = threading.current_thread() is threading.main_thread()
+    handlers = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM) if is_main}
+    arrived: list[int] = []
+
+    def restore() -> None:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+
+    def defer(number: int, _frame: object) -> None:
+        arrived.append(number)
+        restore()
+
+    for number in handlers:
+        signal.signal(number, defer)
+    try:
+        yield
+    finally:
+        restore()
+        for caught in arrived:
+            signal.raise_signal(caught)
