@@ -20,7 +20,8 @@ from survtrack.stats.newton import newton_maximum
 from survtrack.stats.score_test import score_tests
 from survtrack.stats.sieve import Sieve
 
-_USUAL_SWEEPS, _ROWS_AT_FULL_LENGTH = 600, 1000
+# Beyond this many rows the posterior is narrow and averaging gains little, so the chain is shortened.
+_ROWS_AT_FULL_LENGTH = 1000
 _LEAST_REPORTED = 0.05
 
 
@@ -33,7 +34,7 @@ class SparseBayes(SurvivalModel):
 
     search_shortcuts: ClassVar[Mapping[str, Any]] = {"n_sweeps": 100, "n_draws": 40}
 
-    n_sweeps: Annotated[int, Field(ge=4)] | None = None
+    n_sweeps: Annotated[int, Field(ge=4)] = 600
     n_draws: PositiveInt = 150
 
     def holds_training_rows(self) -> bool:
@@ -62,7 +63,7 @@ class SparseBayes(SurvivalModel):
         shares = np.maximum(residuals.curvature, 1e-12)
         subjects = Subjects(np.vstack((spline.survived, within)), kind, data.weights, shares / shares.sum())
         columns = _columns(x, data.features, score_tests(residuals, x, nonlinear=True).evidence)
-        sweeps = _chain_length(self.n_sweeps, *x.shape)
+        sweeps = int(np.ceil(self.n_sweeps * min(np.sqrt(_ROWS_AT_FULL_LENGTH / len(y)), 1)))
         information = np.linalg.inv(null.covariance)
         rng = np.random.default_rng(self.random_state)
         draws = sample(subjects, columns, null.parameters, information, sweeps, self.n_draws, rng)
@@ -90,12 +91,6 @@ class SparseBayes(SurvivalModel):
 
 def has_time_at_risk(y: Outcome) -> bool:
     return bool((y.midpoint > (0.0 if y.entry is None else y.entry)).any())
-
-
-def _chain_length(asked: int | None, n: int, p: int) -> int:
-    """Weak effects take longer to find among many columns. With many rows none is weak, and averaging gains little."""
-    searching = np.clip(np.sqrt(p / 10) * min(_ROWS_AT_FULL_LENGTH / 2 / n, 1), 1, 5)
-    return int(np.ceil((asked or _USUAL_SWEEPS * searching) * min(np.sqrt(_ROWS_AT_FULL_LENGTH / n), 1)))
 
 
 def _columns(x: Floats, features: Features, evidence: Floats) -> Columns:
