@@ -26,7 +26,7 @@ _UNSCREENED = {
 
 def rows():
     yield _search("printed settings", {"preset": "printed"}, subjects=400, features=100, folds_run=5)
-    yield _search("default loss", {"params": _UNSCREENED}, subjects=900, features=12, folds_run=1)
+    yield _search("default loss", {"params": _UNSCREENED}, subjects=900, features=12, folds_run=5)
     for n, p in ((744, 20_093), (5_000, 2_000)):
         yield _score_test(n, p)
 

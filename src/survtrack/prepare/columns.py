@@ -50,9 +50,8 @@ def numbers(frame: pd.DataFrame) -> Floats:
     except (TypeError, ValueError):
         values = np.column_stack([_column_numbers(frame[name]) for name in frame])
     if (infinite := np.isinf(values)).any():
-        raise InputError(
-            f"Column {listed(frame.columns[infinite.any(axis=0)])} holds infinity. Make those cells missing."
-        )
+        names = frame.columns[infinite.any(axis=0)]
+        raise InputError(f"Column {listed(names)} holds infinity. Make those cells missing.")
     return values
 
 

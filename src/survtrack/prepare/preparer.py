@@ -125,9 +125,8 @@ class Preparer(Estimator):
     def _numbers(self, frame: pd.DataFrame, names: list[str]) -> Floats:
         values = numbers(frame if frame.columns.tolist() == names else frame.reindex(columns=names))
         if self.omics_missing == "undetected":
-            return np.where(
-                np.isnan(values) & self._are_omics(names) & pd.Index(names).isin(frame.columns), 0.0, values
-            )
+            measured = self._are_omics(names) & pd.Index(names).isin(frame.columns)
+            return np.where(np.isnan(values) & measured, 0.0, values)
         return values
 
     def _fit_numbers(self, frame: pd.DataFrame, names: list[str]) -> None:

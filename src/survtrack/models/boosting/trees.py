@@ -100,11 +100,8 @@ class BoostedTrees(StagedScorer):
 
         seed = int(np.random.default_rng(self.random_state).integers(1 << 31))
         # XGBoost has one generator a thread, which folds grown in step would otherwise share.
-        params = {name: getattr(self, name) for name in _PASSED_ON} | {
-            "nthread": 1,
-            "seed": seed,
-            "seed_per_iteration": True,
-        }
+        params = {name: getattr(self, name) for name in _PASSED_ON}
+        params |= {"nthread": 1, "seed": seed, "seed_per_iteration": True}
         matrix = self._matrix(data)
         booster = xgboost.Booster(params | self._objective(), [matrix, *watched])
         return booster, self._updater(booster, matrix, data)
@@ -117,6 +114,5 @@ class BoostedTrees(StagedScorer):
 
 def margin_of(booster: "Booster", matrix: "DMatrix", trees: int = 0) -> Floats:
     """From the first `trees`, or else from all."""
-    return booster.predict(matrix, output_margin=True, validate_features=False, iteration_range=(0, trees)).astype(
-        float
-    )
+    margin = booster.predict(matrix, output_margin=True, validate_features=False, iteration_range=(0, trees))
+    return margin.astype(float)

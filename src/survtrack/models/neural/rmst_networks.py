@@ -109,9 +109,8 @@ class GCNet(DenseNetwork):
 
         if values.size > _MOST_SHARED_CELLS:
             return graph_subjects(self.graph_, values)
-        return shared(
-            fingerprint(self.graph_.points, self.graph_.k, values), lambda: graph_subjects(self.graph_, values)
-        )
+        key = fingerprint(self.graph_.points, self.graph_.k, values)
+        return shared(key, lambda: graph_subjects(self.graph_, values))
 
 
 class NeuralDecisionTree(DenseNetwork):
