@@ -6,7 +6,7 @@ import numpy as np
 
 from survtrack.core.arrays import Array, Floats
 from survtrack.core.outcome import Outcome
-from survtrack.models.forest.draws import kernel
+from survtrack.models.forest.draws import inlined, kernel
 from survtrack.stats.npmle import fitted_hazard
 from survtrack.stats.turnbull import turnbull
 
@@ -47,7 +47,7 @@ def expected_events(y: Outcome, weights: Floats) -> Floats:
     return survived + y.event * (1 - is_bounded * within / np.expm1(within))
 
 
-@kernel
+@inlined
 def node_events(rows: Array, weights: Floats, exits: Exits, observed: Floats, expected: Floats, work: Floats) -> float:
     """Fills in each row's observed and expected events, and returns the total that both add up to.
 

@@ -38,27 +38,29 @@ def shuffled_rows(is_kept: Flags, seed: int, place: Integers) -> Array:
 def shuffled_levels(values: Array, rows: Array, tree: Tree, n_lines: int, seed: int) -> Array:
     """(lines, rows): each row's level as it is in line 0, and with that line's columns shuffled in the others.
 
-    Values move round the shuffled rows, and a row walks again only from the first node that reads one of them.
+    Values move round the shuffled rows, and a row walks again only from the first node where one turns it aside.
     """
     m = len(rows)
-    levels, met, shift = np.empty((n_lines, m), np.uint8), np.full(n_lines, -1), np.empty(n_lines, np.int64)
+    levels, turned, shift = np.empty((n_lines, m), np.uint8), np.zeros(n_lines, np.int64), np.empty(n_lines, np.int64)
     for line in range(n_lines):
         shift[line] = 1 + draw(seed, PERMUTING + m + line, max(m - 1, 1))
-    walks, n_walks = np.empty((_WALKS_AT_ONCE + n_lines, 5), np.uint32), 0
+    walks, n_walks = np.empty((_WALKS_AT_ONCE + n_lines, 5), np.uint32), np.uint64(0)
     for i in range(m):
         row, node = rows[i], np.uint64(0)
         while tree.skip[node]:
-            line = tree.line[node]
+            line, column, left = tree.line[node], tree.column[node], node + tree.skip[node]
             donor = rows[np.uint64(i + shift[line] - m * (i + shift[line] >= m))]
-            walks[n_walks, 0], walks[n_walks, 1], walks[n_walks, 2] = node, line, i
+            own, lent = values[row, column] > tree.threshold[node], values[donor, column] > tree.threshold[node]
+            walks[n_walks, 0], walks[n_walks, 1], walks[n_walks, 2] = left + np.uint64(lent), line, i
             walks[n_walks, 3], walks[n_walks, 4] = row, donor
-            n_walks, met[line] = n_walks + (met[line] != i), i
-            node += tree.skip[node] + np.uint64(values[row, tree.column[node]] > tree.threshold[node])
+            n_walks += np.uint64((own != lent) & (turned[line] != i + 1))
+            turned[line] = max(turned[line], (own != lent) * (i + 1))
+            node = left + np.uint64(own)
         for line in range(n_lines):
             levels[line, i] = tree.level[node]
         if n_walks >= _WALKS_AT_ONCE or i == m - 1:
-            _finish(walks, n_walks, values, tree, levels)
-            n_walks = 0
+            _finish(walks, int(np.int64(n_walks)), values, tree, levels)
+            n_walks = np.uint64(0)
     return levels
 
 

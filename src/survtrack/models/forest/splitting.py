@@ -6,7 +6,7 @@ import numpy as np
 
 from survtrack.core.arrays import Array, Floats, Integers
 from survtrack.models.forest.bins import BINS
-from survtrack.models.forest.draws import draw, inlined, kernel
+from survtrack.models.forest.draws import draw, inlined
 
 LANES = 4
 # A smaller statistic is rounding error.
@@ -102,7 +102,7 @@ def _sum_up_to_each_bin(
         sums[k] = 0
 
 
-@kernel
+@inlined
 def _best_key(sums: Integers, start: np.uint64, width: int, least: int, most: int) -> int:
     """The largest statistic among cuts with `least` to `most` rows on the left, with its bin in the lowest bits.
 
