@@ -12,15 +12,21 @@ from tests.helpers import simulate
 QUIET = {"trials": 0, "folds": 3, "jobs": 1, "tracking.enabled": False}
 
 
-def test_equals_shuffling_the_users_own_columns():
-    model, (X, y) = make_model("cox").fit(*simulate(300)), simulate(200, seed=1)
+@pytest.mark.parametrize("copies_at_once", [1, 2, 3])
+@pytest.mark.parametrize(
+    ("name", "params"),
+    [("cox", {}), ("rsf", {"n_estimators": 20, "max_depth": 2}), ("rsf", {"n_estimators": 1, "max_depth": 1})],
+)
+def test_equals_shuffling_the_users_own_columns(name, params, copies_at_once, monkeypatch):
+    model, (X, y) = make_model(name, random_state=0, **params).fit(*simulate(300)), simulate(200, seed=1)
+    monkeypatch.setattr("survtrack.metrics.permutation._VALUES_AT_ONCE", copies_at_once * model.prepare(X).values.size)
     found = permutation_importance(model, X, y, shuffles=3, seed=5)
     rng = np.random.default_rng(5)
     for shuffle in range(3):
         donors = X.iloc[rng.permutation(200)].reset_index(drop=True)
-        for name in X:
-            fall = model.score(X, y) - model.score(X.assign(**{name: donors[name]}), y)
-            assert found.loc[name, shuffle] == pytest.approx(fall)
+        for column in X:
+            fall = model.score(X, y) - model.score(X.assign(**{column: donors[column]}), y)
+            assert found.loc[column, shuffle] == pytest.approx(fall)
 
 
 def test_too_many_omics_columns_are_shuffled_as_one(monkeypatch):

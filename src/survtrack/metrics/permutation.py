@@ -10,10 +10,12 @@ from survtrack.core.outcome import Outcome
 from survtrack.core.training import Features
 from survtrack.metrics.concordance import concordance
 
+Risk = Callable[[Features], Floats]
+
 _VALUES_AT_ONCE, _FEW_ROWS = 1 << 21, 20
 
 
-def risk_changes(risk: Callable[[Features], Floats], features: Features, unit: Integers, seed: int) -> Floats:
+def risk_changes(risk: Risk, features: Features, unit: Integers, seed: int) -> Floats:
     """How far the risks move, in all, when each unit's values pass round a few rows. No outcome is read."""
     few = features[np.random.default_rng(seed).permutation(len(features))[:_FEW_ROWS]]
     own, others, before = few.values, np.roll(few.values, 1, axis=0), risk(few)
@@ -25,22 +27,24 @@ def risk_changes(risk: Callable[[Features], Floats], features: Features, unit: I
 
 
 def shuffled_falls(
-    risk: Callable[[Features], Floats], features: Features, y: Outcome, unit: Integers, shuffles: int, seed: int
+    risk_for: Callable[[Integers], Risk], features: Features, y: Outcome, unit: Integers, shuffles: int, seed: int
 ) -> Floats:
-    """(units, shuffles). Columns with the same `unit` move together, and a column whose unit is -1 is left alone."""
+    """(units, shuffles). Columns with the same `unit` move together, and a column whose unit is -1 is left alone.
+
+    `risk_for(columns)` need only hold for stacked copies of `features` that differ from it in those columns.
+    """
     rng, values = np.random.default_rng(seed), features.values
-    before = concordance(y, risk(features))
-    falls = np.empty((unit.max(initial=-1) + 1, shuffles))
-    at_once = max(_VALUES_AT_ONCE // max(values.size, 1), 1)
-    for first in range(0, shuffles, at_once):
-        count = min(at_once, shuffles - first)
-        stacked = np.tile(values, (count, 1))
-        donors = np.concatenate([rng.permutation(len(y)) for _ in range(count)])
-        for number in range(len(falls)):
-            columns = np.flatnonzero(unit == number)
-            kept = stacked[:, columns]
-            stacked[:, columns] = kept[donors]
-            risks = risk(replace(features, values=stacked)).reshape(count, -1)
-            falls[number, first : first + count] = [before - concordance(y, each) for each in risks]
-            stacked[:, columns] = kept
+    before = concordance(y, risk_for(np.arange(0))(features))
+    donors = np.array([rng.permutation(len(y)) for _ in range(shuffles)])
+    at_once = min(max(_VALUES_AT_ONCE // max(values.size, 1), 1), shuffles)
+    falls, stacked = np.empty((unit.max(initial=-1) + 1, shuffles)), np.tile(values, (at_once, 1))
+    for number in range(len(falls)):
+        columns = np.flatnonzero(unit == number)
+        risk, own = risk_for(columns), values[:, columns]
+        for first in range(0, shuffles, at_once):
+            some = donors[first : first + at_once]
+            stacked[: some.size, columns] = own[some.ravel()]
+            risks = risk(replace(features, values=stacked[: some.size])).reshape(some.shape)
+            falls[number, first : first + at_once] = [before - concordance(y, each) for each in risks]
+        stacked[:, columns] = np.tile(own, (at_once, 1))
     return falls

@@ -1,7 +1,8 @@
 """Fitted trees, and what they predict."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -54,6 +55,16 @@ class Trees(Storable):
                 return (total(leaves).T / counted[:, rows].sum(axis=0)).T
 
         return np.concatenate(in_batches(mean, len(values), _LEAVES_AT_ONCE // len(self.roots), threads))
+
+    def splitting_on(self, columns: Integers) -> Self:
+        """Only those trees that split on one of these columns."""
+        splits = np.isin(self.column, columns) & (self.skip > 0)
+        return replace(self, roots=self.roots[np.logical_or.reduceat(splits, self.roots)])
+
+    def summed_risk(self, values: Floats) -> Floats:
+        """Over the trees, for each row."""
+        size = _LEAVES_AT_ONCE // max(len(self.roots), 1)
+        return np.concatenate(in_batches(lambda rows: self.total_risk(self.leaves(values[rows])), len(values), size, 1))
 
     def total_risk(self, leaves: Array) -> Floats:
         """For each column of `leaves`, the sum of their risks. Here and below, a node past the last adds nothing."""
