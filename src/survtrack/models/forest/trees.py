@@ -13,6 +13,8 @@ from survtrack.models.forest.threads import in_batches
 
 _LEAVES_AT_ONCE = 1 << 21
 _LOCKSTEP_ROWS = 16
+# Few enough to stay in the processor's cache while every tree reads them.
+_VALUES_AT_ONCE = 1 << 17
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,8 +40,13 @@ class Trees(Storable):
 
     def leaves(self, values: Floats) -> Array:
         """(trees, rows): the node at which each row ends."""
-        single = np.ascontiguousarray(values, np.float32)
-        return _descend(single, self.roots, self.column, self.threshold, self.skip)
+
+        def reached(rows: slice) -> Array:
+            single = np.ascontiguousarray(values[rows], np.float32)
+            return _descend(single, self.roots, self.column, self.threshold, self.skip)
+
+        size = max(_VALUES_AT_ONCE // values.shape[1], 2 * _LOCKSTEP_ROWS)
+        return np.hstack(in_batches(reached, len(values), size, 1))
 
     def average(
         self, values: Floats, total: Callable[[Array], Floats], threads: int = 1, counted: Flags | None = None
