@@ -3,8 +3,6 @@
 import argparse
 import warnings
 
-from threadpoolctl import threadpool_limits
-
 from benchmarks.harness import markdown
 from benchmarks.sweep import commands
 from benchmarks.sweep.cohorts import AT_VISITS, CLINICAL, OMICS, TINY, tenfold
@@ -44,8 +42,7 @@ def main():
     print(f"A gap is a case that does not apply, or that took over {MOST_SECONDS} s.")
     for part in args.parts or SHAPES:
         shapes, only = SHAPES[part], list(filter(None, args.only.split(",")))
-        with threadpool_limits(1):
-            columns = list(map(commands.costs, shapes) if part == "commands" else columns_in_python(part, only))
+        columns = list(map(commands.costs, shapes) if part == "commands" else columns_in_python(part, only))
         names = dict.fromkeys(name for column in columns for name in column)
         header = [part.capitalize(), *(f"{shape}{', intervals' * shape.at_visits}" for shape in shapes)]
         print(

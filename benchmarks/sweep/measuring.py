@@ -42,7 +42,7 @@ def in_fork(steps, cohort):
 
 
 def environment():
-    return {key: value for key, value in os.environ.items() if key != "MLFLOW_TRACKING_URI"} | {"OMP_NUM_THREADS": "1"}
+    return {key: value for key, value in os.environ.items() if key != "MLFLOW_TRACKING_URI"}
 
 
 def command_cost(folder, *command):
