@@ -17,7 +17,8 @@ class Cost(NamedTuple):
     megabytes: float
 
     def __str__(self):
-        return f"{self.seconds:.2g} / {self.megabytes:,.0f}" if self.seconds < 10 else "{:.0f} / {:,.0f}".format(*self)
+        seconds = f"{self.seconds:.2g}" if self.seconds < 10 else f"{self.seconds:.0f}"
+        return f"{seconds} / {self.megabytes:z,.0f}"
 
 
 def cost_of(function):
