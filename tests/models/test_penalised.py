@@ -77,6 +77,23 @@ def test_the_cross_validated_deviance_is_that_of_separate_fits():
     assert curve["deviance"][[3, 15]] == pytest.approx(2 * expected / Y.event.sum(), abs=1e-4)
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_the_search_goes_on_past_a_favoured_column_that_predicts_nothing(seed):
+    genes, y = expression_cohort(200, 30, planted=3, seed=seed)
+    settings = {"penalty_factors": {"G29": 1e-3}, "smallest_penalty_share": 1e-5, "random_state": seed}
+    model, whole = (make_model("lasso", patience=steps, **settings).fit(genes, y) for steps in (20, None))
+    assert model.coef_[:3].all()
+    assert model.penalty_ == whole.penalty_
+
+
+def test_among_many_columns_the_search_ends_when_its_patience_does():
+    genes, y = expression_cohort(200, 400, planted=3)
+    model, whole = (make_model("lasso", patience=steps, random_state=0).fit(genes, y) for steps in (25, None))
+    deviance = model.curve_["deviance"]
+    assert len(deviance) == deviance.argmin() + 26 < len(whole.curve_["deviance"])
+    assert model.penalty_ == whole.penalty_
+
+
 def test_a_very_weak_penalty_stops_where_the_path_saturates():
     genes, y = expression_cohort(50, 300)
     model = make_model("lasso", penalty=1e-12).fit(genes, y)

@@ -113,6 +113,11 @@ class Path:
     def coefficients(self) -> Floats:
         return self.design.coefficients(self.solution)
 
+    @property
+    def n_penalised(self) -> int:
+        """How many of the penalised columns, or of a ridge's components, are in the model."""
+        return int(np.count_nonzero(self.solution[self.problem.l1 + self.problem.l2 > 0]))
+
 
 def penalty_grid(largest: float, smallest_share: float, count: int) -> Floats:
     return max(largest, 1e-10) * np.geomspace(1, smallest_share, count)

@@ -8,7 +8,9 @@ from survtrack.core.arrays import Floats
 from survtrack.models.cox.breslow import RiskSets, log_likelihoods
 from survtrack.models.cox.path import Path
 
-_STEPS_AT_ONCE = 10
+# Where penalty factors differ, the curve can rise with the favoured columns and fall again when the others enter.
+# So patience does not run out while the model is small, when steps are cheap.
+_FEW_COLUMNS, _STEPS_WHILE_FEW = 50, 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,12 +32,12 @@ def cross_validate(
     """Verweij and van Houwelingen: a fold scores the likelihood of all rows less that of its training rows.
 
     `held_out` has a row of flags for each fold. The curve ends with the shortest path, or `patience` steps
-    after its minimum.
+    after its minimum once the model has many columns.
     """
     tested_events, trained = held_out @ everyone.events, 1 - held_out @ everyone.weights
-    losses = np.empty((len(folds), 0))
-    chunks = np.array_split(penalties, -(-len(penalties) // _STEPS_AT_ONCE) if patience else 1)
-    for chunk in chunks:
+    losses, ahead = np.empty((len(folds), 0)), patience or len(penalties)
+    end = ahead + 1
+    while len(chunk := penalties[losses.shape[1] : end]):
         parts = []
         for path, share in zip(folds, trained, strict=True):
             linears = path.advance(chunk)
@@ -44,8 +46,10 @@ def cross_validate(
             parts.append(-2 * (log_likelihoods(everyone, linears) - own))
         reached = min(map(len, parts))
         losses = np.hstack((losses, np.nan_to_num([part[:reached] for part in parts], nan=1e100, posinf=1e100)))
-        if reached < len(chunk) or (patience and losses.shape[1] - losses.sum(axis=0).argmin() > patience):
+        if reached < len(chunk):
             break
+        is_small = max(path.n_penalised for path in folds) < _FEW_COLUMNS
+        end = max(int(losses.sum(axis=0).argmin()) + ahead + 1, end + is_small * _STEPS_WHILE_FEW)
     deviance = losses.sum(axis=0) / tested_events.sum()
     variance = np.average((losses / tested_events[:, None] - deviance) ** 2, axis=0, weights=tested_events)
     # Weights that add up to n rather than to 1 give the usual scale.
