@@ -10,6 +10,8 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks import ONE_THREAD
+
 _ENOUGH_SECONDS = 0.5
 
 # timed(f) mirrors `timed` below. R's clock ticks in milliseconds, so quick calls are repeated.
@@ -70,7 +72,7 @@ def timed(function, warm_up=True):
 def process_seconds(*command):
     """Processor seconds of a command, its start-up and its children included."""
     environment = {key: value for key, value in os.environ.items() if not key.startswith("MLFLOW_TRACKING")}
-    one_thread = environment | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+    one_thread = environment | ONE_THREAD
     with tempfile.TemporaryDirectory() as folder:
         before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
         subprocess.run(command, cwd=folder, env=one_thread, check=True, capture_output=True)
@@ -100,7 +102,7 @@ def run_r(package, code, **tables):
                 lines.append(f'{name} <- read.csv("{name}.csv", colClasses = "numeric")')
             lines.append(f'jsonlite::write_json({{ {code} }}, "value.json", digits = NA, auto_unbox = TRUE)')
             Path(folder, "peer.R").write_text("\n".join(lines))
-            one_thread = os.environ | {"OMP_NUM_THREADS": "1", "OPENBLAS_NUM_THREADS": "1"}
+            one_thread = os.environ | ONE_THREAD
             subprocess.run([rscript, "peer.R"], cwd=folder, env=one_thread, check=True, stdout=subprocess.DEVNULL)
             return json.loads(Path(folder, "value.json").read_text())
     return None

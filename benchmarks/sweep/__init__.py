@@ -2,5 +2,7 @@
 
 import os
 
+from benchmarks import ONE_THREAD
+
 # Before any library loads: the cases run in forks, which would wait for ever on a pool of their parent's threads.
-os.environ.update(OMP_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1", MKL_NUM_THREADS="1")
+os.environ.update(ONE_THREAD)
