@@ -89,7 +89,7 @@ class Path:
         linear = np.zeros(len(sets.weights))
         null = evaluate(sets, linear)[0]
         self.enough = null + _SATURATED * (sets.saturated - null) + 1e-12
-        free = self.problem.l1 + self.problem.l2 == 0
+        free = self._free = self.problem.l1 + self.problem.l2 == 0
         if free.any():
             part = Problem(design.solved[free], 0.0, *(values[free] for values in self.problem[2:]))
             start = np.zeros(free.sum())
@@ -116,7 +116,7 @@ class Path:
     @property
     def n_penalised(self) -> int:
         """How many of the penalised columns, or of a ridge's components, are in the model."""
-        return int(np.count_nonzero(self.solution[self.problem.l1 + self.problem.l2 > 0]))
+        return int(np.count_nonzero(self.solution[~self._free]))
 
 
 def penalty_grid(largest: float, smallest_share: float, count: int) -> Floats:
