@@ -10,7 +10,7 @@ stages:
   pseudo_values:
     wdir: ..
     cmd: survtrack pseudo-values pipelines/params.yaml fold_file=pipelines/folds.parquet --out pipelines/pseudo_values
-    deps: [data, pipelines/folds.parquet]
+    deps: [data, pipelines/folds.parquet, src/survtrack/stats]
     params:
       - pipelines/params.yaml: [data, taus, horizon]
     outs: [pipelines/pseudo_values]

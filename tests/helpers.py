@@ -8,6 +8,8 @@ import pandas as pd
 from hypothesis import strategies
 
 from survtrack import Outcome
+from survtrack.core.ownership import OwnedFolder
+from survtrack.study.saved_model import ModelCard, save_model
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests" / "reference"
@@ -61,3 +63,9 @@ def small_outcomes(widths=(0, 0, 1, 2, 5, np.inf), min_size=2):
     row = strategies.tuples(strategies.integers(0, 8), strategies.sampled_from(widths))
     rows = strategies.lists(row, min_size=min_size, max_size=25).map(lambda rows: np.array(rows, float))
     return rows.map(lambda rows: Outcome.interval(rows[:, 0], rows.sum(axis=1)))
+
+
+def save_pipeline(pipeline, name, folder, times=(1.0, 2.0)):
+    """As a study saves its model."""
+    card = ModelCard(model=name, id_column="id", times=list(times))
+    save_model(pipeline, card, OwnedFolder(Path(folder).parent), Path(folder).name)

@@ -13,6 +13,7 @@ __version__ = "0.1.0"
 
 _HOMES = {
     "InputError": "core.errors",
+    "NotRegisteredError": "workflows.run",
     "Outcome": "core.outcome",
     "concordance": "metrics.concordance",
     "kaplan_meier": "stats.kaplan_meier",

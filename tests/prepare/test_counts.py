@@ -61,12 +61,13 @@ def test_fractional_abundances_are_logged_and_a_small_panel_is_not_divided_by_it
     np.testing.assert_allclose(Preparer(omics=GENES).fit(panel).unscaled(panel), np.log2(panel + 0.5))
 
 
-@pytest.mark.parametrize(
-    ("new", "message"), [(np.log2(COUNTS + 1), "logged or scaled"), (COUNTS.mul([0] + [1] * 7, axis=0), "no counts")]
-)
-def test_what_cannot_be_normalised_is_refused(new, message):
-    with pytest.raises(InputError, match=message):
-        Preparer(omics=GENES).fit(COUNTS).transform(new)
+def test_logged_values_are_refused_and_a_sample_with_no_counts_is_missing():
+    preparer = Preparer(omics=GENES).fit(COUNTS)
+    with pytest.raises(InputError, match="logged or scaled"):
+        preparer.transform(np.log2(COUNTS + 1))
+    logged = preparer.unscaled(COUNTS.mul([0] + [1] * 7, axis=0))
+    assert np.isnan(logged[0]).all()
+    np.testing.assert_array_equal(logged[1:], preparer.unscaled(COUNTS)[1:])
 
 
 def test_a_signature_needs_its_own_genes_alone_unless_depth_is_needed():

@@ -1,13 +1,16 @@
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 from survtrack import InputError
 from survtrack.prepare.preparer import Preparer
+from tests.helpers import simulate
 
 TABLE = pd.DataFrame(
     {"age": [40, 50, np.nan, 90], "site": ["a", "a", "b", None], "one": "same", "flat": 1.0, "empty": np.nan}
-)
+).iloc[[0, 1, 2, 3] * 5]
 
 
 def test_encodes_imputes_and_drops_what_is_constant():
@@ -17,14 +20,38 @@ def test_encodes_imputes_and_drops_what_is_constant():
     assert features.values[2].tolist() == [0, 0, 1]
 
 
-def test_an_unseen_level_counts_as_the_commonest():
-    new = pd.DataFrame({"site": ["z", "a"], "age": 50})
-    assert Preparer().fit(TABLE).transform(new).values.tolist() == [[0, 0, 0]] * 2
+def test_an_unseen_level_counts_as_missing_or_else_as_the_average():
+    new = pd.DataFrame({"site": ["z", None, "a"], "age": 50})
+    assert Preparer().fit(TABLE).transform(new).values[:, 1:].tolist() == [[1, 0], [1, 0], [0, 0]]
+    complete = Preparer().fit(TABLE.fillna({"site": "a"}))
+    assert complete.transform(new).values[:, 1].tolist() == [0.25, 0.25, 0]
+
+
+def test_rare_labels_form_a_pool_that_takes_new_ones():
+    training = pd.DataFrame({"site": ["a"] * 9 + ["b"] * 5 + ["c"] * 4 + ["d"] * 2})
+    features = Preparer().fit(training).transform(pd.DataFrame({"site": ["c", "d", "new", "b"]}))
+    assert features.names.tolist() == ["site=(rare labels)", "site=b"]
+    assert features.values.tolist() == [[1, 0], [1, 0], [1, 0], [0, 1]]
+
+
+def test_a_label_is_rare_by_its_subjects_and_not_by_its_centres():
+    table = pd.DataFrame({"note": ["private"] * 6 + ["usual"] * 54 + ["other"] * 60})
+    patients, centres = np.arange(120) // 3, np.arange(120) % 3
+    assert Preparer().fit(table, groups=patients).names_.tolist() == ["note=usual"]
+    assert Preparer().fit(table, groups=centres).names_.tolist() == ["note=usual", "note=private"]
+
+
+@pytest.mark.parametrize("convert", [pl.from_pandas, lambda X: pl.from_pandas(X).lazy(), pa.table, dict])
+def test_every_kind_of_table_is_matched_by_name(convert):
+    X, _ = simulate(60)
+    expected = Preparer().fit(X).transform(X).values
+    np.testing.assert_array_equal(Preparer().fit(X).transform(convert(X.iloc[:, ::-1])).values, expected)
+    np.testing.assert_array_equal(Preparer().fit(convert(X)).transform(X.iloc[:, ::-1]).values, expected)
 
 
 def test_a_coded_level_matches_whether_read_as_text_or_as_a_number():
-    preparer = Preparer().fit(pd.DataFrame({"grade": ["1", "1", "2", "x"]}))
-    assert preparer.transform(pd.DataFrame({"grade": [2.0, np.nan]})).values.tolist() == [[1, 0], [0, 0]]
+    preparer = Preparer().fit(pd.DataFrame({"grade": ["1", "1", "2", "x"] * 5}))
+    assert preparer.transform(pd.DataFrame({"grade": [2.0, np.nan]})).values.tolist() == [[1, 0], [0.25, 0.25]]
 
 
 def test_a_level_matches_in_any_letter_case():
@@ -50,7 +77,7 @@ def test_one_huge_value_moves_nothing_else():
     ("new", "message"),
     [
         (TABLE.drop(columns="age"), "lacks column age"),
-        (TABLE.assign(age=["1", "old", "2", "3"]), "'age'.*row 2 has 'old'"),
+        (TABLE.assign(age=["1", "old", "2", "3"] * 5), "'age'.*row 2 has 'old'"),
         (TABLE.assign(age=np.inf), "age holds infinity"),
         (np.ones((2, 3)), "3 columns, but the model was fitted on 5"),
     ],

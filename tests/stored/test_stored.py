@@ -9,20 +9,23 @@ import pytest
 import survtrack as st
 from survtrack.models.cox.cox import Cox
 from survtrack.study.saved_model import SavedModel
-from tests.stored.write import FOLDER, PIPELINES, SUBJECTS, TIMES
+from tests.stored.write import PIPELINES, SUBJECTS, TIMES
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format_*/*.zip"))
 
 
 def test_every_catalog_entry_is_stored():
-    assert set(PIPELINES) <= {path.stem for path in FOLDER.iterdir()}, "Run python -m tests.stored.write"
+    assert set(PIPELINES) <= {path.stem for path in ARCHIVES}, "Run python -m tests.stored.write"
 
 
 @pytest.mark.parametrize("archive", ARCHIVES, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_stored_model_predicts_as_it_did(archive):
     shutil.unpack_archive(archive, "stored")
-    predicted = SavedModel.load(Path("stored")).predict(SUBJECTS, TIMES)
-    pd.testing.assert_frame_equal(predicted, pd.read_csv("stored/expected.csv"), check_dtype=False, atol=1e-5)
+    subjects = pd.read_csv("stored/subjects.csv") if Path("stored/subjects.csv").exists() else SUBJECTS
+    for path in sorted(Path("stored").rglob("expected.csv")) or pytest.fail("It holds no predictions."):
+        expected = pd.read_csv(path).drop(columns="problem", errors="ignore")
+        predicted = SavedModel.load(path.parent).predict(subjects, TIMES).table
+        pd.testing.assert_frame_equal(predicted[expected.columns], expected, check_dtype=False, atol=1e-5)
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ import survtrack as st
 from survtrack.compose.catalog import MODELS, SELECTORS, make_pipeline
 from survtrack.core.storage import FORMAT_VERSION
 from survtrack.study.saved_model import SavedModel
-from tests.helpers import cohort_table, simulate
+from tests.helpers import cohort_table, save_pipeline, simulate
 
 FOLDER = Path(__file__).parent / f"format_{FORMAT_VERSION}"
 SUBJECTS = cohort_table(5, seed=9)
@@ -26,7 +26,7 @@ def store(name, fill):
         return
     with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
         fill(Path("stored"))
-        SavedModel.load(Path("stored")).predict(SUBJECTS, TIMES).to_csv("stored/expected.csv", index=False)
+        SavedModel.load(Path("stored")).predict(SUBJECTS, TIMES).table.to_csv("stored/expected.csv", index=False)
         with zipfile.ZipFile(FOLDER / f"{name}.zip", "w", zipfile.ZIP_DEFLATED) as archive:
             for path in sorted(filter(Path.is_file, Path("stored").rglob("*"))):
                 archive.write(path, path.relative_to("stored"))
@@ -37,7 +37,8 @@ def model(name, kind, **params):
         pipeline = make_pipeline(name).set_params(random_state=0)
         pipeline.set_params(**{key: value for key, value in _SMALL.items() if key in pipeline.get_params()} | params)
         X, y = simulate(80, "right" if pipeline.refusal(simulate(80, kind)[1]) else kind)
-        SavedModel(pipeline.fit(X, y), {"model": name, "id_column": "id", "times": TIMES}).save(folder)
+        pipeline.fit(X, y).learn_profile(X)
+        save_pipeline(pipeline, name, folder, TIMES)
 
     return fill
 

@@ -1,10 +1,13 @@
 from collections import Counter
 
 import numpy as np
+import optuna
+import pytest
 
 from survtrack.data.cohort import Cohort
 from survtrack.study.loading import load_config
 from survtrack.study.plan import make_plan
+from survtrack.study.pruning import RunningMeanPruner
 from survtrack.study.search import search
 from survtrack.study.trial_scorer import TrialScorer
 from tests.helpers import simulate
@@ -43,3 +46,16 @@ def test_random_search_ignores_the_scores_and_tpe_does_not():
 
     assert tried("random", None) == tried("random", 0.1)
     assert tried("tpe", None) != tried("tpe", 0.1)
+
+
+@pytest.mark.parametrize(("direction", "sign"), [("minimize", 1), ("maximize", -1)])
+def test_a_trial_is_pruned_on_its_running_mean_and_not_its_best_fold(direction, sign):
+    study = optuna.create_study(direction=direction, pruner=RunningMeanPruner(1))
+    verdicts = []
+    for means in ([1.0, 2.0], [0.5, 3.0]):
+        trial = study.ask()
+        for step, mean in enumerate(means, start=1):
+            trial.report(sign * mean, step)
+            verdicts.append(trial.should_prune())
+        study.tell(trial, sign * means[-1])
+    assert verdicts == [False, False, False, True]

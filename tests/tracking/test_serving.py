@@ -12,10 +12,10 @@ import survtrack as st
 from survtrack.compose.catalog import MODELS, make_pipeline
 from survtrack.study.saved_model import SavedModel
 from survtrack.tracking.serving import save_mlflow_model
-from tests.helpers import cohort_table, simulate
+from tests.helpers import cohort_table, save_pipeline, simulate
 from tests.services import free_port, local_uri, logged_runs, mlflow_service
 
-NEW = cohort_table(6, seed=3).drop(columns=["time", "event"]).assign(site=["a", None, "unseen", "b", "c", "a"], age=60)
+NEW = cohort_table(6, seed=3).drop(columns=["time", "event"]).assign(site=["a", None, "b", "b", "c", "a"], age=60)
 QUICK = {"models": "cox", "trials": 0, "folds": 3, "jobs": 1, "data.time_unit": "years"}
 
 
@@ -35,13 +35,13 @@ def post(url, body):
 def test_python_the_command_and_mlflow_give_the_same_numbers(name, cli):
     pipeline = make_pipeline(name).set_params(random_state=0)
     pipeline.set_params(**pipeline.shortcuts()).fit(*simulate(120))
-    SavedModel(pipeline, {"model": name, "id_column": "id", "times": [1.0, 2.0]}).save(Path("model"))
+    save_pipeline(pipeline, name, "model")
     expected = np.column_stack((pipeline.predict(NEW), pipeline.predict_survival(NEW, [1, 2])))
     np.testing.assert_array_equal(st.load_model("model").predict_survival(NEW, [1, 2]), expected[:, 1:])
 
     NEW.to_csv("new.csv", index=False)
     assert cli("predict", "model", "new.csv", "--times", "1,2", "--out", "predicted.csv")[0] == 0
-    save_mlflow_model(Path("model"), Path("served"))
+    save_mlflow_model(SavedModel.load(Path("model")), Path("served"))
     served = mlflow.pyfunc.load_model("served").predict(NEW.astype({"stage": "category"}))
     for table in (pd.read_csv("predicted.csv"), served):
         np.testing.assert_allclose(table[["risk", "survival_1", "survival_2"]], expected, atol=1e-6)
@@ -58,7 +58,7 @@ def test_cells_mean_in_python_and_on_a_server_what_they_meant_in_the_training_fi
     typed.to_csv("typed.csv", index=False)
     result = st.run_study("typed.csv", "out", **QUICK | {"data.missing": "999", "tracking.enabled": False})
     expected = st.make_model("cox").fit(clean.iloc[:, 3:], simulate(150)[1]).predict(clean)
-    save_mlflow_model(result.folder / "model", Path("served"))
+    save_mlflow_model(SavedModel.load(result.folder), Path("served"))
     np.testing.assert_allclose(mlflow.pyfunc.load_model("served").predict(typed)["risk"], expected, atol=1e-9)
     np.testing.assert_allclose(st.load_model("out").predict(typed[::-1]), expected[::-1], atol=1e-9)
 
@@ -72,7 +72,7 @@ def test_a_registered_model_is_served_traced_and_reproduced(cli, monkeypatch):
     assert version.tags["survtrack.data_hash"] == result.manifest["cohort"]["hash"]
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", local_uri())
-    records = json.loads(NEW.assign(age=[None, 50, 60, 70, None, 1]).to_json(orient="records", double_precision=15))
+    records = json.loads(NEW.assign(age=[None, 50, 60, 70, None, 41]).to_json(orient="records", double_precision=15))
     expected = st.load_model("out").predict_survival(pd.DataFrame(records), [1, 2])
     with mlflow_service("models", "serve", "-m", "models:/risk/1", "--env-manager", "local") as url:
         answer = post(url, {"dataframe_records": records, "params": {"times": [12, 24], "time_unit": "months"}})
@@ -81,7 +81,13 @@ def test_a_registered_model_is_served_traced_and_reproduced(cli, monkeypatch):
         for key in ("dataframe_records", "inputs"):
             alone = post(url, {key: records[:1], "params": {"times": [1.0]}})
             assert alone["survival_1"].item() == pytest.approx(expected[0, 0])
+        odd = [records[1] | {"age": 20_000}, dict.fromkeys(records[1]), records[1] | {"stage": "IV"}, records[1]]
+        answer = post(url, {"dataframe_records": odd, "params": {"times": [1.0]}})
+        assert answer["survival_1"].isna().tolist() == (answer["problem"] != "").tolist() == [True, True, True, False]
+        allowed = post(url, {"dataframe_records": odd[:1], "params": {"times": [1.0], "allow_shift": True}})
+        assert allowed["survival_1"].notna().all()
         for body, cause in [
+            ({"dataframe_records": odd[:1] * 3}, b"'age' is shifted"),
             ({"dataframe_records": [{"age": 1}]}, b"lacks column marker"),
             ({"dataframe_records": records, "params": {"times": [99]}}, b"past the training follow-up"),
         ]:
@@ -89,7 +95,7 @@ def test_a_registered_model_is_served_traced_and_reproduced(cli, monkeypatch):
                 post(url, body)
             assert cause in refusal.value.read()
 
-    code, output, _ = cli("reproduce", "models:/risk/1")
+    code, output, _ = cli("reproduce", "models:/risk/latest")
     assert (code, output.partition(":")[0]) == (0, "The scores match")
     assert "cannot be read" in cli("reproduce", "models:/risk/9")[2]
 
@@ -113,21 +119,56 @@ def test_a_server_gets_patient_data_only_when_asked_and_may_be_down(caplog):
 
     port = free_port()
     study = {"models": "gcnet", "folds": 2, "register_as": "risk", "tracking.uri": f"http://me:secret@127.0.0.1:{port}"}
-    assert run(**study).chosen == "gcnet"
+    with pytest.raises(st.NotRegisteredError, match="MLflow could not be written") as failure:
+        run(**study)
+    assert failure.value.result.chosen == "gcnet"
+    Path("out/my cohort.csv").write_text("id\n1\n")
     assert "MLflow could not be written" in caplog.text
 
     with mlflow_service("server", "--backend-store-uri", "sqlite:///server.db", port=port) as url:
-        run(**study)
+        with pytest.raises(st.NotRegisteredError, match="upload_patient_data=true"):
+            run(**study)
         client, runs = logged_runs(url)
-        assert {run.info.status for run in runs.values()} == {"FINISHED"}
+        assert (runs["cohort"].info.status, runs["gcnet"].info.status) == ("FAILED", "FINISHED")
         sent = files(client, runs["cohort"].info.run_id)
         assert "report.html" in sent
-        assert not [name for name in sent if name.endswith((".parquet", ".npz"))]
+        assert not [name for name in sent if name.endswith((".parquet", ".npz", "my cohort.csv"))]
         assert not client.search_registered_models()
-        assert "tracking.upload_patient_data=true" in caplog.text
 
         run(**study | {"tracking.upload_patient_data": True})
         assert {"predictions.parquet", "model.npz"} <= files(client, runs["cohort"].info.run_id)
         assert len(client.search_model_versions("name = 'risk'")) == 1
     assert "secret" not in caplog.text
     assert not [path for path in Path().rglob("*") if path.is_file() and b"me:secret" in path.read_bytes()]
+
+
+def test_a_model_without_covariates_is_registered_only_when_chosen(cli):
+    cohort_table()[["id", "time", "event"]].assign(flat=1.0).to_csv("flat.csv", index=False)
+    command = ["run", "flat.csv", "--models", "ridge", "--folds", 2, "--register-as", "risk", "--out", "out"]
+    code, output, errors = cli(*command)
+    assert (code, "km has the best" in output, "--choose" in errors) == (1, True, True)
+    assert not logged_runs()[0].search_registered_models()
+    code, output, _ = cli(*command, "--choose", "ridge")
+    assert (code, "ridge was saved in its place" in output) == (0, True)
+    (version,) = logged_runs()[0].search_model_versions()
+    assert version.tags["survtrack.model"] == st.load_results("out").chosen == "ridge"
+    assert "Did you mean 'ridge'" in cli(*command, "--choose", "rigde")[2]
+
+
+def test_the_registry_may_be_another_store(monkeypatch):
+    registry = f"sqlite:///{Path('registry.db').resolve()}"
+    monkeypatch.setenv("MLFLOW_REGISTRY_URI", registry)
+    run(register_as="risk")
+    assert [model.name for model in logged_runs(registry)[0].search_registered_models()] == ["risk"]
+    assert not logged_runs()[0].search_registered_models()
+
+
+def test_a_logged_model_pins_the_library_that_reads_its_trees(monkeypatch):
+    import xgboost
+
+    save_pipeline(make_pipeline("xgb_aft").fit(*simulate(120)), "xgb_aft", "model")
+    save_mlflow_model(SavedModel.load(Path("model")), Path("served"))
+    assert f"xgboost=={xgboost.__version__}" in Path("served/requirements.txt").read_text()
+    monkeypatch.setattr(xgboost, "__version__", "3.0.5")
+    with pytest.raises(st.InputError, match="misreads saved trees"):
+        st.load_model("model").predict(NEW)

@@ -1,3 +1,4 @@
+import shutil
 import socket
 import subprocess
 import sys
@@ -6,6 +7,7 @@ from pathlib import Path
 
 import optuna
 import pytest
+from mlflow import MlflowClient
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 import survtrack as st
@@ -70,7 +72,8 @@ def test_the_ui_serves_both_on_loopback_and_stops_both():
     opener = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as ui:
         try:
-            assert any(line.startswith("Optuna  http://127.0.0.1") for line in ui.stdout)
+            announced = next(line for line in ui.stdout if line.startswith("MLflow  http://127.0.0.1"))
+            assert announced.endswith("/#/experiments/1/runs?workflowType=machine_learning\n")
             experiments = f"http://127.0.0.1:{ports[0]}/api/2.0/mlflow/experiments/search?max_results=9"
             assert b"survtrack" in opener.open(experiments, timeout=60).read()
             assert (
@@ -83,3 +86,36 @@ def test_the_ui_serves_both_on_loopback_and_stops_both():
     for port in ports:
         with pytest.raises(ConnectionRefusedError):
             socket.create_connection(("127.0.0.1", port))
+
+
+@pytest.mark.parametrize("relocate", [shutil.move, shutil.copytree])
+def test_artifacts_follow_the_project_folder(relocate, monkeypatch, tmp_path):
+    Path("old").mkdir()
+    monkeypatch.chdir("old")
+    run(trials=0, register_as="risk")
+    relocate(tmp_path / "old", tmp_path / "new")
+    monkeypatch.chdir(tmp_path / "new")
+    before = sorted((tmp_path / "old").rglob("*"))
+    run("second", trials=0, name="second")
+    assert sorted((tmp_path / "old").rglob("*")) == before
+    client = MlflowClient(local_uri(), local_uri())
+    for study in client.search_runs(["1"], "tags.`survtrack.role` = 'study'"):
+        assert study.info.artifact_uri.startswith((tmp_path / "new").as_uri())
+        assert "report.html" in {artifact.path for artifact in client.list_artifacts(study.info.run_id)}
+    assert client.get_model_version_download_uri("risk", "1").startswith((tmp_path / "new").as_uri())
+
+
+def test_a_deleted_experiment_gives_up_its_name():
+    run(trials=0)
+    logged_runs()[0].delete_experiment("1")
+    run(trials=0, register_as="risk")
+    client, runs = logged_runs()
+    assert {run.info.experiment_id for run in runs.values()} == {"2"}
+    assert client.get_experiment("1").lifecycle_stage == "deleted"
+    assert len(client.search_model_versions()) == 1
+
+
+def test_a_query_in_a_sqlite_uri_is_no_part_of_the_files_name():
+    run(trials=0, tracking={"uri": f"{local_uri()}?timeout=20"})
+    assert "cox" in logged_runs()[1]
+    assert not list(Path().glob("*timeout*"))

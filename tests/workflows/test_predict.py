@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,20 +18,21 @@ def study(tmp_path_factory):
 
 def predict(cli, study, table, *options):
     table.to_csv("new.csv", index=False)
-    return cli("predict", study, "new.csv", "--out", "predicted.csv", *options)
+    out = () if "--out" in options else ("--out", "predicted.csv")
+    return cli("predict", study, "new.csv", *out, *options)
 
 
 def test_the_command_the_saved_model_and_a_fresh_fit_agree(cli, study):
     training, new = cohort_table(), cohort_table(20, seed=5).drop(columns=["time", "event"])
     assert predict(cli, study, new.iloc[:, ::-1], "--times", "1,2.5")[0] == 0
     written = pd.read_csv("predicted.csv", dtype={"id": str})
-    assert written.columns.tolist() == ["id", "risk", "survival_1", "survival_2.5"]
+    assert written.columns.tolist() == ["id", "risk", "survival_1", "survival_2.5", "imputed", "problem"]
     assert written["id"].tolist() == new["id"].tolist()
     fresh = st.make_model("cox").fit(
         training.iloc[:, 3:], st.Outcome.right_censored(training["time"], training["event"])
     )
     for model in (st.load_model(study), fresh):
-        np.testing.assert_allclose(written.iloc[:, 2:], model.predict_survival(new, [1, 2.5]), atol=1e-9)
+        np.testing.assert_allclose(written.iloc[:, 2:4], model.predict_survival(new, [1, 2.5]), atol=1e-9)
 
 
 def test_times_are_converted_between_units(cli, study):
@@ -47,8 +50,17 @@ def test_the_studys_own_files_are_not_overwritten(cli, study):
     assert (study / "scores.csv").read_bytes() == before
 
 
-def test_an_unseen_level_is_reported(cli, study):
-    assert "'z' was not in training" in predict(cli, study, cohort_table(5).assign(site="z"), "--times", "1")[1]
+@pytest.mark.parametrize("content", ["", '{"model": "cox"', "[]", '{"model": "cox", "id_column": "id", "times": "x"}'])
+def test_a_damaged_card_is_named_and_the_advice_mends_it(cli, content):
+    cohort_table().to_csv("cohort.csv", index=False)
+    command = ["run", "cohort.csv", "models=cox", "trials=0", "folds=2", "tracking.enabled=false", "--out", "out"]
+    cli(*command)
+    Path("out/model/model.json").write_text(content)
+    code, _, errors = predict(cli, "out", cohort_table(5), "--times", 1)
+    assert (code, "model.json is damaged" in errors) == (2, True)
+    Path("out/model/model.json").unlink()
+    cli(*command)
+    assert predict(cli, "out", cohort_table(5), "--times", 1)[0] == 0
 
 
 @pytest.mark.parametrize(

@@ -104,7 +104,7 @@ def test_only_the_signatures_own_genes_are_needed(validate, frozen):
     assert len(needed) < 30
     whole = validate()[0]
     np.testing.assert_allclose(validate(genes=GENES[needed], out="w")[0], whole)
-    assert "no usable values here: G1" in validate(genes=GENES.drop(columns="G1"), out="x")[1]
+    assert "lacks column G1" in validate(genes=GENES.drop(columns="G1"), out="x")[1]
     scores, printed = validate("--fill-missing", genes=GENES.drop(columns="G1"), out="x")
     assert scores["c_index"] < whole["c_index"] - 0.02
     assert "only a part of the model" in printed

@@ -8,6 +8,7 @@ import sys
 from collections.abc import Sequence
 
 from survtrack import __version__
+from survtrack.cli.options import StoreOnce
 from survtrack.core.discovery import modules_of
 from survtrack.core.errors import InputError, plain_interrupts
 
@@ -21,10 +22,15 @@ def main(arguments: Sequence[str] | None = None) -> int:
     for module in modules_of("survtrack.cli.commands"):
         name = module.__name__.rpartition(".")[2].replace("_", "-")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
+        command.register("action", None, StoreOnce)
         module.add_arguments(command)
         command.set_defaults(execute=module.execute)
     # Overrides may stand anywhere among the options, which argparse leaves over.
-    options, rest = parser.parse_known_args(arguments)
+    try:
+        options, rest = parser.parse_known_args(arguments)
+    except InputError as error:
+        print(f"survtrack: {error}", file=sys.stderr)
+        return MISTAKE
     if rest and ("overrides" not in options or any(word.startswith("-") for word in rest)):
         parser.error(f"unrecognized arguments: {' '.join(rest)}")
     options.overrides = [*getattr(options, "overrides", []), *rest]

@@ -5,6 +5,8 @@ import shlex
 from collections.abc import Container
 from typing import TYPE_CHECKING, Any, get_origin
 
+from survtrack.compose.gate.allowances import Allowances
+from survtrack.core.errors import InputError
 from survtrack.core.settings import Settings
 from survtrack.data.config import DataConfig
 from survtrack.study.config import StudyConfig
@@ -13,6 +15,34 @@ if TYPE_CHECKING:
     from survtrack.study.plan import Plan
 
 _PREFIX = "config:"
+# The data options that apply to a table of subjects with no outcome.
+READING_OPTIONS = (
+    "omics", "id", "time_unit", "source", "where", "encoding", "sep", "sheet", "decimal", "date_order", "missing",
+    "sample_types",
+)  # fmt: skip
+
+
+class StoreOnce(argparse.Action):
+    """argparse's own would let a second value replace the first without a word."""
+
+    def __call__(
+        self, parser: Any, namespace: argparse.Namespace, values: Any, option_string: str | None = None
+    ) -> None:
+        given = vars(namespace).setdefault("_given", set())
+        if option_string and self.dest in given:
+            raise InputError(f"{option_string} is given twice, and takes one value. Keep one.")
+        given.add(self.dest)
+        setattr(namespace, self.dest, values)
+
+
+def add_allowances(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("for rows unlike those of training")
+    for name, field in Allowances.model_fields.items():
+        group.add_argument(f"--{name.replace('_', '-')}", action="store_true", help=field.description)
+
+
+def allowances(options: argparse.Namespace) -> Allowances:
+    return Allowances.model_validate({name: vars(options)[name] for name in Allowances.model_fields})
 
 
 def add_data_options(parser: argparse.ArgumentParser, only: Container[str] = DataConfig.model_fields) -> None:
@@ -58,7 +88,7 @@ def _add_fields(group: Any, block: type[Settings], prefix: str, only: Container[
         if field.description and name in only:
             flag = "--data" if name == "table" else f"--{name.replace('_', '-')}"
             kind = {"action": "store_true"} if field.annotation is bool else {"metavar": name.upper()}
-            kind |= {"action": "append"} if block is DataConfig and get_origin(field.annotation) is list else {}
+            kind |= {"action": "append"} if get_origin(field.annotation) is list else {}
             group.add_argument(
                 flag, dest=f"{_PREFIX}{prefix}{name}", default=argparse.SUPPRESS, help=field.description, **kind
             )

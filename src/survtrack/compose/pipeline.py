@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from survtrack.compose.gate.allowances import Allowances
+from survtrack.compose.gate.gate import Gate
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.cache import cached, fingerprint
 from survtrack.core.errors import InputError, suggestion
@@ -15,12 +17,11 @@ from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension
 from survtrack.core.training import Features, TrainingSet
 from survtrack.data.recipe import Recipe
-from survtrack.data.unlabeled import read_as_trained
 from survtrack.models.base import SurvivalModel
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.step import OutcomeEstimator, Records
-from survtrack.prepare.columns import as_frame
 from survtrack.prepare.preparer import Preparer
+from survtrack.prepare.profile import Profile
 from survtrack.selection.base import Selector
 
 Step = TypeVar("Step", bound=OutcomeEstimator)
@@ -37,6 +38,9 @@ class Pipeline(SurvivalModel):
     model: SurvivalModel
     selectors: tuple[tuple[str, Selector], ...] = ()
     preparer: Preparer
+
+    _gate = None
+    profile_ = None
 
     def steps(self) -> dict[str, OutcomeEstimator]:
         """Each step under the prefix of its parameters."""
@@ -77,21 +81,41 @@ class Pipeline(SurvivalModel):
 
     def fit_prepared(self, data: TrainingSet) -> Self:
         super().fit_prepared(data)
-        self._recipe: Recipe | None = None
+        self._gate = None
+        self.profile_ = None
         # Only a pipeline that prepares its own columns is ever saved.
         if hasattr(self, "preparer_"):
-            self.preparer_.need_only(self.preparer_.sources_[self.used()].tolist())
+            self.preparer_.need_only(self.inputs())
             # Above this, a subject of any later cohort counts as high-risk.
             self.median_risk_ = float(np.median(self.predict(data.features[:: -(-len(data) // _ROWS_FOR_MEDIAN)])))
         return self
 
-    def read_by(self, recipe: Recipe) -> None:
-        """For a model that was trained from a file: read the cells of later tables as that file's were read."""
-        self._recipe = recipe
+    def learn_profile(self, table: pd.DataFrame) -> None:
+        """Note what the training rows in `table` look like, for a gate to go by."""
+        self.profile_ = Profile.learn(self.preparer_, self.inputs(), table)
+
+    def gate(self, recipe: Recipe | None, allowed: Allowances) -> Gate:
+        profile = self.profile_ or Profile.guess(self.preparer_, self.inputs())
+        return Gate(self.preparer_, profile, self.predict, self.median_risk_, recipe, allowed)
+
+    def guard(self, recipe: Recipe | None, allowed: Allowances) -> Gate:
+        """From now on, take only rows that pass the gate."""
+        self._gate = self.gate(recipe, allowed)
+        return self._gate
+
+    def shareable(self, recipe: Recipe) -> Recipe:
+        """The recipe with only those labels that this model has, none of which is rare."""
+        known = {name: category.labels for name, category in self.preparer_.categories_.items()}
+        return recipe.model_copy(update={"levels": {name: known.get(name, []) for name in recipe.levels}})
+
+    def inputs(self) -> list[str]:
+        """The user's columns on which predictions depend."""
+        return list(dict.fromkeys(self.preparer_.sources_[self.used()].tolist()))
 
     def prepare(self, X: Any) -> Features:
-        recipe = getattr(self, "_recipe", None)
-        return super().prepare(read_as_trained(as_frame(X), recipe) if recipe and isinstance(X, pd.DataFrame) else X)
+        if self._gate is None or isinstance(X, Features):
+            return super().prepare(X)
+        return self._gate.admit(X).require_all()
 
     def used(self) -> Integers:
         """The prepared columns on which predictions depend."""

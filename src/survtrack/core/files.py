@@ -6,7 +6,9 @@ import re
 from pathlib import Path
 
 import pandas as pd
+import yaml
 
+DRAFT_SUFFIX = ".survtrack-draft"
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)[=+\-@\t\r]")
 
 
@@ -18,7 +20,7 @@ def file_hash(path: str | Path) -> str:
 def write_whole(path: Path, content: bytes | str) -> None:
     """Replace `path` in one step, once all of `content` is on disk."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{path.name}.{os.getpid()}.part")
+    draft = path.with_name(f".{path.name}.{os.getpid()}{DRAFT_SUFFIX}")
     try:
         with draft.open("wb") as file:
             file.write(content.encode() if isinstance(content, str) else content)
@@ -33,16 +35,20 @@ def write_whole(path: Path, content: bytes | str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def write_csv(path: Path, table: pd.DataFrame) -> None:
+def csv_text(table: pd.DataFrame) -> str:
     """Text that a spreadsheet would take for a formula gets a leading apostrophe."""
     safe = table.rename(columns=_as_plain_text)
     for column in safe.select_dtypes(exclude=["number", "bool"]):
         safe[column] = safe[column].map(_as_plain_text)
-    write_whole(path, safe.to_csv(index=False, lineterminator="\n"))
+    return safe.to_csv(index=False, lineterminator="\n")
 
 
-def write_parquet(path: Path, table: pd.DataFrame) -> None:
-    write_whole(path, table.to_parquet(index=False))
+def parquet_bytes(table: pd.DataFrame) -> bytes:
+    return table.to_parquet(index=False)
+
+
+def yaml_text(values: object) -> str:
+    return yaml.safe_dump(values, sort_keys=False, allow_unicode=True)
 
 
 def _as_plain_text(value: object) -> object:

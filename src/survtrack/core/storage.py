@@ -12,7 +12,7 @@ import numpy as np
 from survtrack.core.arrays import Array
 from survtrack.core.errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 T = TypeVar("T")
 
@@ -88,6 +88,8 @@ def _decode(node: Any, arrays: Any) -> Any:
         case {"class": name, "state": state}:
             value = object.__new__(_storable_class(name))
             vars(value).update({key: _decode(item, arrays) for key, item in state.items()})
+            if "levels_" in state and "numeric_" in state:
+                _upgrade_preparer(vars(value))
             return value
     return node
 
@@ -99,3 +101,11 @@ def _storable_class(name: str) -> type[Storable]:
         if isinstance(found, type) and issubclass(found, Storable):
             return found
     raise TypeError(f"{name} is not one of survtrack's storable classes")
+
+
+def _upgrade_preparer(state: dict[str, Any]) -> None:
+    """Format 1 pooled no labels, and took what was unknown for the commonest level."""
+    category: Any = _storable_class("survtrack.prepare.categories:Category")
+    levels = state.pop("levels_")
+    state["categories_"] = {name: category(own, False, np.zeros(len(own) - 1)) for name, own in levels.items()}
+    state["imputed_categories_"] = list(levels) if state["imputer"] == "forest" else []

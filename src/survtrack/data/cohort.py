@@ -66,7 +66,9 @@ class Cohort:
         """A hash of the values, the same from any file format or location."""
         y = self.outcome
         numeric = self.features.select_dtypes("number")
-        text = self.features.drop(columns=numeric.columns).assign(**{"": self.ids}).astype(str)
+        text = self.features.drop(columns=numeric.columns).assign(**{"": self.ids})
+        # pandas 2 would spell a gap out.
+        text = text.astype(str).mask(text.isna())
         return fingerprint(
             [self.features.columns.tolist(), self.omics, y.unit],
             numeric.to_numpy(float),

@@ -5,6 +5,7 @@ import re
 import pandas as pd
 
 from survtrack.core.errors import InputError, listed
+from survtrack.core.privacy import FEWEST_SUBJECTS, RARE
 from survtrack.data.cells.labels import one_spelling, spelling_key, tidy
 from survtrack.data.table import Table
 
@@ -37,9 +38,17 @@ def read_status(table: Table, name: str) -> pd.Series:
         events = [label for label, key in keys.items() if key in wanted]
     if not events:
         raise InputError(f"{place} holds {seen}, so nobody has the event. Check --event and --event-value.")
-    others = listed(label for label in keys if label not in events)
+    # Notes are shared, and a rare label that is no usual word for a status may tell of one subject.
+    counts = column.value_counts()
+    is_private = {label: counts[label] < FEWEST_SUBJECTS and not _is_usual(key) for label, key in keys.items()}
+    shown = {label: RARE if is_private[label] else label for label in keys}
+    others = listed(dict.fromkeys(shown[label] for label in keys if label not in events))
     table.note(f"An event is a row with {name} = {listed(events)}" + (f"; {others} means none." if others else "."))
     return column.isin(events).astype(float).where(column.notna())
+
+
+def _is_usual(key: str) -> bool:
+    return key.isdigit() or bool(_EVENT.fullmatch(key) or _CENSORED.fullmatch(key))
 
 
 def _key(label: str) -> str:

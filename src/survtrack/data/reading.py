@@ -2,7 +2,6 @@
 
 import copy
 import re
-from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
@@ -27,9 +26,9 @@ from survtrack.data.unlabeled import open_unlabeled, trained_columns, unlabeled_
 from survtrack.data.visits import read_visits
 
 
-def read_cohort(config: DataConfig, recipe: Mapping[str, Any] | None = None) -> Cohort:
+def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
     """With the `recipe` of a training cohort, its columns are read as they were there, and none is screened out."""
-    trained = Recipe.parsed({**recipe, "source": "none", "id": None}, "The model's recipe") if recipe else None
+    trained = recipe.model_copy(update={"source": "none", "id": None}) if recipe else None
     table, source = subjects.open_subjects(config, trained, [])
     times, unit = _one_row_a_subject(table, source, trained)
     unknown = lacks_outcome(times)[table.frame.index]
@@ -85,15 +84,8 @@ def read_cohort(config: DataConfig, recipe: Mapping[str, Any] | None = None) -> 
     )
 
 
-def read_subjects(
-    config: DataConfig, categories: Iterable[str], notes: list[str], recipe: Mapping[str, Any] | None = None
-) -> tuple[Array, pd.DataFrame]:
-    """Ids and columns, with no outcome needed, read by a training cohort's `recipe`.
-
-    Without one, `categories` names the columns of labels, and may map each to its levels.
-    """
-    levels = {name: list(categories[name]) if isinstance(categories, Mapping) else [] for name in categories}
-    trained = Recipe.parsed(recipe or {"levels": levels}, "The model's recipe")
+def read_subjects(config: DataConfig, trained: Recipe, notes: list[str]) -> tuple[Array, pd.DataFrame]:
+    """Ids and columns, with no outcome needed, read by a training cohort's recipe."""
     table = open_unlabeled(config, trained, notes)
     if table.config.id is None:
         notes.append("The table has no id column, so subjects are numbered by data row.")

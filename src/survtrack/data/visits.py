@@ -37,7 +37,9 @@ def read_visits(table: Table, stages: Stages | None) -> tuple[pd.DataFrame, bool
     left = visits["time"].where(~happened).groupby(visits["subject"]).transform("max")
     table.drop(~_is_first(table, visits), "Visits after a subject's first")
     if stages:
-        table.drop(~visits["at_risk"][table.frame.index], f"Subjects not at risk of {stages.description} at first")
+        table.drop(
+            ~visits["at_risk"][table.frame.index].astype(bool), f"Subjects not at risk of {stages.description} at first"
+        )
     table.drop((right <= 0)[table.frame.index], "Subjects who had had the event by their first visit")
     table.note(f"Time runs from {config.start or 'the first visit'}, and covariates are those of the first visit.")
     return pd.DataFrame({"left": left.where((left > 0) | right.notna()), "right": right}), dated

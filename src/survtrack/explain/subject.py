@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from survtrack.core.arrays import Floats, Integers
+from survtrack.core.training import Features
 from survtrack.data.cohort import Cohort
 from survtrack.explain.columns import final_step
 from survtrack.explain.importances import bagged_forest, training_set
@@ -40,11 +41,17 @@ class SubjectExplanation:
 
 
 def explain_subject(
-    model: SurvivalModel, cohort: Cohort, train: Integers, row: int, times: Floats, seed: int = 0
+    model: SurvivalModel,
+    cohort: Cohort,
+    train: Integers,
+    subject: Features,
+    values: pd.Series,
+    times: Floats,
+    seed: int = 0,
 ) -> SubjectExplanation:
     """`model` was fitted on the rows `train`, whose risks are cut into thirds. Curves run through `times`."""
     step, data = training_set(model, cohort, train)
-    own = final_step(model, cohort.features.iloc[[row]])[1]
+    own = final_step(model, subject)[1]
     # A forest's risks for its own rows are more spread out than those for new ones.
     forest = bagged_forest(step)
     risks = forest.oob_risk(data) if forest else step.predict(data.features)
@@ -61,5 +68,5 @@ def explain_subject(
         average_risk=float(of_risk.base),
         shares=pd.Series(of_risk.values[0], of_risk.names).sort_values(key=abs, ascending=False),
         over_time=pd.DataFrame(of_curve.values[0].T, at, of_curve.names),
-        values=cohort.features.iloc[[row]].astype(object).iloc[0],
+        values=values,
     )

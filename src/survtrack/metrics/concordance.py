@@ -2,12 +2,12 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from survtrack.core.arrays import Floats, Integers, as_vector
 from survtrack.core.errors import InputError, UndefinedScoreError
+from survtrack.core.kernels import compiled
 from survtrack.core.outcome import Outcome, as_outcome
 from survtrack.metrics.status import followed_until, require_observed_from_zero
 from survtrack.stats.kaplan_meier import censoring_curve
@@ -60,7 +60,7 @@ def _weighted_concordance(y: Outcome, risk: ArrayLike, horizon: float, reference
     return agreeing / pairs
 
 
-@numba.njit(cache=True)
+@compiled()
 def _dense_ranks(values: Floats, order: Integers) -> Integers:
     """1 for the least value, and the same rank for equal values."""
     rank = np.ones(len(values), np.int64)
@@ -69,7 +69,7 @@ def _dense_ranks(values: Floats, order: Integers) -> Integers:
     return rank
 
 
-@numba.njit(cache=True)
+@compiled()
 def _count_pairs(
     ends: Floats, end_rank: Integers, weights: Floats, begins: Floats, begin_rank: Integers
 ) -> tuple[float, float]:
@@ -98,7 +98,7 @@ def _count_pairs(
     return agreeing, pairs
 
 
-@numba.njit(cache=True)
+@compiled()
 def _count_entered_pairs(
     opens: Floats, ends: Floats, end_rank: Integers, begins: Floats, entries: Floats, rank: Integers
 ) -> tuple[float, float]:

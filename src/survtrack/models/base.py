@@ -83,7 +83,7 @@ class SurvivalModel(OutcomeEstimator):
             used = weights > 0
             codes = None if codes is None else codes[used]
             return self.fit(table[used], outcome[used], codes, weights[used], unlabeled)
-        self.preparer_ = self.new_preparer().fit(table)
+        self.preparer_ = self.new_preparer().fit(table, groups=codes)
         others = self.preparer_.transform(unlabeled) if unlabeled is not None and self.uses_unlabeled() else None
         return self.fit_prepared(TrainingSet(self.preparer_.transform(table), outcome, weights, codes, None, others))
 

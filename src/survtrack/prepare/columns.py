@@ -1,7 +1,6 @@
 """A user's table as numbers and labels."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,25 +8,43 @@ import pandas as pd
 
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.errors import InputError, listed
+from survtrack.core.privacy import FEWEST_SUBJECTS, RARE, count_subjects
 
-MOST_LEVELS = 200
 MISSING, UNSEEN = -1, -2
 _INFERRED_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 
 
 def as_frame(X: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
-    """A DataFrame with text column names. An array's columns take `names`, or else x0, x1, ..."""
-    if not isinstance(X, pd.DataFrame):
+    """A DataFrame with text column names. Only a table without names takes `names`, or else x0, x1, ..."""
+    frame = _with_names(X)
+    if frame is None:
         values = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
         if values.ndim != 2:
             raise InputError(f"X must have rows and columns, but has shape {values.shape}.")
         if names is not None and len(names) != values.shape[1]:
             raise InputError(f"X has {values.shape[1]} columns, but the model was fitted on {len(names)}.")
         return pd.DataFrame(values, columns=names or [f"x{j}" for j in range(values.shape[1])], copy=False)
-    frame = X if X.columns.inferred_type == "string" else X.rename(columns=str)
+    if frame.columns.inferred_type != "string":
+        frame = frame.rename(columns=str)
     if frame.columns.has_duplicates:
         raise InputError(f"X repeats column {listed(frame.columns[frame.columns.duplicated()])}. Rename it.")
     return frame
+
+
+def _with_names(X: Any) -> pd.DataFrame | None:
+    """Any library's data frame, a mapping of columns, a list of records, or a structured array."""
+    if isinstance(X, pd.DataFrame):
+        return X
+    if isinstance(X, np.ndarray):
+        return pd.DataFrame(X) if X.dtype.names else None
+    if isinstance(X, Mapping) or (isinstance(X, list) and X and isinstance(X[0], Mapping)):
+        return pd.DataFrame(X)
+    import narwhals
+
+    foreign = narwhals.from_native(X, pass_through=True)
+    if isinstance(foreign, narwhals.LazyFrame):
+        foreign = foreign.collect()
+    return foreign.to_pandas() if isinstance(foreign, narwhals.DataFrame) else None
 
 
 def holds_numbers(frame: pd.DataFrame) -> np.ndarray:
@@ -69,18 +86,12 @@ def level_codes(column: pd.Series, levels: list[str]) -> Integers:
     return np.array([exact[text] if text in exact else loose.get(_loose(text), UNSEEN) for text in texts])[codes]
 
 
-def category_levels(column: pd.Series, missing_is_one: bool) -> list[str]:
-    """The levels that occur, commonest first."""
-    (codes, texts), counts = _coded(column), Counter[str]()
-    for text, count in zip(texts, np.bincount(codes % len(texts), minlength=len(texts)).tolist(), strict=True):
-        counts[text] += count
-    levels = [level for level in sorted(+counts, key=lambda text: (-counts[text], text)) if level or missing_is_one]
-    if len(levels) > MOST_LEVELS:
-        raise InputError(
-            f"Column {column.name!r} has {len(levels)} different texts, and a category may have {MOST_LEVELS}. "
-            "Drop it, or merge its levels."
-        )
-    return levels
+def pooled_labels(column: pd.Series, subjects: Integers) -> pd.Categorical:
+    """As `labels`, with all that fewer than five subjects have replaced by one."""
+    own = labels(column)
+    counts = count_subjects(own.codes, len(own.categories), subjects)
+    is_rare = (counts < FEWEST_SUBJECTS) & (own.categories != "")
+    return pd.Categorical(np.where(is_rare, RARE, own.categories))[own.codes].remove_unused_categories()
 
 
 def _coded(column: pd.Series) -> tuple[Integers, list[str]]:

@@ -54,12 +54,19 @@ class LogCounts(Storable):
 
     def __call__(self, values: Floats) -> Floats:
         """`values` has the kept genes alone."""
-        if (values < 0).any() or (self.reference is not None and values.size and not (values > LARGEST_LOG).any()):
-            raise InputError("The model was trained on counts, but these values are logged or scaled. Give raw counts.")
+        if (values < 0).any() or (
+            self.reference is not None and (values > 0).any() and not (values > LARGEST_LOG).any()
+        ):
+            raise InputError(
+                "The model was trained on counts, but these values are logged or scaled. Give raw counts or, for "
+                "another platform, add --standardise."
+            )
         if self.reference is None:
             return np.log2(values + 0.5)
         logged = np.fmax(values, 0, order="C")
-        effective = _library_sizes(logged) * tmm_factors(logged, self.reference) / self.mean_factor
+        effective = logged.sum(axis=1) * tmm_factors(logged, self.reference) / self.mean_factor
+        # A sample with no counts at all was not measured.
+        effective[effective == 0] = np.nan
         np.add(values, 0.5, out=logged)
         logged *= 1e6 / (effective[:, None] + 1)
         return np.log2(logged, out=logged)

@@ -9,12 +9,14 @@ import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeFloat
 
-from survtrack.core.arrays import Flags, Floats
+from survtrack.core.arrays import Array, Flags, Floats, Integers
 from survtrack.core.cache import fingerprint, shared
 from survtrack.core.errors import InputError, listed
 from survtrack.core.estimator import Estimator
+from survtrack.core.privacy import subject_codes
 from survtrack.core.training import OUTLIER_BOUND, Features
-from survtrack.prepare.columns import MISSING, as_frame, category_levels, holds_numbers, level_codes, numbers
+from survtrack.prepare.categories import Category
+from survtrack.prepare.columns import as_frame, holds_numbers, numbers
 from survtrack.prepare.counts import LogCounts, is_unlogged, is_whole, learn_log_counts
 from survtrack.prepare.forest_imputer import ForestImputer
 from survtrack.prepare.scaling import robust_centre_and_scale
@@ -27,8 +29,8 @@ _LEAST_SHARE_FOR_DEPTH = 0.8
 class Preparer(Estimator):
     """Numbers are centred and scaled robustly, and take the median where missing.
 
-    A category becomes one 0/1 column for each level but its commonest; missing is a level, and a level not
-    seen in training counts as the commonest. Constant columns are left out. `omics` names the columns that
+    A category becomes one 0/1 column for each level but its commonest; missing is a level, rare labels
+    are pooled, and one not seen in training is unknown. Constant columns are left out. `omics` names the columns that
     are genes or the like, whose outliers are pulled in for every model; `columns` can limit it to
     them, or to the rest. Omics that are `counts` become log counts per million first, and a gene needs
     `min_count` in `min_share` of the samples. The `forest` imputer fills clinical numbers and categories.
@@ -43,7 +45,7 @@ class Preparer(Estimator):
     min_count: NonNegativeFloat = 10.0
     min_share: Annotated[float, Field(ge=0, le=1)] = 0.2
 
-    def fit(self, X: Any, y: object = None) -> Self:
+    def fit(self, X: Any, y: object = None, groups: Array | None = None) -> Self:
         self.check_params()
         frame = as_frame(X)
         self.columns_: list[str] = frame.columns.tolist()
@@ -53,14 +55,13 @@ class Preparer(Estimator):
             frame = frame[names]
         numeric = holds_numbers(frame)
         self._fit_numbers(frame, list(compress(names, numeric)))
-        levels = {name: category_levels(frame[name], self.imputer == "median") for name in compress(names, ~numeric)}
-        self.levels_ = {name: found for name, found in levels.items() if len(found) > 1}
-        indicators = [(name, level) for name, found in self.levels_.items() for level in found[1:]]
+        self._fit_categories(frame.loc[:, ~numeric], subject_codes(len(frame), groups))
+        indicators = [(name, level) for name, category in self.categories_.items() for level in category.levels[1:]]
         sources = self.numeric_ + [name for name, _ in indicators]
         self.names_ = np.array(self.numeric_ + [f"{n}={level or 'missing'}" for n, level in indicators], str)
         self.sources_ = np.array(sources, str) if indicators else self.names_
         self.is_omics_ = self._are_omics(sources)
-        self.needed_: list[str] = [*self.numeric_, *self.levels_]
+        self.needed_: list[str] = [*self.numeric_, *self.categories_]
         self.imputer_: ForestImputer | None = None
         if self.imputer == "forest":
             clinical, is_level = ~self.is_omics_, np.arange(len(self.names_)) >= len(self.numeric_)
@@ -145,6 +146,15 @@ class Preparer(Estimator):
         self.numeric_: list[str] = list(compress(names, varies.tolist()))
         self.centre_, self.scale_ = centre[varies], scale[varies]
 
+    def _fit_categories(self, frame: pd.DataFrame, subjects: Integers) -> None:
+        learned = {name: Category.learn(frame[name], subjects, self.imputer == "median") for name in frame}
+        self.categories_ = {name: category for name, category in learned.items() if len(category.levels) > 1}
+        # Forests are grown only for what has gaps in training, and need another column to go by.
+        has_forests = self.imputer == "forest" and len(self.categories_) + (~self._are_omics(self.numeric_)).sum() > 1
+        self.imputed_categories_ = [
+            name for name in self.categories_ if has_forests and learned[name].indicators(frame[name])[1].any()
+        ]
+
     def _count_columns(self, values: Floats, names: list[str]) -> Flags:
         none = np.zeros(len(names), bool)
         if self.counts != "auto":
@@ -163,9 +173,10 @@ class Preparer(Estimator):
         if self.omics:
             bound = np.where(self.is_omics_[:at], OUTLIER_BOUND, np.inf)
             np.clip(scaled, -bound, bound, out=scaled)
-        for name, found in self.levels_.items():
-            codes, own = level_codes(frame[name], found), values[:, at : (at := at + len(found) - 1)]
-            own[:] = codes[:, None] == np.arange(1, len(found))
-            if self.imputer == "forest":
-                own[codes == MISSING] = np.nan
+        for name, category in self.categories_.items():
+            indicators, is_unknown = category.indicators(frame[name])
+            if name in self.imputed_categories_:
+                indicators[is_unknown] = np.nan
+            values[:, at : at + indicators.shape[1]] = indicators
+            at += indicators.shape[1]
         return values

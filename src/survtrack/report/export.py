@@ -1,27 +1,30 @@
 """A report's figures and tables as files, for a manuscript."""
 
 import re
-import shutil
-from pathlib import Path
 
-from survtrack.core.files import write_csv, write_whole
+from survtrack.core.files import csv_text
+from survtrack.core.ownership import OwnedFolder, Sharing
 from survtrack.report.blocks import Picture, Section, Table
 
+_FOLDER = "paper/"
 
-def export(sections: list[Section], methods: str, folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    captions = []
+
+def export(sections: list[Section], methods: str, folder: OwnedFolder) -> None:
+    files, captions = {}, []
     for section in sections:
         stem = re.sub(r"[^a-z0-9]+", "-", section.title.lower()).strip("-")
-        for number, block in enumerate((b for b in section.blocks if isinstance(b, Table | Picture)), start=1):
-            path = folder / f"{stem}-{number}.{'svg' if isinstance(block, Picture) else 'csv'}"
+        exported = [block for block in section.blocks if isinstance(block, Table | Picture)]
+        for number, block in enumerate(exported, start=1):
             if isinstance(block, Picture):
-                write_whole(path, block.svg)
+                name, content = f"{stem}-{number}.svg", block.svg
             else:
-                write_csv(path, block.frame.map(_on_one_line))
-            captions.append(f"{path.name}: {block.caption}\n")
-    write_whole(folder / "captions.txt", "\n".join(captions))
-    write_whole(folder / "methods.txt", methods + "\n")
+                name, content = f"{stem}-{number}.csv", csv_text(block.frame.map(_on_one_line))
+            files[_FOLDER + name] = content
+            captions.append(f"{name}: {block.caption}\n")
+    files[f"{_FOLDER}captions.txt"] = "\n".join(captions)
+    files[f"{_FOLDER}methods.txt"] = methods + "\n"
+    folder.remove(_FOLDER, keep=files)
+    folder.offer(files, Sharing.ANYWHERE)
 
 
 def _on_one_line(cell: object) -> str:

@@ -1,29 +1,29 @@
 """The report of a grid of simulations: errors against the true RMST, their box plots, and paired tests."""
 
-from pathlib import Path
-
 import pandas as pd
 from matplotlib.cbook import boxplot_stats
 
+from survtrack.core.ownership import OwnedFolder, Sharing
 from survtrack.report.blocks import Block, Bullets, Picture, Section, Table
 from survtrack.report.export import export
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture, styled
-from survtrack.report.page import write_page
+from survtrack.report.page import page_html
 from survtrack.report.wording import p_value
 from survtrack.study.grid import CELL, replication_means
 from survtrack.study.grid_results import GridResult
+from survtrack.study.results import REPORT
 
 _ERRORS = ("mae", "mse")
 _CONSTANT = {"km": "km (constant)"}
 
 
-def write_grid_report(result: GridResult, path: Path) -> None:
+def write_grid_report(result: GridResult, folder: OwnedFolder) -> None:
     failures = [f"{model} failed ({message}), and is scored on the rest." for model, message in result.failures.items()]
     with styled():
         sections = [_section(result, experiment) for experiment in result.summary["experiment"].unique()]
     sections = [Section("Failures", [Bullets(failures)])] * bool(failures) + sections
-    write_page(path, result.name, grid_sentence(result), sections)
-    export(sections, grid_sentence(result), result.folder / "paper")
+    folder.write(REPORT, page_html(result.name, grid_sentence(result), sections), Sharing.ANYWHERE)
+    export(sections, grid_sentence(result), folder)
 
 
 def grid_sentence(result: GridResult) -> str:

@@ -12,8 +12,9 @@ from survtrack.study.results import StudyResult
 
 
 def featured(result: StudyResult) -> list[str]:
-    """The models that figures show: the best, and Cox beside it. `km` only if it stands alone."""
+    """The models that figures show: the chosen or else the best, and Cox beside it. `km` only if it stands alone."""
     models = [model for model in result.means.index if model != "km"]
+    models.sort(key=lambda model: model != result.chosen)
     return list(dict.fromkeys(models[:1] + ["cox"] * ("cox" in models))) or list(result.means.index)
 
 

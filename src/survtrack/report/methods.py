@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from survtrack.core.privacy import FEWEST_SUBJECTS
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.wording import time_text
 from survtrack.study.results import StudyResult
@@ -50,9 +51,9 @@ def missing_method(result: StudyResult) -> str:
 
 def preparation_method(result: StudyResult) -> str:
     counts = " Counts became log counts per million." * result.manifest["normalised_counts"]
-    return (
-        f"Numbers were robustly scaled and categories one-hot encoded, from each split's training rows alone.{counts}"
-    )
+    pooling = f" Labels of fewer than {FEWEST_SUBJECTS} subjects were pooled." if result.manifest["format"] > 1 else ""
+    scaling = "Numbers were robustly scaled and categories one-hot encoded, from each split's training rows alone."
+    return scaling + pooling + counts
 
 
 def model_method(result: StudyResult) -> str:
@@ -83,7 +84,8 @@ def score_method(result: StudyResult) -> str:
 
 def final_method(result: StudyResult) -> str:
     hidden = ", with the same share of outcomes hidden" * bool(result.manifest["config"].get("hide_outcomes"))
-    refit = f"The best model, {result.chosen}, was then refitted on all subjects{hidden}. " if result.chosen else ""
+    which = "chosen" if result.manifest["config"].get("choose") else "best"
+    refit = f"The {which} model, {result.chosen}, was then refitted on all subjects{hidden}. " if result.chosen else ""
     version, seed = result.manifest["versions"]["survtrack"], result.manifest["config"]["seed"]
     return f"{refit}We used survtrack {version} with seed {seed}."
 

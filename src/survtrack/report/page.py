@@ -2,30 +2,37 @@
 
 import base64
 import warnings
-from pathlib import Path
 from types import ModuleType
 
 import jinja2
 
 from survtrack.core.discovery import modules_of
 from survtrack.core.errors import plain_interrupts
-from survtrack.core.files import write_whole
+from survtrack.core.ownership import OwnedFolder, Sharing
 from survtrack.report.blocks import Section
 from survtrack.report.export import export
 from survtrack.report.figures import styled
 from survtrack.report.methods import methods_paragraph
 from survtrack.report.wording import cohort_sentence
-from survtrack.study.results import StudyResult
+from survtrack.study.results import REPORT, StudyResult
 
 
-def write_report(result: StudyResult, path: Path) -> None:
-    """A report within the results folder also gets its figures and tables as files."""
+def write_report(result: StudyResult, folder: OwnedFolder) -> None:
+    """The page, and its figures and tables as files."""
+    sections = _sections(result)
+    folder.write(REPORT, page_html(result.name, cohort_sentence(result), sections), Sharing.ANYWHERE)
+    if not result.summary.empty:
+        export(sections, methods_paragraph(result), folder)
+
+
+def report_html(result: StudyResult) -> str:
+    return page_html(result.name, cohort_sentence(result), _sections(result))
+
+
+def _sections(result: StudyResult) -> list[Section]:
     modules = sorted(modules_of("survtrack.report.sections"), key=lambda module: module.ORDER)
     with styled():
-        sections = [section for module in modules if (section := _section(module, result))]
-    write_page(path, result.name, cohort_sentence(result), sections)
-    if path.parent.resolve() == result.folder.resolve() and not result.summary.empty:
-        export(sections, methods_paragraph(result), result.folder / "paper")
+        return [section for module in modules if (section := _section(module, result))]
 
 
 def _section(module: ModuleType, result: StudyResult) -> Section | None:
@@ -39,9 +46,9 @@ def _section(module: ModuleType, result: StudyResult) -> Section | None:
         return Section(name.capitalize(), [f"This section could not be drawn. {cause}"])
 
 
-def write_page(path: Path, title: str, subtitle: str, sections: list[Section]) -> None:
+def page_html(title: str, subtitle: str, sections: list[Section]) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("survtrack.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
-    write_whole(path, environment.get_template("page.html").render(title=title, subtitle=subtitle, sections=sections))
+    return environment.get_template("page.html").render(title=title, subtitle=subtitle, sections=sections)

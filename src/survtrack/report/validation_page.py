@@ -1,14 +1,12 @@
 """The report of a validation."""
 
-from pathlib import Path
-
 import pandas as pd
 
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Block, Bullets, Headline, Section, Table
 from survtrack.report.figures import new_figure, picture, styled
 from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
-from survtrack.report.page import write_page
+from survtrack.report.page import page_html
 from survtrack.report.wording import interval, number, time_text
 from survtrack.study.caveats import ONE_VISIT
 from survtrack.study.validation import TRAINING_COHORT, Validation
@@ -23,7 +21,9 @@ _LABELS = (
 def cohort_line(validation: Validation) -> str:
     facts = validation.facts
     horizon = time_text(facts["horizon"], facts["time_unit"])
-    return "{subjects:,} subjects, {events:,} events, {high_risk:,} high-risk".format(**facts) + f"; horizon {horizon}."
+    counts = "{subjects:,} subjects, {events:,} events, {high_risk:,} high-risk".format(**facts)
+    unscored = f" {facts['unscored']:,} more got no prediction, and are not scored." if facts["unscored"] else ""
+    return f"{counts}; horizon {horizon}.{unscored}"
 
 
 def score_lines(validation: Validation) -> pd.DataFrame:
@@ -44,7 +44,7 @@ def headline(validation: Validation) -> str:
     return "This cohort does not show that the model ranks subjects better than chance."
 
 
-def write_validation_report(validation: Validation, path: Path) -> None:
+def validation_html(validation: Validation) -> str:
     caption = (
         "Nothing was refitted. The calibration slope is Cox's coefficient for the prognostic index: below 1, "
         "predictions are too extreme. The cohort's own curve has no covariates, but knows its outcomes."
@@ -63,4 +63,4 @@ def write_validation_report(validation: Validation, path: Path) -> None:
         Section("Risk groups", [groups]),
         Section("Provenance", [Table("As in validation.yaml.", facts, 2)]),
     ]
-    write_page(path, validation.name, cohort_line(validation), sections)
+    return page_html(validation.name, cohort_line(validation), sections)

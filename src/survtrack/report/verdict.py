@@ -12,10 +12,15 @@ ALPHA = 0.05
 
 def verdict(result: StudyResult) -> tuple[str, list[str]]:
     """A headline, and the best model's margin over the runner-up, Cox, and no covariates."""
-    best, models = result.chosen, result.means.index.tolist()
-    if best is None:
+    if result.chosen is None:
         return "No model could be chosen.", []
-    others = [model for model in dict.fromkeys([*models[1:2], "cox", "km"]) if model in models and model != best]
+    models = result.means.index.tolist()
+    best = models[0]
+    others = [
+        model
+        for model in dict.fromkeys([*models[1:2], result.chosen, "cox", "km"])
+        if model in models and model != best
+    ]
     headline = f"{best} has the best {METRICS[result.lead_metric].label}."
     if best == "km":
         headline += " No model does better than using no covariates." if others else " It is the only model."
@@ -28,6 +33,8 @@ def verdict(result: StudyResult) -> tuple[str, list[str]]:
         ):
             if names := [_named(other) for other in others if won_by[other] == metric]:
                 headline += f" {words} {_joined(names, joiner)}."
+    if result.chosen != best:
+        headline += f" {result.chosen} was saved in its place, as asked."
     return headline, [_margin(result, best, other) for other in others]
 
 

@@ -3,10 +3,10 @@
 Leaving a subject out creates no Turnbull interval. It can only widen, or remove, the first and last that it covers.
 """
 
-import numba
 import numpy as np
 
 from survtrack.core.arrays import Floats, Integers
+from survtrack.core.kernels import compiled
 from survtrack.core.outcome import Outcome
 from survtrack.stats.npmle import fitted_hazard, npmle
 from survtrack.stats.npmle_solver import maximise
@@ -53,7 +53,7 @@ def _least_of_others(values: Floats, sets: Integers) -> Floats:
     return np.where(ranked_sets[other] == sets, ranked[other], np.nan)
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _warm_refits(
     start: Integers,
     stop: Integers,
@@ -102,7 +102,7 @@ def _warm_refits(
     return rmst
 
 
-@numba.njit(cache=True)
+@compiled()
 def _remove_interval(hazard: Floats, survivors: Floats, j: int, heir: int) -> None:
     """Hand its hazard to the neighbour that covers the same subjects. With no survivors it cannot return."""
     if 0 <= heir < len(hazard) - 1:
@@ -110,7 +110,7 @@ def _remove_interval(hazard: Floats, survivors: Floats, j: int, heir: int) -> No
     hazard[j] = survivors[j] = 0.0
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _restricted_mean(low: float, high: float, tau: float) -> float:
     """E min(T, tau) for T uniform on (low, high]."""
     if high <= tau:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
@@ -11,6 +10,7 @@ from scipy.special import ndtri
 from survtrack.core.arrays import Flags, Floats, Integers, as_weights
 from survtrack.core.curve import SurvivalCurve
 from survtrack.core.errors import InputError
+from survtrack.core.kernels import compiled
 from survtrack.core.outcome import Outcome, as_outcome
 
 
@@ -79,7 +79,7 @@ def _product_limit(times: Floats, losses: Floats, at_risk: Floats) -> SurvivalCu
     return SurvivalCurve(times[steps], times[steps], after)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _tally(time: Floats, event: Flags, weights: Floats, order: Integers) -> tuple[Floats, Floats, Floats, Integers]:
     """Distinct times in order, the weight of events and of censorings at each, and each row's slot."""
     n = len(time)

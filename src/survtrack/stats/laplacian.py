@@ -4,16 +4,16 @@ Node j is the cumulative hazard after j intervals, and node 0 is fixed at zero. 
 nodes, so the Hessian is a weighted graph Laplacian whose entries lie near the diagonal.
 """
 
-import numba
 import numpy as np
 
 from survtrack.core.arrays import Floats, Integers
+from survtrack.core.kernels import compiled
 
 _FACTOR_BUDGET = 2e7
 _JITTER = 1 + 1e-13
 
 
-@numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@compiled(error_model="numpy", fastmath={"reassoc", "contract"})
 def solve_laplacian(start: Integers, stop: Integers, curvature: Floats, target: Floats) -> Floats:
     """Solve H x = target for x[1:], with x[0] = 0.
 
@@ -49,7 +49,7 @@ def solve_laplacian(start: Integers, stop: Integers, curvature: Floats, target: 
     return x
 
 
-@numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@compiled(error_model="numpy", fastmath={"reassoc", "contract"})
 def _factor(start: Integers, stop: Integers, curvature: Floats, k: int, width: int) -> tuple[Floats, Integers]:
     """H = L D L'. Row j of the result holds 1 / D[j], then column j of L D for `reach[j]` places."""
     band, reach = np.zeros((k + 1, width + 1)), np.zeros(k + 1, np.int64)
@@ -71,7 +71,7 @@ def _factor(start: Integers, stop: Integers, curvature: Floats, k: int, width: i
     return band, reach
 
 
-@numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
+@compiled(error_model="numpy", fastmath={"reassoc", "contract"})
 def _substitute(band: Floats, reach: Integers, target: Floats) -> Floats:
     x = target.copy()
     x[0] = 0.0
@@ -87,7 +87,7 @@ def _substitute(band: Floats, reach: Integers, target: Floats) -> Floats:
     return x
 
 
-@numba.njit(cache=True, fastmath={"reassoc", "contract"})
+@compiled(fastmath={"reassoc", "contract"})
 def _dot(a: Floats, b: Floats) -> float:
     total = 0.0
     for j in range(1, len(a)):

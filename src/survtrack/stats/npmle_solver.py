@@ -4,10 +4,10 @@ With D the hazard within a span and u = 1 / (e^D - 1), the span adds w u to the 
 curvature. No logarithm is taken: steps are kept short enough to be sure of an ascent.
 """
 
-import numba
 import numpy as np
 
 from survtrack.core.arrays import Floats, Integers
+from survtrack.core.kernels import compiled
 from survtrack.stats.npmle_step import feasible_move
 
 _MAX_ROUNDS = 1000
@@ -15,7 +15,7 @@ _ROUGH = 0.2
 _ENTERING_SLOPE = 1e-9
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def starting_hazard(start: Integers, stop: Integers, weight: Floats, survivors: Floats) -> Floats:
     """Hazard on a smallest set of intervals that gives every span a chance, as if its events fell there."""
     events = np.zeros(len(survivors))
@@ -31,7 +31,7 @@ def starting_hazard(start: Integers, stop: Integers, weight: Floats, survivors: 
     return events
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def maximise(
     start: Integers, stop: Integers, weight: Floats, survivors: Floats, hazard: Floats, tolerance: float, warm: bool
 ) -> None:
@@ -60,7 +60,7 @@ def maximise(
     raise ArithmeticError("The NPMLE did not converge.")
 
 
-@numba.njit(cache=True)
+@compiled()
 def _support(hazard: Floats) -> Integers:
     support, k = np.empty(len(hazard), np.int64), 0
     for j in range(len(hazard)):
@@ -69,7 +69,7 @@ def _support(hazard: Floats) -> Integers:
     return support[:k]
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _with_entering(
     start: Integers, stop: Integers, weight: Floats, survivors: Floats, hazard: Floats, least: float
 ) -> Integers:
@@ -97,7 +97,7 @@ def _with_entering(
     return chosen[: k - 1]
 
 
-@numba.njit(cache=True)
+@compiled()
 def _alive(hazard: Floats) -> Floats:
     """Survival after 0, 1, 2, ... intervals."""
     alive = np.ones(len(hazard) + 1)
@@ -106,7 +106,7 @@ def _alive(hazard: Floats) -> Floats:
     return alive
 
 
-@numba.njit(cache=True)
+@compiled()
 def _restrict(
     start: Integers, stop: Integers, weight: Floats, kept: Integers, m: int
 ) -> tuple[Integers, Integers, Floats]:
@@ -134,7 +134,7 @@ def _restrict(
     return a[:count], b[:count], w[:count]
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _newton(
     start: Integers,
     stop: Integers,

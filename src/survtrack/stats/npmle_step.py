@@ -1,13 +1,13 @@
 """One Newton step for the NPMLE, bent so that no hazard becomes negative."""
 
-import numba
 import numpy as np
 
 from survtrack.core.arrays import Floats, Integers
+from survtrack.core.kernels import compiled
 from survtrack.stats.laplacian import solve_laplacian
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def feasible_move(a: Integers, b: Integers, curvature: Floats, slope: Floats, h: Floats) -> Floats:
     """A change in cumulative hazard that raises the quadratic model and leaves no hazard negative.
 
@@ -46,7 +46,7 @@ def feasible_move(a: Integers, b: Integers, curvature: Floats, slope: Floats, h:
     return move
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _move_with_zeros(a: Integers, b: Integers, curvature: Floats, slope: Floats, h: Floats, free: Floats) -> Floats:
     """The best move under the quadratic model that takes every hazard not `free` to zero."""
     k = len(h)

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-import numba
 import numpy as np
 from numpy.typing import ArrayLike
 
 from survtrack.core.arrays import Flags, Floats, Integers, as_times
 from survtrack.core.cache import cached, fingerprint
 from survtrack.core.errors import InputError
+from survtrack.core.kernels import compiled
 from survtrack.core.outcome import Outcome, as_outcome
 from survtrack.stats.fast_pseudo import fast_pseudo_rmst
 from survtrack.stats.interval_jackknife import interval_leave_one_out
@@ -43,7 +43,7 @@ def cached_pseudo_rmst(y: Outcome, taus: Floats) -> Floats:
     return cached(pseudo_key(y, taus), lambda: method(y, taus))
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _kaplan_meier_jackknife(
     times: Floats, at_risk: Floats, events: Floats, slot: Integers, event: Flags, taus: Floats
 ) -> Floats:

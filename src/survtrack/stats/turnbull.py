@@ -2,10 +2,10 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 
 from survtrack.core.arrays import Floats, Integers
+from survtrack.core.kernels import compiled
 from survtrack.core.outcome import Outcome
 
 
@@ -44,7 +44,7 @@ def turnbull(y: Outcome, weights: Floats) -> Turnbull:
     return Turnbull(y.left[opener], right, survivors, start, stop, weight, starts, stops[:n], span)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _find_intervals(
     lower: Floats, by_lower: Integers, upper: Floats, by_upper: Integers
 ) -> tuple[Integers, Floats, Integers, Integers]:
@@ -67,7 +67,7 @@ def _find_intervals(
     return opener[:m], right[:m], starts, stops
 
 
-@numba.njit(cache=True)
+@compiled()
 def _count_survivors(starts: Integers, entered: Integers, weights: Floats, m: int) -> Floats:
     """The weight of subjects seen to live through each interval: entered[i] <= j < starts[i]."""
     change, heads = np.zeros(m + 1), np.zeros(m + 1, np.int64)
@@ -87,7 +87,7 @@ def _count_survivors(starts: Integers, entered: Integers, weights: Floats, m: in
     return survivors
 
 
-@numba.njit(cache=True)
+@compiled()
 def _merge_subjects(
     starts: Integers, stops: Integers, weights: Floats, by_start: Integers, survivors: Floats
 ) -> tuple[Integers, Integers, Floats, Integers]:

@@ -17,6 +17,7 @@ from survtrack.core.space import Dimension, Range
 from survtrack.data.cohort import Cohort
 from survtrack.models.presets import preset_params
 from survtrack.study.config import DEFAULT_MODELS, ModelSettings, StudyConfig
+from survtrack.study.provenance import code_hash
 
 _FEWEST_EVENTS_FOR_SLOW_DEFAULTS = 15
 
@@ -46,9 +47,10 @@ class Candidate:
 
     @cached_property
     def fingerprint(self) -> str:
-        """A parameter that names a file counts by the file's content too."""
+        """Covers the code that runs it. A parameter that names a file counts by the file's content too."""
         files = [file_hash(value) for value in self.params.values() if isinstance(value, str) and Path(value).is_file()]
-        return fingerprint(self.name, self.params, files, self.space, self.shortcuts, self.trials, self.rungs)
+        search = self.space, self.shortcuts, self.trials, self.rungs
+        return fingerprint(code_hash(), self.name, self.params, files, search)
 
     @property
     def is_slow(self) -> bool:

@@ -64,6 +64,7 @@ class StudyConfig(Settings):
     seed: NonNegativeInt = Field(0, description="seeds the splits, searches and models (default: 0)")
     jobs: PositiveInt | None = Field(None, description="worker processes (default: what suits the study)")
     scheduler: str | None = Field(None, description="run the tasks on the Dask scheduler at this address")
+    choose: Label | None = Field(None, description="the model to refit, save and register (default: the best)")
     register_as: Label | None = Field(None, description="add the chosen model to MLflow's registry under this name")
     horizon: PositiveFloat | None = None
     taus: Several[PositiveFloat] = Field(default_factory=list)
@@ -88,10 +89,10 @@ class StudyConfig(Settings):
             raise ValueError("give either a table or `simulation`. To use the table, add simulation=null.")
         if self.simulation and self.taus and len(self.simulation.n_taus) > 1:
             raise ValueError("`taus` fixes the RMST times, so give `simulation.n_taus` one value or leave `taus` out.")
-        if self.is_grid and (self.analyses or self.fold_file or self.pseudo_values or self.register_as):
+        if self.is_grid and (self.analyses or self.fold_file or self.pseudo_values or self.register_as or self.choose):
             raise ValueError(
                 "a grid of simulations has no one cohort or model, so it takes no `analyses`, `fold_file`, "
-                "`pseudo_values` or `register_as`."
+                "`pseudo_values`, `choose` or `register_as`."
             )
         return self
 

@@ -1,14 +1,15 @@
 """Runs the tasks that have no saved result, and saves each result as it arrives."""
 
 import contextlib
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import joblib
 
 from survtrack.core import storage
 from survtrack.core.errors import InputError
-from survtrack.core.files import write_whole
+from survtrack.core.ownership import OwnedFolder
 from survtrack.study import workers
 from survtrack.study.plan import Plan
 from survtrack.study.tasks import Task, TaskResult
@@ -20,12 +21,15 @@ _LARGE_STUDY = 2e7
 @dataclass(frozen=True)
 class Executor:
     plan: Plan
-    task_folder: Path
+    folder: OwnedFolder
     cache_folder: Path
+    within: str = "tasks"
+    reused: list[Task] = field(default_factory=list)
 
     def run(self, tasks: list[Task]) -> workers.Arrivals:
         """Every task's result, in any order. Local workers start at once, and load while the caller goes on."""
         saved = {task: result for task in tasks if (result := self._saved(task))}
+        self.reused.extend(saved)
         waiting = [task for task in tasks if task not in saved]
         if self.plan.config.scheduler and waiting:
             computed = workers.on_dask(self.plan, waiting, self.cache_folder, self.plan.config.scheduler)
@@ -37,13 +41,16 @@ class Executor:
         yield from saved.items()
         for task, result in computed:
             if isinstance(result, TaskResult):
-                write_whole(self.task_folder / task.file_name, storage.to_bytes(result))
+                name = f"{self.within}/{task.file_name}"
+                # Whatever lies under a task's name is its damaged file.
+                self.folder.claim(name)
+                self.folder.write(name, storage.to_bytes(result))
             yield task, result
 
     def _saved(self, task: Task) -> TaskResult | None:
         """A damaged file counts as none, so that its task runs again."""
         with contextlib.suppress(FileNotFoundError, InputError):
-            return storage.load(self.task_folder / task.file_name, TaskResult)
+            return storage.load(self.folder.path / self.within / task.file_name, TaskResult)
         return None
 
     def _jobs(self, tasks: list[Task]) -> int:
@@ -54,3 +61,11 @@ class Executor:
         if is_large or any(task.candidate.is_slow for task in tasks):
             return min(joblib.cpu_count(), len(self.plan.splits) * len(self.plan.candidates))
         return 1
+
+
+def reuse_notes(reused: list[Task]) -> list[str]:
+    counts = Counter(task.candidate.label for task in reused)
+    each = ", ".join(f"{label} {count:,}" for label, count in counts.items())
+    return (
+        [f"Resumed: {len(reused):,} saved tasks, computed by this same code, were reused ({each})."] if reused else []
+    )

@@ -1,6 +1,5 @@
 """The results folder of a grid of simulations."""
 
-import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -12,12 +11,12 @@ import pandas as pd
 import yaml
 
 from survtrack.core.errors import InputError, listed
-from survtrack.core.files import write_csv, write_whole
-from survtrack.core.storage import FORMAT_VERSION
-from survtrack.study import provenance
-from survtrack.study.claims import locked, require_empty
+from survtrack.core.files import csv_text, yaml_text
+from survtrack.core.ownership import OwnedFolder, Sharing
+from survtrack.study import origin, provenance
 from survtrack.study.config import StudyConfig
 from survtrack.study.grid import CELL, grid_differences, grid_summary
+from survtrack.study.results import OWN_FILES
 
 GRID_MANIFEST = "grid.yaml"
 
@@ -30,6 +29,7 @@ class GridResult:
     manifest: dict[str, Any]
     scores: pd.DataFrame
     failures: dict[str, str]
+    notes: list[str]
 
     @property
     def name(self) -> str:
@@ -47,34 +47,41 @@ class GridResult:
     def means(self) -> pd.DataFrame:
         return self.summary.pivot_table("mean", [*CELL, "model"], "metric", sort=False)
 
-    def write(self) -> None:
-        for name in ("scores", "summary", "comparisons"):
-            write_csv(self.folder / f"{name}.csv", getattr(self, name))
+    def write(self, files: OwnedFolder) -> None:
+        for name, table in (("scores", self.scores), ("summary", self.summary), ("comparisons", self.comparisons)):
+            files.write(f"{name}.csv", csv_text(table), Sharing.ANYWHERE)
 
     def __repr__(self) -> str:
         return self.means.to_string()
 
 
 @contextmanager
-def claimed_grid(folder: Path, config: StudyConfig) -> Iterator[dict[str, Any]]:
-    """Start, resume or extend the grid in `folder`, and give its manifest. Other work is never overwritten."""
-    with locked(folder):
-        recorded = provenance.recorded_config(config)
-        manifest = {"format": FORMAT_VERSION, "id": _grid_id(folder, recorded), "config": recorded}
-        manifest |= {"git_commit": provenance.git_commit(), "versions": provenance.versions()}
-        write_whole(folder / GRID_MANIFEST, yaml.safe_dump(manifest, sort_keys=False, allow_unicode=True))
-        yield manifest
+def claimed_grid(path: Path, config: StudyConfig, notes: list[str]) -> Iterator[tuple[OwnedFolder, dict[str, Any]]]:
+    """Start, resume or extend the grid in a folder, and give its manifest. Other work is never overwritten."""
+    folder, recorded = OwnedFolder(path), provenance.recorded_config(config)
+    with folder.locked():
+        made_by = origin.new_origin()
+        if (path / GRID_MANIFEST).exists():
+            earlier = yaml.safe_load((path / GRID_MANIFEST).read_bytes())
+            _refuse_other_grid(path, earlier["config"], recorded)
+            folder = origin.reopened(path)
+            folder.require_free([GRID_MANIFEST])
+            if origin.has_same_code(earlier):
+                made_by = origin.resumed_origin(earlier)
+            else:
+                notes.append(origin.set_aside(folder, earlier, GRID_MANIFEST))
+        else:
+            folder.require_empty(but=origin.EARLIER)
+        folder.require_free(OWN_FILES)
+        manifest = made_by | {"config": recorded}
+        folder.write(GRID_MANIFEST, yaml_text(manifest), Sharing.ANYWHERE)
+        yield folder, manifest
 
 
-def _grid_id(folder: Path, now: dict[str, Any]) -> str:
-    if not (folder / GRID_MANIFEST).exists():
-        require_empty(folder)
-        return uuid.uuid4().hex
-    earlier = yaml.safe_load((folder / GRID_MANIFEST).read_bytes())
-    before, after = (config | config["simulation"] | {"simulation": None} for config in (earlier["config"], now))
+def _refuse_other_grid(folder: Path, earlier: dict[str, Any], now: dict[str, Any]) -> None:
+    before, after = (config | config["simulation"] | {"simulation": None} for config in (earlier, now))
     if changed := [key for key, value in before.items() if not _extends(key, value, after.get(key))]:
         raise InputError(f"{folder} holds a grid with other {listed(changed)}. Give another --out.")
-    return earlier["id"]
 
 
 def _extends(key: str, before: Any, after: Any) -> bool:

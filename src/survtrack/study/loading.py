@@ -31,6 +31,8 @@ def parse_overrides(assignments: Iterable[str]) -> dict[str, Any]:
         key, equals, value = assignment.partition("=")
         if not equals:
             raise InputError(f"{assignment!r} is neither an option nor an override of the form key=value.")
+        if key in overrides:
+            raise InputError(f"{key} is given twice, and takes one value. Keep one.")
         overrides[key] = parse_yaml(value, assignment)
     return overrides
 

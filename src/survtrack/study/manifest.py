@@ -5,17 +5,14 @@ from pathlib import Path
 from typing import Any
 
 from survtrack.compose.catalog import make_pipeline
-from survtrack.core import storage
 from survtrack.study import provenance
 from survtrack.study.candidates import Candidate
 from survtrack.study.plan import Plan
 
 
-def opening_manifest(plan: Plan, study_id: str) -> dict[str, Any]:
+def opening_manifest(plan: Plan, origin: dict[str, Any]) -> dict[str, Any]:
     cohort = plan.cohort
-    return {
-        "format": storage.FORMAT_VERSION,
-        "id": study_id,
+    return origin | {
         "fingerprint": plan.fingerprint,
         "config": provenance.recorded_config(plan.config),
         "cohort": {
@@ -43,8 +40,6 @@ def opening_manifest(plan: Plan, study_id: str) -> dict[str, Any]:
         "candidates": {candidate.label: candidate.fingerprint for candidate in plan.candidates},
         "models": {candidate.label: _described(candidate) for candidate in plan.candidates},
         "normalised_counts": plan.log_counts is not None,
-        "git_commit": provenance.git_commit(),
-        "versions": provenance.versions(),
     }
 
 

@@ -1,28 +1,31 @@
 """Everything about a study that is settled before any model is fitted."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 
-from survtrack import __version__
 from survtrack.core.cache import cache_file, fingerprint
-from survtrack.core.errors import InputError
-from survtrack.core.files import write_parquet
+from survtrack.core.errors import InputError, listed, suggestion
+from survtrack.core.files import parquet_bytes
 from survtrack.core.horizons import default_horizon, default_taus, last_sound_time
+from survtrack.core.privacy import FEWEST_SUBJECTS, RARE, subject_codes
 from survtrack.core.splits import Split
 from survtrack.data.cohort import Cohort
 from survtrack.data.reading import read_cohort
 from survtrack.data.simulation import simulate_cohort
 from survtrack.metrics.likelihood import likelihood_grid
 from survtrack.metrics.scorer import Scorer, Timeline, lead_metric
+from survtrack.prepare.columns import holds_numbers, pooled_labels
 from survtrack.prepare.counts import LogCounts
 from survtrack.stats.pseudo_values import cached_pseudo_rmst, pseudo_key
 from survtrack.study.candidates import Candidate, build_candidates
 from survtrack.study.config import StudyConfig
 from survtrack.study.folds import outer_splits
 from survtrack.study.hiding import hidden, hiding_notes
+from survtrack.study.provenance import TASK_SOURCE
 from survtrack.study.results import at_times
 
 
@@ -34,6 +37,7 @@ class Plan:
     timeline: Timeline
     candidates: list[Candidate]
     notes: list[str]
+    source: str = TASK_SOURCE
 
     @property
     def lead_metric(self) -> str:
@@ -59,7 +63,7 @@ class Plan:
     def fingerprint(self) -> str:
         """Covers all that a task's result depends on, apart from its candidate."""
         return fingerprint(
-            [__version__, self.cohort.fingerprint, self.config.seed, self.config.inner_folds, self.timeline.horizon],
+            [self.cohort.fingerprint, self.config.seed, self.config.inner_folds, self.timeline.horizon],
             [self.config.sampler, self.config.inner_holdout],
             [(split.repeat, split.fold) for split in self.splits],
             np.array([split.is_test for split in self.splits]),
@@ -79,12 +83,15 @@ def make_plan(config: StudyConfig, cohort: Cohort | None = None) -> Plan:
     splits = [hidden(split, config, cohort) for split in outer_splits(config, cohort)]
     timeline, notes = _timeline(config, cohort), list(cohort.notes)
     candidates = build_candidates(config, cohort, timeline.taus, notes)
-    return Plan(config, cohort, splits, timeline, candidates, notes + hiding_notes(config, cohort, candidates))
+    labels = [candidate.label for candidate in candidates]
+    if config.choose and config.choose not in labels:
+        raise InputError(f"--choose {config.choose} names no model of this study. {suggestion(config.choose, labels)}")
+    notes += hiding_notes(config, cohort, candidates) + _pooling_notes(cohort)
+    return Plan(config, cohort, splits, timeline, candidates, notes)
 
 
-def write_pseudo_values(plan: Plan, folder: Path) -> None:
-    """Fill the cache: one table for each fold's training rows, and one for the whole cohort."""
-    folder.mkdir(parents=True, exist_ok=True)
+def pseudo_value_files(plan: Plan, folder: Path) -> Iterator[tuple[str, bytes]]:
+    """The names and contents of those that `folder` lacks: one for each fold's training rows, and one for all."""
     cohort, taus = plan.cohort, plan.timeline.taus
     if cohort.outcome.entry is not None:
         return
@@ -94,7 +101,7 @@ def write_pseudo_values(plan: Plan, folder: Path) -> None:
         if not path.exists():
             table = at_times("rmst", taus, cached_pseudo_rmst(y, taus))
             table.insert(0, "id", cohort.ids[rows])
-            write_parquet(path, table)
+            yield path.name, parquet_bytes(table)
 
 
 def _timeline(config: StudyConfig, cohort: Cohort) -> Timeline:
@@ -112,3 +119,11 @@ def _timeline(config: StudyConfig, cohort: Cohort) -> Timeline:
     if horizon <= y.origin:
         raise InputError(f"The horizon {horizon:g} is before anyone's entry. Set `horizon` above {y.origin:g}.")
     return Timeline(horizon, taus, likelihood_grid(y))
+
+
+def _pooling_notes(cohort: Cohort) -> list[str]:
+    clinical = cohort.features.drop(columns=list(cohort.omics))
+    subjects = subject_codes(len(cohort), cohort.groups)
+    categories = clinical.columns[~holds_numbers(clinical)]
+    pooled = [name for name in categories if RARE in pooled_labels(clinical[name], subjects).categories]
+    return [f"Labels of fewer than {FEWEST_SUBJECTS} subjects are pooled, in: {listed(pooled, 30)}."] if pooled else []

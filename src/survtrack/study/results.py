@@ -15,23 +15,22 @@ from survtrack.core.storage import check_format
 from survtrack.metrics.scorer import METRICS, Timeline
 
 MANIFEST = "study.yaml"
-_OWN_NAMES = (
-    MANIFEST, "scores.csv", "summary.csv", "comparisons.csv", "tuned.csv", "folds.parquet", "predictions.parquet",
-    "report.html", "model", "models", "paper", "pseudo_values", "tables", "tasks",
-)  # fmt: skip
+REPORT = "report.html"
+OWN_FILES = (
+    MANIFEST,
+    REPORT,
+    "scores.csv",
+    "summary.csv",
+    "comparisons.csv",
+    "tuned.csv",
+    "folds.parquet",
+    "predictions.parquet",
+)
 
 
 def at_times(prefix: str, times: Floats, values: Floats) -> pd.DataFrame:
     """`values` under column names such as survival_12."""
     return pd.DataFrame(values, columns=[f"{prefix}_{time:.15g}" for time in times])
-
-
-def refuse_own_file(path: Path) -> None:
-    """Keeps a command's --out off the files that a finished study wrote."""
-    path = path.resolve()
-    for folder in path.parents[:3]:
-        if (folder / MANIFEST).is_file() and path.relative_to(folder).parts[0] in _OWN_NAMES:
-            raise InputError(f"--out would overwrite the study's own {path.relative_to(folder)}. Give another file.")
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
@@ -126,3 +125,11 @@ class StudyResult:
 
 def load_results(folder: str | Path) -> StudyResult:
     return StudyResult(Path(folder))
+
+
+def study_config(folder: Path) -> dict[str, Any]:
+    """The settings of the study that a results folder, or a model's folder within one, belongs to."""
+    for place in (folder, *folder.resolve().parents[:2]):
+        if (place / MANIFEST).is_file():
+            return read_manifest(place)["config"]
+    return {}

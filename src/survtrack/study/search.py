@@ -14,6 +14,7 @@ from optuna.trial import FrozenTrial, TrialState
 from survtrack.core.storage import Storable
 from survtrack.metrics.scorer import METRICS
 from survtrack.study.optuna_space import as_scalar, distribution, enqueue, real_values
+from survtrack.study.pruning import RunningMeanPruner
 from survtrack.study.trial_scorer import TrialScorer
 
 _RANDOM_TRIALS = 6
@@ -63,7 +64,7 @@ def search(inner: TrialScorer, sampler: str = "tpe") -> SearchResult:
     study = optuna.create_study(
         direction=direction(inner.metric),
         sampler=RandomSampler(inner.seed) if sampler == "random" else tpe,
-        pruner=optuna.pruners.MedianPruner(n_startup_trials=_RANDOM_TRIALS),
+        pruner=RunningMeanPruner(_RANDOM_TRIALS),
     )
     distributions = {name: distribution(values) for name, values in candidate.space.items()}
     count = enqueue(study, candidate)

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_limits
 
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core import cache
-from survtrack.core.errors import plain_interrupts
+from survtrack.core.errors import InputError, plain_interrupts
 from survtrack.core.splits import Split
 from survtrack.core.storage import Storable
 from survtrack.metrics.scorer import Predictions, Scores
@@ -18,6 +18,7 @@ from survtrack.models.step import Records
 from survtrack.study.candidates import Candidate
 from survtrack.study.hiding import final_split, unlabeled_table
 from survtrack.study.plan import Plan
+from survtrack.study.provenance import TASK_SOURCE
 from survtrack.study.search import SearchResult, search
 from survtrack.study.trial_scorer import TrialScorer
 
@@ -59,6 +60,11 @@ class TaskFailure:
 
 
 def run_task(plan: Plan, task: Task, cache_folder: Path | None) -> TaskResult | TaskFailure:
+    if plan.source != TASK_SOURCE:
+        raise InputError(
+            "A worker has other survtrack code than the process that started the study. Install the same on every "
+            "worker, change none of it during the run, and run the command again."
+        )
     try:
         # One thread everywhere gives the same numbers for any number of workers.
         with plain_interrupts(), cache.reading_from(cache_folder), threadpool_limits(1):

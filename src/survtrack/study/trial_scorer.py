@@ -63,7 +63,8 @@ class TrialScorer:
         key = (split.fold, repr(settings))
         if key not in self._prepared:
             preparer = self.candidate.configured(settings, self.seed).new_preparer()
-            features = preparer.fit(self.table.iloc[split.train]).transform(self.table)
+            groups = None if self.groups is None else self.groups[split.train]
+            features = preparer.fit(self.table.iloc[split.train], groups=groups).transform(self.table)
             unlabeled = None if self.unlabeled is None else preparer.transform(self.unlabeled)
             everyone = TrainingSet(features, self.y, np.ones(len(self.y)), self.groups, unlabeled=unlabeled)
             self._prepared[key] = everyone[split.train], features[split.test]

@@ -9,8 +9,10 @@ import yaml
 
 from survtrack.core import storage
 from survtrack.core.errors import InputError
-from survtrack.core.files import write_csv, write_parquet, write_whole
-from survtrack.study.claims import require_empty
+from survtrack.core.files import csv_text, parquet_bytes, yaml_text
+from survtrack.core.ownership import OwnedFolder, Sharing
+from survtrack.study.origin import reopened
+from survtrack.study.results import OWN_FILES
 
 RECORD = "validation.yaml"
 TRAINING_COHORT = "This is the cohort that the model was trained on, so these scores are too good."
@@ -30,19 +32,23 @@ class Validation:
     def name(self) -> str:
         return f"{self.facts['model']} on {self.facts['cohort']}"
 
-    def save(self, folder: Path) -> None:
+    def save(self, folder: OwnedFolder) -> None:
         record = {"format": storage.FORMAT_VERSION, **self.facts, "notes": self.notes}
-        write_whole(folder / RECORD, yaml.safe_dump(record, sort_keys=False, allow_unicode=True))
-        write_csv(folder / "scores.csv", self.scores)
-        write_csv(folder / "risk_groups.csv", self.risk_groups)
-        write_parquet(folder / "predictions.parquet", self.predictions)
+        folder.write(RECORD, yaml_text(record), Sharing.ANYWHERE)
+        folder.write("scores.csv", csv_text(self.scores), Sharing.ANYWHERE)
+        folder.write("risk_groups.csv", csv_text(self.risk_groups), Sharing.ANYWHERE)
+        folder.write("predictions.parquet", parquet_bytes(self.predictions), Sharing.LOCALLY)
 
 
-def check_folder(folder: Path, facts: dict[str, Any]) -> None:
+def validation_folder(path: Path, facts: dict[str, Any]) -> OwnedFolder:
     """Only the same model's validation on the same cohort is replaced."""
-    if (folder / RECORD).is_file():
-        earlier = yaml.safe_load((folder / RECORD).read_bytes())
-        if any(earlier.get(key) != facts[key] for key in ("model_hash", "data_hash")):
-            raise InputError(f"{folder} holds a validation of another model or cohort. Give another --out.")
-    else:
-        require_empty(folder)
+    if not (path / RECORD).is_file():
+        folder = OwnedFolder(path)
+        folder.require_empty()
+        return folder
+    earlier = yaml.safe_load((path / RECORD).read_bytes())
+    if any(earlier.get(key) != facts[key] for key in ("model_hash", "data_hash")):
+        raise InputError(f"{path} holds a validation of another model or cohort. Give another --out.")
+    folder = reopened(path)
+    folder.require_free([RECORD, "risk_groups.csv", *OWN_FILES])
+    return folder

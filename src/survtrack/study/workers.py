@@ -13,7 +13,6 @@ from pathlib import Path
 
 import joblib
 
-import survtrack
 from survtrack.core.errors import InputError
 from survtrack.study.plan import Plan
 from survtrack.study.tasks import Task, TaskFailure, TaskResult, run_task
@@ -67,7 +66,7 @@ def on_dask(plan: Plan, tasks: list[Task], cache_folder: Path, address: str) -> 
     warnings.filterwarnings("ignore", "Sending large graph")
     batches = _batches(tasks)
     with client:
-        shared = client.submit(_received, pickle.dumps((plan, batches, cache_folder.resolve())), survtrack.__version__)
+        shared = client.submit(pickle.loads, pickle.dumps((plan, batches, cache_folder.resolve())))
         futures = {client.submit(_run_on_dask, shared, i, pure=False): batch for i, batch in enumerate(batches)}
         for future in distributed.as_completed(futures, loop=client.loop):
             batch = futures.pop(future)
@@ -105,12 +104,6 @@ def _end_with(parent: int) -> None:
         os._exit(1)
 
     threading.Thread(target=watch, daemon=True).start()
-
-
-def _received(pickled: bytes, version: str) -> _Shared:
-    if version != survtrack.__version__:
-        raise InputError(f"A Dask worker has survtrack {survtrack.__version__}. Install {version} on every worker.")
-    return pickle.loads(pickled)
 
 
 def _run_on_dask(shared: _Shared, number: int) -> _Results:

@@ -4,17 +4,16 @@ import logging
 import tempfile
 from collections.abc import Mapping
 from pathlib import Path
-from urllib.parse import urlparse
 
 from mlflow import MlflowClient
 
-from survtrack.core.files import file_hash
+from survtrack.core.errors import listed
+from survtrack.core.ownership import OwnedFolder, Sharing
 from survtrack.study.config import StudyConfig
 from survtrack.study.results import MANIFEST, StudyResult
-from survtrack.study.saved_model import MODEL_FOLDER, SavedModel
+from survtrack.study.saved_model import SavedModel
+from survtrack.tracking.store import artifact_folder
 
-_SUMMARIES = (MANIFEST, "*.csv", "report.html", "tables/*.csv", "paper/*")
-_PER_SUBJECT = ("*.parquet", "tables/*.parquet")
 _MODEL_HASH = "survtrack.model_hash"
 
 logger = logging.getLogger("survtrack")
@@ -22,40 +21,49 @@ logger = logging.getLogger("survtrack")
 
 def log_artifacts(
     client: MlflowClient, run_id: str, result: StudyResult, config: StudyConfig, tags: Mapping[str, str]
-) -> None:
-    """Subjects' rows, in a table or inside a model, leave this machine only if the config says so."""
-    location = client.get_run(run_id).info.artifact_uri
-    is_local = urlparse(location).scheme in ("", "file") and not client.tracking_uri.startswith("http")
-    may_hold_subjects = is_local or config.tracking.upload_patient_data
-    for pattern in _SUMMARIES + _PER_SUBJECT * may_hold_subjects:
-        for path in sorted(result.folder.glob(pattern)):
-            client.log_artifact(run_id, str(path), pattern.rpartition("/")[0] or None)
+) -> str | None:
+    """Returns what stood in the way of registering the model, if anything.
+
+    Only what survtrack wrote is sent. Subjects' rows, in a table or a model, leave this machine only if asked.
+    """
+    may_hold_subjects = bool(artifact_folder(client, run_id)) or config.tracking.upload_patient_data
+    sharings = (Sharing.ANYWHERE, Sharing.LOCALLY) if may_hold_subjects else (Sharing.ANYWHERE,)
+    for name in OwnedFolder(result.folder).files(*sharings):
+        client.log_artifact(run_id, str(result.folder / name), name.rpartition("/")[0] or None)
     if result.chosen is None:
-        return
-    if not may_hold_subjects and SavedModel.load(result.folder).pipeline.holds_training_rows():
-        logger.warning(
-            "%s holds training subjects' data, so it was not sent to the tracking server%s. "
-            "To send it, run the same command with tracking.upload_patient_data=true.",
-            result.chosen,
-            " or registered" if config.register_as else "",
+        return "no model could be chosen."
+    saved = SavedModel.load(result.folder)
+    if not may_hold_subjects and saved.pipeline.holds_training_rows():
+        obstacle = (
+            f"{result.chosen} holds training subjects' data, so it was not sent to the tracking server. "
+            "To send it, run the same command with tracking.upload_patient_data=true."
         )
-        return
-    model_hash = file_hash(result.folder / MODEL_FOLDER / "model.npz")[:16]
+        if not config.register_as:
+            logger.warning(obstacle)
+        return obstacle
     # A study that gains a better model logs it beside the old one, which a registered version may point to.
     place = f"models/{result.chosen.replace('+', '.')}"
-    _log_model(client, run_id, result.folder / MODEL_FOLDER, place)
+    _log_model(client, run_id, saved, place)
     client.set_tag(run_id, "survtrack.model_uri", f"runs:/{run_id}/{place}")
-    if config.register_as:
-        facts = {**tags, _MODEL_HASH: model_hash, "survtrack.model": result.chosen}
-        version = _register(client, config.register_as, run_id, f"{location}/{place}", facts)
-        logger.warning("Registered %s as models:/%s/%s.", result.chosen, config.register_as, version)
+    if not config.register_as:
+        return None
+    if not saved.pipeline.inputs() and not config.choose:
+        return (
+            f"the best model, {result.chosen}, uses no covariates. To register it, or another, run the same command "
+            f"with --choose and one of: {listed(result.means.index, 30)}."
+        )
+    facts = {**tags, _MODEL_HASH: saved.hash, "survtrack.model": result.chosen}
+    source = f"{client.get_run(run_id).info.artifact_uri}/{place}"
+    version = _register(client, config.register_as, run_id, source, facts)
+    logger.warning("Registered %s as models:/%s/%s.", result.chosen, config.register_as, version)
+    return None
 
 
-def _log_model(client: MlflowClient, run_id: str, model_folder: Path, place: str) -> None:
+def _log_model(client: MlflowClient, run_id: str, saved: SavedModel, place: str) -> None:
     from survtrack.tracking.serving import save_mlflow_model
 
     with tempfile.TemporaryDirectory() as scratch:
-        save_mlflow_model(model_folder, Path(scratch) / "model")
+        save_mlflow_model(saved, Path(scratch) / "model")
         client.log_artifacts(run_id, str(Path(scratch) / "model"), place)
 
 
@@ -70,11 +78,14 @@ def _register(client: MlflowClient, name: str, run_id: str, source: str, tags: d
 
 
 def download_study(client: MlflowClient, model_uri: str, folder: Path) -> None:
-    """The manifest and scores of the study behind `models:/NAME/VERSION` or `models:/NAME@ALIAS`."""
+    """The manifest and scores of the study behind `models:/NAME/VERSION`, `NAME/latest` or `NAME@ALIAS`."""
     reference = model_uri.removeprefix("models:/")
+    name, _, number = reference.partition("/")
     if "@" in reference:
         version = client.get_model_version_by_alias(*reference.split("@", 1))
+    elif number.lower() == "latest":
+        version = max(client.get_registered_model(name).latest_versions, key=lambda each: int(each.version))
     else:
-        version = client.get_model_version(*reference.partition("/")[::2])
-    for name in (MANIFEST, "scores.csv"):
-        client.download_artifacts(version.run_id, name, str(folder))
+        version = client.get_model_version(name, number)
+    for file in (MANIFEST, "scores.csv"):
+        client.download_artifacts(version.run_id, file, str(folder))

@@ -5,7 +5,7 @@ from survtrack.study.grid_results import GRID_MANIFEST, GridResult
 from survtrack.study.plan import Plan
 from survtrack.tracking.locations import tracking_uri
 from survtrack.tracking.runs import StudyRuns
-from survtrack.tracking.store import as_metrics
+from survtrack.tracking.store import artifact_folder, as_metrics
 
 _TESTS = ("difference", "low", "high", "wilcoxon_p", "holm_p")
 
@@ -31,6 +31,7 @@ class GridRuns(StudyRuns):
                     metrics += as_metrics({f"replication/{row.metric}": row.value}, now, row.replication)
                 self._log(run, metrics, dict(zip(keys, place, strict=True)), {"mlflow.parentRunId": self.parent})
                 self.client.set_terminated(run, "FINISHED")
+            artifact_folder(self.client, self.parent)
             for name in (GRID_MANIFEST, "scores.csv", "summary.csv", "comparisons.csv", "report.html"):
                 self.client.log_artifact(self.parent, str(result.folder / name))
             self.client.set_terminated(self.parent, "FAILED" if result.failures else "FINISHED")

@@ -7,12 +7,16 @@ import filelock
 import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
+from survtrack.core.git import ignore_file
+from survtrack.core.ownership import check_destination
 from survtrack.study.search import SearchResult, direction
 
 
 class Journal:
     def __init__(self, path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
+        check_destination(path, _is_journal)
+        ignore_file(path)
         optuna.logging.set_verbosity(optuna.logging.WARNING)
         lock: Any = _RepairingLock(path)  # Optuna does not export its lock interface.
         self.storage = JournalStorage(JournalFileBackend(str(path), lock))
@@ -45,3 +49,9 @@ class _RepairingLock:
 
     def release(self) -> None:
         self.lock.release()
+
+
+def _is_journal(path: Path) -> bool:
+    start = b'{"op_code"'
+    with path.open("rb") as file:
+        return start.startswith(file.read(len(start)))

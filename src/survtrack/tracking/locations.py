@@ -3,6 +3,8 @@
 import os
 import re
 from pathlib import Path
+from urllib.parse import urlparse
+from urllib.request import url2pathname
 
 from survtrack.study.config import TrackingConfig
 
@@ -12,7 +14,24 @@ def tracking_uri(config: TrackingConfig) -> str:
 
 
 def sqlite_file(uri: str) -> Path | None:
-    return Path(uri.removeprefix("sqlite:///")).resolve() if uri.startswith("sqlite:///") else None
+    if not uri.startswith("sqlite"):
+        return None
+    from sqlalchemy import make_url
+
+    url = make_url(uri)
+    name = url.database or ""
+    if url.query.get("uri"):
+        name = name.removeprefix("file:")
+    return Path(name).resolve() if name not in ("", ":memory:") else None
+
+
+def local_folder(location: str) -> Path | None:
+    """Where an artifact location lies, if on this machine."""
+    parts = urlparse(location)
+    # A drive letter passes for a scheme.
+    if len(parts.scheme) <= 1:
+        return Path(location)
+    return Path(url2pathname(parts.path)) if parts.scheme == "file" else None
 
 
 def without_credentials(text: str) -> str:

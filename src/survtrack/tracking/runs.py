@@ -3,10 +3,12 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import Any
 
 from mlflow.entities import Metric, Param, RunTag
 
+from survtrack.core.ownership import OwnedFolder, Sharing
 from survtrack.study.candidates import Candidate
 from survtrack.study.plan import Plan
 from survtrack.study.results import StudyResult
@@ -44,7 +46,8 @@ class StudyRuns:
         step = self.plan.splits.index(task.split)
         self._log(run, as_metrics(values | {"fold/seconds": result.seconds}, result.finished, step))
 
-    def finish(self, result: StudyResult) -> None:
+    def finish(self, result: StudyResult) -> str | None:
+        """Returns what stood in the way of registering the model, if anything."""
         now, means = self.last_finished, result.means
         for candidate in self.plan.candidates:
             label, run = candidate.label, self._child(candidate)
@@ -62,8 +65,10 @@ class StudyRuns:
                 as_metrics(means.loc[result.chosen].to_dict(), now),
                 tags={"survtrack.chosen": result.chosen},
             )
-        log_artifacts(self.client, self.parent, result, self.plan.config, self.tags)
-        self.client.set_terminated(self.parent, "FAILED" if result.failures else "FINISHED")
+        obstacle = log_artifacts(self.client, self.parent, result, self.plan.config, self.tags)
+        has_failed = result.failures or (obstacle and self.plan.config.register_as)
+        self.client.set_terminated(self.parent, "FAILED" if has_failed else "FINISHED")
+        return obstacle
 
     def end_unfinished(self) -> None:
         """Mark as killed every run of this study that is still open, those that a dead process left included."""
@@ -144,7 +149,7 @@ def _tests(result: StudyResult, model: str) -> dict[str, float]:
 def _from_tables(result: StudyResult, model: str, now: float) -> list[Metric]:
     """The means of any further table of `model`, `metric` and `value`, by `step` if it has one."""
     metrics = []
-    for path in sorted(result.folder.glob("tables/*.csv")):
+    for path in map(Path, OwnedFolder(result.folder).files(Sharing.ANYWHERE, within="tables/")):
         table = result.table(path.stem)
         if table is not None and {"model", "metric", "value"} <= set(table.columns):
             own = table.assign(step=table.get("step", 0))[table["model"] == model]

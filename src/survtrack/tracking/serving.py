@@ -2,6 +2,8 @@
 
 import importlib.metadata
 import json
+import shutil
+import tempfile
 import warnings
 from pathlib import Path
 from typing import Any
@@ -13,26 +15,36 @@ from mlflow.exceptions import MlflowException
 from mlflow.models import ModelSignature
 from mlflow.types import ParamSchema, ParamSpec
 
+from survtrack.compose.gate.allowances import Allowances
 from survtrack.core.errors import InputError
-from survtrack.study.saved_model import SavedModel
+from survtrack.prepare.columns import as_frame
+from survtrack.study.provenance import versions
+from survtrack.study.saved_model import CARD_FILE, MODEL_FOLDER, PIPELINE_FILE, SavedModel
 from survtrack.tracking.locations import without_credentials
 
-_PINNED = ("numpy", "pandas", "scipy", "scikit-learn", "mlflow")
+_PINNED = ("numpy", "pandas", "scipy", "scikit-learn", "numba", "xgboost", "torch", "torch-geometric", "mlflow")
 
 
-def save_mlflow_model(model_folder: Path, destination: Path) -> None:
+def save_mlflow_model(saved: SavedModel, destination: Path) -> None:
     """The signature has no input schema: MLflow's would refuse nulls, categoricals and integers for floats."""
-    times = SavedModel.load(model_folder).card["times"]
-    params = ParamSchema([ParamSpec("times", "double", times, (-1,)), ParamSpec("time_unit", "string", "")])
+    params = [ParamSpec("times", "double", saved.card.times, (-1,)), ParamSpec("time_unit", "string", "")]
+    params += [ParamSpec(name, "boolean", False) for name in Allowances.model_fields]
+    pins = [f"{name}=={version.partition('+')[0]}" for name, version in versions().items() if name in _PINNED]
     # An example would be a real subject's row.
     warnings.filterwarnings("ignore", ".*An input example was not provided")
-    mlflow.pyfunc.save_model(
-        str(destination),
-        loader_module=__name__,
-        data_path=str(model_folder),
-        signature=ModelSignature(params=params),
-        pip_requirements=[*_own_requirement(), *(f"{name}=={importlib.metadata.version(name)}" for name in _PINNED)],
-    )
+    with tempfile.TemporaryDirectory() as scratch:
+        # The model's folder may hold the user's files too.
+        files = Path(scratch, MODEL_FOLDER)
+        files.mkdir()
+        for name in (PIPELINE_FILE, CARD_FILE):
+            shutil.copyfile(saved.file.with_name(name), files / name)
+        mlflow.pyfunc.save_model(
+            str(destination),
+            loader_module=__name__,
+            data_path=str(files),
+            signature=ModelSignature(params=ParamSchema(params)),
+            pip_requirements=[*_own_requirement(), *pins],
+        )
 
 
 class ServedModel:
@@ -40,18 +52,22 @@ class ServedModel:
         self.saved = saved
 
     def predict(self, subjects: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        params = params or {}
-        # MLflow's `inputs` format wraps each value in an array.
-        is_table = isinstance(subjects, pd.DataFrame)
-        table = subjects if is_table else pd.DataFrame(subjects).map(lambda value: np.asarray(value).item())
+        params, card = params or {}, self.saved.card
+        allowed = Allowances.model_validate({name: params[name] for name in Allowances.model_fields if name in params})
         try:
-            predicted = self.saved.predict(
-                table, params.get("times", self.saved.card["times"]), params.get("time_unit")
-            )
+            table = as_frame(subjects, self.saved.pipeline.preparer_.columns_)
+            if isinstance(subjects, list | dict):
+                # MLflow's `inputs` format wraps each value in an array.
+                table = table.map(lambda value: np.asarray(value).item())
+            model = self.saved.allowing(allowed)
+            predicted = model.predict(table, params.get("times", card.times), params.get("time_unit")).table
         except InputError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
-        if self.saved.card["id_column"] in table:
-            predicted.insert(0, "id", table[self.saved.card["id_column"]].to_numpy())
+        if card.id_column in table:
+            predicted.insert(0, "id", table[card.id_column].to_numpy())
+        if (predicted["problem"] != "").any():
+            # JSON has no NaN.
+            return predicted.astype(object).where(predicted.notna(), None)
         return predicted
 
 

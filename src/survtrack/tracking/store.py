@@ -13,7 +13,9 @@ import filelock
 from mlflow import MlflowClient
 from mlflow.entities import Metric
 
-from survtrack.tracking.locations import sqlite_file
+from survtrack.core.git import ignore_file, ignore_folder
+from survtrack.tracking.locations import local_folder, sqlite_file
+from survtrack.tracking.moving import ARTIFACTS, follow_move
 
 # Without this tag, the UI opens an experiment on its page for language models.
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
@@ -25,24 +27,51 @@ def open_client(uri: str) -> MlflowClient:
     # By default MLflow waits minutes for a server that is down.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
+    database = sqlite_file(uri)
     with _one_at_a_time(uri):
-        if (database := sqlite_file(uri)) and not database.exists():
+        if database:
+            ignore_file(database)
+        if database and not database.exists():
             _create_database(database)
-        return MlflowClient(uri, registry_uri=uri)
+        client = MlflowClient(uri, registry_uri=os.environ.get("MLFLOW_REGISTRY_URI") or uri)
+        if database:
+            follow_move(database)
+    return client
 
 
 def experiment_id(client: MlflowClient, name: str) -> str:
     """Artifacts of a new experiment in a SQLite store go beside the database."""
     with _one_at_a_time(client.tracking_uri):
-        if found := client.get_experiment_by_name(name):
+        found = client.get_experiment_by_name(name)
+        if found and found.lifecycle_stage == "active":
             return found.experiment_id
+        if found:
+            _free_name(client, found.experiment_id, name)
         database = sqlite_file(client.tracking_uri)
-        return client.create_experiment(name, (database.parent / "mlartifacts").as_uri() if database else None, _KIND)
+        return client.create_experiment(name, (database.parent / ARTIFACTS).as_uri() if database else None, _KIND)
+
+
+def artifact_folder(client: MlflowClient, run_id: str) -> Path | None:
+    """Where a run's artifacts go, if that is on this machine. Git is told to ignore it."""
+    if client.tracking_uri.startswith("http"):
+        return None
+    folder = local_folder(client.get_run(run_id).info.artifact_uri)
+    if folder:
+        # A run's are in STORE/RUN/artifacts.
+        ignore_folder(folder.parents[1] if folder.parents[1].name == ARTIFACTS else folder.parent)
+    return folder
 
 
 def as_metrics(values: Mapping[str, float], seconds: float, step: int = 0) -> list[Metric]:
     """MLflow would clip infinity, so only finite values are kept."""
     return [Metric(key, value, int(seconds * 1000), step) for key, value in values.items() if math.isfinite(value)]
+
+
+def _free_name(client: MlflowClient, deleted: str, name: str) -> None:
+    """A deleted experiment keeps its name, and only a live one can be renamed."""
+    client.restore_experiment(deleted)
+    client.rename_experiment(deleted, f"{name} (deleted, id {deleted})")
+    client.delete_experiment(deleted)
 
 
 @contextlib.contextmanager

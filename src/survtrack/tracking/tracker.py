@@ -26,6 +26,8 @@ class Tracker:
         self.plan, self.manifest = plan, manifest
         self.runs: StudyRuns | None = None
         self.journal: Journal | None = None
+        # What stands in the way of registering the model, until that is done.
+        self.obstacle: str | None = "MLflow could not be written. Once it can, run the same command again."
 
     def __enter__(self) -> Self:
         if self.plan.config.tracking.enabled:
@@ -55,7 +57,7 @@ class Tracker:
     def finish(self, result: StudyResult) -> None:
         with self._guarding("runs"):
             if self.runs:
-                self.runs.finish(result)
+                self.obstacle = self.runs.finish(result)
 
     @contextmanager
     def _guarding(self, target: str) -> Iterator[None]:

@@ -8,7 +8,7 @@ from mlflow.entities import Param
 from survtrack.study.config import TrackingConfig
 from survtrack.study.validation import RECORD, Validation
 from survtrack.tracking.locations import tracking_uri
-from survtrack.tracking.store import as_metrics, experiment_id, open_client
+from survtrack.tracking.store import artifact_folder, as_metrics, experiment_id, open_client
 
 # None of these holds a row for each subject.
 _ARTIFACTS = (RECORD, "scores.csv", "risk_groups.csv", "report.html")
@@ -25,6 +25,7 @@ def log_validation(validation: Validation, folder: Path, config: TrackingConfig)
         values |= {row.metric: row.value, f"{row.metric}_low": row.low, f"{row.metric}_high": row.high}
     metrics = as_metrics(values, time.time())
     client.log_batch(run, metrics, [Param(key, str(value)) for key, value in validation.facts.items()])
+    artifact_folder(client, run)
     for name in _ARTIFACTS:
         client.log_artifact(run, str(folder / name))
     client.set_terminated(run)

@@ -8,26 +8,46 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from survtrack.compose.gate.allowances import Allowances
+from survtrack.compose.gate.gate import ROW_REMEDY
+from survtrack.compose.pipeline import Pipeline
 from survtrack.core import cache, storage
+from survtrack.core.arrays import Array, Integers
 from survtrack.core.errors import InputError, suggestion
-from survtrack.core.files import write_csv
+from survtrack.core.files import csv_text, write_whole
+from survtrack.core.git import ignore_folder
+from survtrack.core.ownership import Sharing
 from survtrack.core.splits import Split, group_codes
+from survtrack.data.config import DataConfig
+from survtrack.data.recipe import Recipe
 from survtrack.explain.subject import explain_subject
 from survtrack.report.explanations import explanation_section
 from survtrack.report.figures import styled
 from survtrack.report.held_out import HeldOut
-from survtrack.report.page import write_page
+from survtrack.report.page import page_html
 from survtrack.report.subject import subject_sections
 from survtrack.report.wording import cohort_sentence
 from survtrack.study.candidates import Candidate
+from survtrack.study.destinations import check_out, is_page
 from survtrack.study.folds import fold_table
+from survtrack.study.hiding import final_split
 from survtrack.study.loading import load_config
+from survtrack.study.origin import reopened
 from survtrack.study.plan import Plan, make_plan
 from survtrack.study.results import MANIFEST, StudyResult
+from survtrack.study.saved_model import MODEL_FOLDER, PIPELINE_FILE
 from survtrack.study.tasks import Task, TaskResult, fit_task
 from survtrack.workflows.analyses import explanations
+from survtrack.workflows.predict import read_new_subjects
 
 FOLDER = "explanations"
+
+
+@dataclass(frozen=True)
+class SubjectPage:
+    path: Path
+    grade: str
+    notes: list[str]
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,44 +81,85 @@ class Explainer:
     def write_model_page(self, out: Path | None) -> Path:
         """The page, with its tables in a folder of the same name."""
         label, asked = self.candidate.label, self.plan.config.analyses.get("explanations")
+        path = self._destination(out, label)
         options = explanations.Options.parsed(asked if isinstance(asked, dict) else {}, "analyses.explanations")
         with cache.reading_from(self.result.folder / "pseudo_values"), threadpool_limits(1):
             fits = [(s, fit_task(self.plan, Task(self.candidate, s), self._tuned(s))) for s in self.plan.splits]
             tables = explanations.explain(self.plan, label, fits, options)
         if not tables:
             raise InputError(f"{label} kept no column in any fold, so there is nothing to explain.")
-        path = out or self.result.folder / FOLDER / f"{label}.html"
         with styled():
             section = explanation_section(tables, self.result.time_unit)
-        write_page(path, f"{self.result.name}: {label}", cohort_sentence(self.result), [section])
-        for name, table in tables.items():
-            if "id" not in table:
-                write_csv(self.result.folder / FOLDER / label / f"{name}.csv", table)
+        copies = {
+            f"{FOLDER}/{label}/{name}.csv": csv_text(table) for name, table in tables.items() if "id" not in table
+        }
+        reopened(self.result.folder).offer(copies, Sharing.NOWHERE)
+        write_whole(path, page_html(f"{self.result.name}: {label}", cohort_sentence(self.result), [section]))
         return path
 
-    def write_subject_page(self, subject: str, out: Path | None) -> tuple[Path, str]:
-        """The page and the risk grade, from a model fitted without the subject's group."""
+    def write_subject_page(
+        self, subject: str, new: DataConfig | None, allowed: Allowances, out: Path | None
+    ) -> SubjectPage:
+        """For a subject of the `new` table, or else of the study, by a model fitted without the subject's group."""
         cohort, label = self.plan.cohort, self.candidate.label
-        matches = np.flatnonzero(cohort.ids.astype(str) == subject)
-        if len(matches) != 1:
-            column = f"column {cohort.id_column!r}" if cohort.id_column else "the id column of folds.parquet"
-            raise InputError(
-                f"{len(matches) or 'No'} subjects have the id {subject!r}. Give one that stands once in {column}."
-            )
-        row, group = matches[0], group_codes(len(cohort), cohort.groups)
-        tested = next((split for split in self.plan.splits if split.is_test[row]), self.plan.splits[0])
-        split = replace(tested, is_test=tested.is_test | (group == group[row]))
-        times = self.plan.timeline.taus.clip(max=self.plan.timeline.horizon)
+        safe_id = re.sub(r"[^\w.-]", lambda match: f"%{ord(match[0]):02X}", subject)
+        path = self._destination(out, f"{label}-{'new-' if new else ''}subject-{safe_id}", new)
+        times = np.unique(self.plan.timeline.taus.clip(max=self.plan.timeline.horizon))
+        notes: list[str] = []
         with cache.reading_from(self.result.folder / "pseudo_values"), threadpool_limits(1):
-            model = fit_task(self.plan, Task(self.candidate, split), self._tuned(tested))
-            found = explain_subject(model, cohort, split.train, row, np.unique(times), self.plan.config.seed)
-        name = re.sub(r"[^\w.-]", lambda match: f"%{ord(match[0]):02X}", subject)
-        path = out or self.result.folder / FOLDER / f"{label}-subject-{name}.html"
+            if new:
+                model, train = self._on_all_rows(), final_split(self.plan.config, cohort).train
+                recipe = Recipe.parsed(cohort.recipe, "The cohort's recipe")
+                ids, table = read_new_subjects(model, recipe, new, notes)
+                row = _row_of(subject, ids, str(new.table))
+            else:
+                if allowed.standardise:
+                    raise InputError("--standardise is for a TABLE of new subjects. The study's own need none.")
+                own = _row_of(
+                    subject, cohort.ids, f"column {cohort.id_column!r}" if cohort.id_column else "folds.parquet"
+                )
+                model, train = self._without(own)
+                model.learn_profile(cohort.features.iloc[train])
+                recipe, table, row = None, cohort.features.iloc[[own]], 0
+            admitted = model.gate(recipe, allowed).admit(table)
+            if problem := admitted.problems[row]:
+                raise InputError(f"Subject {subject} gets no prediction: {problem}. {ROW_REMEDY}")
+            values = table.iloc[[row]].astype(object).iloc[0]
+            found = explain_subject(
+                model, cohort, train, admitted.features[[row]], values, times, self.plan.config.seed
+            )
         with styled():
-            sections = subject_sections(found, HeldOut.of(self.result, label), np.unique(times), self.result.time_unit)
-        source = f"Model {label} of the study {self.result.name}, fitted on {len(split.train):,} other subjects."
-        write_page(path, f"Subject {subject}", source, sections)
-        return path, found.grade
+            sections = subject_sections(found, HeldOut.of(self.result, label), times, self.result.time_unit)
+        source = f"Model {label} of the study {self.result.name}, fitted on {len(train):,} other subjects."
+        if imputed := admitted.imputed[row]:
+            source += f" Of this subject's inputs, {imputed:,} were missing and are imputed."
+        write_whole(path, page_html(f"Subject {subject}", source, sections))
+        return SubjectPage(path, found.grade, notes + admitted.notes)
+
+    def _without(self, row: int) -> tuple[Pipeline, Integers]:
+        """The model of the fold that tested the row, and its training rows."""
+        cohort, splits = self.plan.cohort, self.plan.splits
+        group = group_codes(len(cohort), cohort.groups)
+        tested = next((split for split in splits if split.is_test[row]), splits[0])
+        split = replace(tested, is_test=tested.is_test | (group == group[row]))
+        return fit_task(self.plan, Task(self.candidate, split), self._tuned(tested)), split.train
+
+    def _on_all_rows(self) -> Pipeline:
+        if self.candidate.label != self.result.chosen:
+            raise InputError(
+                f"New subjects are explained by the saved model, {self.result.chosen}. Leave out --model, or run the "
+                f"study's command again with --choose {self.candidate.label}."
+            )
+        return storage.load(self.result.folder / MODEL_FOLDER / PIPELINE_FILE, Pipeline)
+
+    def _destination(self, out: Path | None, stem: str, new: DataConfig | None = None) -> Path:
+        path = out or self.result.folder / FOLDER / f"{stem}.html"
+        if path.suffix.lower() not in (".html", ".htm"):
+            raise InputError(f"--out {path} must end in .html.")
+        check_out(path, is_page, self.plan.config.model_dump(), new and new.model_dump())
+        if out is None:
+            ignore_folder(self.result.folder)
+        return path
 
     def _tuned(self, split: Split) -> dict[str, object]:
         """By the recorded hash of the settings, which a later release's defaults would not give."""
@@ -107,3 +168,12 @@ class Explainer:
         if not path.is_file():
             raise InputError(f"The saved fits in {self.result.folder} are missing. Run the study again.")
         return storage.load(path, TaskResult).search.params
+
+
+def _row_of(subject: str, ids: Array, source: str) -> int:
+    matches = np.flatnonzero(ids.astype(str) == subject)
+    if len(matches) != 1:
+        raise InputError(
+            f"{len(matches) or 'No'} subjects have the id {subject!r}. Give one that stands once in {source}."
+        )
+    return int(matches[0])

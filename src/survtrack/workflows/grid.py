@@ -10,7 +10,7 @@ from tqdm import tqdm
 from survtrack.core.cache import fingerprint
 from survtrack.report.grid import write_grid_report
 from survtrack.study.config import StudyConfig
-from survtrack.study.execution import Executor
+from survtrack.study.execution import Executor, reuse_notes
 from survtrack.study.grid import replications
 from survtrack.study.grid_results import GridResult, claimed_grid
 from survtrack.study.plan import Plan, make_plan
@@ -29,11 +29,13 @@ def run_grid(config: StudyConfig, out: str | Path | None, progress: bool = True)
     rows: list[dict[str, Any]] = []
     failures: dict[str, str] = {}
     finished = 0.0
-    with claimed_grid(folder, config) as manifest:
+    notes: list[str] = []
+    reused: list[Task] = []
+    with claimed_grid(folder, config, notes) as (files, manifest):
         for place, single in tqdm(cohorts, unit="cohort", smoothing=0, leave=False, disable=not progress):
             plan = make_plan(single)
             tasks = [Task(candidate, split) for candidate in plan.candidates for split in plan.splits]
-            arrived = dict(Executor(plan, folder / "tasks" / plan.fingerprint, folder).run(tasks))
+            arrived = dict(Executor(plan, files, folder, f"tasks/{plan.fingerprint}", reused).run(tasks))
             for task in tasks:
                 if isinstance(done := arrived[task], TaskResult) and task.split:
                     at = place | {"model": task.candidate.label, "repeat": task.split.repeat, "fold": task.split.fold}
@@ -42,9 +44,9 @@ def run_grid(config: StudyConfig, out: str | Path | None, progress: bool = True)
                 elif not isinstance(done, TaskResult):
                     where = ", ".join(f"{key} {value}" for key, value in place.items())
                     failures.setdefault(task.candidate.label, f"{where}, {done.message}")
-        result = GridResult(folder, manifest, pd.DataFrame(rows), failures)
-        result.write()
-        write_grid_report(result, folder / "report.html")
+        result = GridResult(folder, manifest, pd.DataFrame(rows), failures, notes + reuse_notes(reused))
+        result.write(files)
+        write_grid_report(result, files)
         if config.tracking.enabled:
             _track(first, result, finished)
     return result

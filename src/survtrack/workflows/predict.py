@@ -1,40 +1,56 @@
 """Use a study's saved model."""
 
-from dataclasses import dataclass
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from survtrack.compose.gate.allowances import Allowances
+from survtrack.compose.gate.gate import ROW_REMEDY
 from survtrack.compose.pipeline import Pipeline
-from survtrack.core.arrays import as_times
+from survtrack.core.arrays import Array, as_times
 from survtrack.core.errors import InputError
+from survtrack.core.files import csv_text, write_whole
 from survtrack.data.config import DataConfig
 from survtrack.data.reading import read_subjects
-from survtrack.study.saved_model import SavedModel
+from survtrack.data.recipe import Recipe
+from survtrack.study.destinations import check_out, is_predictions
+from survtrack.study.results import study_config
+from survtrack.study.saved_model import Predicted, SavedModel
 
 
-@dataclass(frozen=True, eq=False)
-class Predicted:
-    table: pd.DataFrame
-    notes: list[str]
-
-
-def load_model(folder: str | Path) -> Pipeline:
+def load_model(
+    folder: str | Path, *, standardise: bool = False, allow_shift: bool = False, fill_missing: bool = False
+) -> Pipeline:
     """The chosen pipeline of a results folder, or of its `model` folder. It takes the raw columns."""
-    return SavedModel.load(Path(folder)).pipeline
+    allowed = Allowances(standardise=standardise, allow_shift=allow_shift, fill_missing=fill_missing)
+    return SavedModel.load(Path(folder), allowed).pipeline
 
 
-def predict_table(folder: Path, data: DataConfig, times: ArrayLike) -> Predicted:
+def write_predictions(folder: Path, data: DataConfig, times: ArrayLike, allowed: Allowances, out: Path) -> Predicted:
     """Each subject's id, risk and survival. `times` are in `data.time_unit` if given, else the model's."""
-    saved = SavedModel.load(folder)
+    check_out(out, is_predictions, data.model_dump(), study_config(folder))
+    saved = SavedModel.load(folder, allowed)
     saved.own_times(as_times(times, "--times"), data.time_unit)
     unit = data.time_unit or saved.pipeline.time_unit_ or "the unit of the training table"
-    notes = [f"Model {saved.card['model']}; times are in {unit}."]
-    ids, table = read_subjects(data, saved.pipeline.preparer_.levels_, notes, saved.card.get("recipe"))
+    notes = [f"Model {saved.card.model}; times are in {unit}."]
+    ids, table = read_new_subjects(saved.pipeline, saved.card.recipe, data, notes)
     try:
         predicted = saved.predict(table, times, data.time_unit)
     except InputError as error:
         raise InputError(f"{data.table}: {error}") from None
-    predicted.insert(0, "id", ids)
-    return Predicted(predicted, notes + saved.unseen_levels(table))
+    predicted.table.insert(0, "id", ids)
+    write_whole(out, csv_text(predicted.table))
+    notes += predicted.notes
+    if count := (predicted.table["problem"] != "").sum():
+        notes.append(f"{count:,} of {len(ids):,} rows get no prediction, and their `problem` says why. {ROW_REMEDY}")
+    return replace(predicted, notes=notes)
+
+
+def read_new_subjects(
+    model: Pipeline, recipe: Recipe | None, data: DataConfig, notes: list[str]
+) -> tuple[Array, pd.DataFrame]:
+    """A model that was not trained from a file has no recipe, but still knows which columns hold labels."""
+    levels = {name: category.labels for name, category in model.preparer_.categories_.items()}
+    return read_subjects(data, recipe or Recipe(levels=levels), notes)

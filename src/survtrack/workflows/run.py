@@ -11,12 +11,12 @@ from tqdm import tqdm
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core import cache
 from survtrack.core.errors import InputError
-from survtrack.core.files import write_whole
+from survtrack.core.ownership import Sharing
 from survtrack.data.cohort import Cohort
 from survtrack.report.page import write_report
 from survtrack.study.caveats import score_notes
 from survtrack.study.comparison import Comparison
-from survtrack.study.execution import Executor
+from survtrack.study.execution import Executor, reuse_notes
 from survtrack.study.folder import ResultsFolder
 from survtrack.study.grid_results import GridResult
 from survtrack.study.loading import load_config
@@ -26,6 +26,14 @@ from survtrack.study.tasks import Task, TaskFailure, TaskResult
 from survtrack.tracking.tracker import Tracker
 from survtrack.workflows.analysis import Finished, choose_analyses, recorded_tables, run_analyses
 from survtrack.workflows.grid import run_grid
+
+
+class NotRegisteredError(RuntimeError):
+    """The study finished, and `result` is whole, but the model that was to be registered was not."""
+
+    def __init__(self, message: str, result: StudyResult) -> None:
+        super().__init__(message)
+        self.result = result
 
 
 def run_study(
@@ -52,7 +60,7 @@ def run_plan(plan: Plan, out: str | Path | None, progress: bool = True) -> Study
     analyses = choose_analyses(plan)
     folder = ResultsFolder(Path(out) if out else _default_folder(plan), plan)
     with folder.claimed(), cache.reading_from(folder.pseudo_values):
-        executor = Executor(plan, folder.tasks, folder.pseudo_values)
+        executor = Executor(plan, folder.files, folder.pseudo_values)
         # Going fold by fold mixes quick and slow models, which keeps the estimate of time left steady.
         slowest_first = sorted(plan.candidates, key=lambda candidate: not candidate.is_slow)
         tasks = [Task(candidate, split) for split in plan.splits for candidate in slowest_first]
@@ -68,17 +76,25 @@ def run_plan(plan: Plan, out: str | Path | None, progress: bool = True) -> Study
             }
             comparison = Comparison(plan, results)
             folder.write_tables(results, comparison)
-            chosen, model = _refit(comparison.best(), executor, ledger)
+            chosen, model = _refit(_to_save(plan, comparison), executor, ledger)
             refitted = partial(_refitted, executor, ledger)
             finished = Finished(plan, results, chosen, model, score_notes(plan, results), refitted, executor)
             tables = run_analyses(analyses, finished, ledger.failures)
             folder.write_extra_tables(recorded_tables(ledger.results) | tables)
             folder.write_extra_models(finished.extra_models)
-            folder.finish(chosen, ledger.failures, finished.notes)
+            folder.finish(chosen, ledger.failures, finished.notes + reuse_notes(executor.reused))
             result = StudyResult(folder.path)
-            write_report(result, folder.path / "report.html")
+            write_report(result, folder.files)
             tracker.finish(result)
+    if plan.config.register_as and tracker.obstacle:
+        raise NotRegisteredError(f"Nothing was registered as {plan.config.register_as}: {tracker.obstacle}", result)
     return result
+
+
+def _to_save(plan: Plan, comparison: Comparison) -> str | None:
+    if plan.config.choose:
+        return plan.config.choose if plan.config.choose in comparison.scores else None
+    return comparison.best()
 
 
 @dataclass
@@ -94,15 +110,15 @@ class _Ledger:
     def record(self, arrivals: Iterable[tuple[Task, TaskResult | TaskFailure]]) -> None:
         for task, result in arrivals:
             label = task.candidate.label
-            error_file = self.folder.tasks / f"{label}.error.txt"
+            error_file = f"tasks/{label}.error.txt"
             if isinstance(result, TaskResult):
                 self.results[task] = result
                 self.tracker.add_task(task, result)
                 if label not in self.failures:
-                    error_file.unlink(missing_ok=True)
+                    self.folder.files.remove(error_file)
             elif label not in self.failures:
                 self.failures[label] = result.message
-                write_whole(error_file, result.details)
+                self.folder.files.offer({error_file: result.details}, Sharing.NOWHERE)
             self.bar.set_postfix_str(f"{label}, {task.place}", refresh=False)
             self.bar.update()
 

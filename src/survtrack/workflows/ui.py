@@ -10,11 +10,15 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import psutil
+
 from survtrack.core.errors import InputError
+from survtrack.core.git import ignore_file
 from survtrack.study.config import TrackingConfig
 from survtrack.tracking.locations import sqlite_file, tracking_uri, without_credentials
 
 HOST = "127.0.0.1"
+_SECONDS_TO_STOP = 10
 _DASHBOARD = """
 import sys, optuna_dashboard
 from optuna.storages.journal import JournalFileBackend, JournalStorage
@@ -37,7 +41,9 @@ def serve(config: TrackingConfig, mlflow_port: int, optuna_port: int, announce: 
     for port in commands:
         if _is_listening(port):
             raise InputError(f"Port {port} is in use. Choose another with --mlflow-port or --optuna-port.")
+    page = _runs_page(uri, config.experiment)
     Path(config.journal).touch()
+    ignore_file(Path(config.journal))
     # The URI goes by the environment, since any user of the machine can read a command line.
     environment = os.environ | {"MLFLOW_BACKEND_STORE_URI": uri, "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"}
     for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
@@ -48,7 +54,8 @@ def serve(config: TrackingConfig, mlflow_port: int, optuna_port: int, announce: 
             servers.append(subprocess.Popen([sys.executable, *command], env=environment, start_new_session=True))
             stack.callback(_stop, servers[-1])
         _wait(servers, lambda: all(map(_is_listening, commands)))
-        announce(f"MLflow  {without_credentials(uri) if is_remote else f'http://{HOST}:{mlflow_port}'}")
+        address = without_credentials(uri).rstrip("/") if is_remote else f"http://{HOST}:{mlflow_port}"
+        announce(f"MLflow  {address}{page}")
         announce(f"Optuna  http://{HOST}:{optuna_port}\nCtrl-C stops both.")
         _wait(servers, lambda: False)
 
@@ -66,7 +73,25 @@ def _is_listening(port: int) -> bool:
 
 
 def _stop(server: subprocess.Popen) -> None:
-    """MLflow's server starts a child, so its whole process group is ended."""
-    with contextlib.suppress(ProcessLookupError):
-        os.killpg(server.pid, signal.SIGTERM)
+    """MLflow's server starts children, which must end with it."""
+    family = []
+    with contextlib.suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(server.pid)
+        family = [*parent.children(recursive=True), parent]
+    for process in family:
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.terminate()
     server.wait()
+    psutil.wait_procs(family, _SECONDS_TO_STOP)
+
+
+def _runs_page(uri: str, experiment: str) -> str:
+    """MLflow's front page is that for language models, and shows no runs."""
+    from survtrack.tracking.store import open_client
+
+    try:
+        found = open_client(uri).get_experiment_by_name(experiment)
+    except Exception as error:
+        raise InputError(f"MLflow's store cannot be read: {without_credentials(str(error))}") from None
+    place = f"/{found.experiment_id}/runs" if found and found.lifecycle_stage == "active" else ""
+    return f"/#/experiments{place}?workflowType=machine_learning"

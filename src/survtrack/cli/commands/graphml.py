@@ -16,9 +16,11 @@ def execute(options: argparse.Namespace) -> None:
 
     from survtrack.core.files import write_whole
     from survtrack.report.gene_network import gene_graph, network_methods
+    from survtrack.study.destinations import check_out, is_gene_network
     from survtrack.study.results import load_results
 
     result, buffer = load_results(options.folder), io.BytesIO()
+    check_out(options.out, is_gene_network, result.manifest["config"])
     graph = gene_graph(result, options.method or [*network_methods(result), "pearson"][0])
     nx.write_graphml(graph, buffer)
     write_whole(options.out, buffer.getvalue())

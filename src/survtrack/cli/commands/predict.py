@@ -3,13 +3,7 @@
 import argparse
 from pathlib import Path
 
-from survtrack.cli.options import add_data_options, data_config
-from survtrack.core.errors import InputError
-
-_READING = (
-    "omics", "id", "time_unit", "source", "where", "encoding", "sep", "sheet", "decimal", "date_order", "missing",
-    "sample_types",
-)  # fmt: skip
+from survtrack.cli.options import READING_OPTIONS, add_allowances, add_data_options, allowances, data_config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -17,18 +11,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", metavar="TABLE", help="the subjects, with the columns used in training")
     parser.add_argument("--times", required=True, help="such as 12,24; in the study's unit unless --time-unit says")
     parser.add_argument("--out", metavar="FILE.csv", type=Path, required=True, help="where to write")
-    add_data_options(parser, only=_READING)
+    add_data_options(parser, only=READING_OPTIONS)
+    add_allowances(parser)
 
 
 def execute(options: argparse.Namespace) -> None:
-    from survtrack.core.files import write_csv
-    from survtrack.study.results import refuse_own_file
-    from survtrack.workflows.predict import predict_table
+    from survtrack.workflows.predict import write_predictions
 
-    refuse_own_file(options.out)
-    data = data_config(options)
-    if options.out.resolve() in [Path(source).resolve() for source in (data.table, data.omics) if source]:
-        raise InputError(f"--out would overwrite the input {options.out}. Give another file.")
-    predicted = predict_table(options.folder, data, options.times.split(","))
-    write_csv(options.out, predicted.table)
-    print(*predicted.notes, f"Wrote {len(predicted.table):,} predictions to {options.out}.", sep="\n")
+    times = options.times.split(",")
+    predicted = write_predictions(options.folder, data_config(options), times, allowances(options), options.out)
+    count = (predicted.table["problem"] == "").sum()
+    print(*predicted.notes, f"Wrote {count:,} predictions to {options.out}.", sep="\n")

@@ -12,6 +12,6 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> None:
-    from survtrack.study.plan import write_pseudo_values
+    from survtrack.workflows.stages import write_pseudo_values
 
     write_pseudo_values(study_plan(options), options.out)

@@ -11,11 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> None:
-    from survtrack.report.page import write_report
     from survtrack.study.results import load_results
-    from survtrack.workflows.stages import write_metrics
+    from survtrack.workflows.report import redraw_report
 
-    result = load_results(options.folder)
-    write_report(result, options.out or result.folder / "report.html")
-    if options.metrics:
-        write_metrics(result, options.metrics)
+    redraw_report(load_results(options.folder), options.out, options.metrics)

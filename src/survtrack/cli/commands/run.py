@@ -21,9 +21,13 @@ def execute(options: argparse.Namespace) -> int:
 
     from survtrack.report.verdict import verdict
     from survtrack.report.wording import cohort_sentence, score_table
-    from survtrack.workflows.run import run_plan
+    from survtrack.workflows.run import NotRegisteredError, run_plan
 
-    result = run_plan(plan, options.out)
+    unregistered = None
+    try:
+        result = run_plan(plan, options.out)
+    except NotRegisteredError as error:
+        result, unregistered = error.result, error
     print(f"\n{result.name}: {cohort_sentence(result)}\n")
     if not result.summary.empty:
         print(score_table(result).rename_axis(None).to_string(), end="\n\n")
@@ -38,7 +42,9 @@ def execute(options: argparse.Namespace) -> int:
         details = result.folder / "tasks" / f"{model}.error.txt"
         where = f" (details: {details})" if details.exists() else ""
         print(f"survtrack: {model} failed in {message}{where}", file=sys.stderr)
-    return 1 if result.failures else 0
+    if unregistered:
+        print(f"survtrack: {unregistered}", file=sys.stderr)
+    return 1 if result.failures or unregistered else 0
 
 
 def _execute_grid(config: StudyConfig, out: str | None) -> int:
@@ -49,6 +55,8 @@ def _execute_grid(config: StudyConfig, out: str | None) -> int:
     print(f"\n{result.name}: {grid_sentence(result)}")
     for experiment in result.summary["experiment"].unique():
         print(f"\nExperiment {experiment}\n{error_table(result, experiment).to_string(index=False)}")
+    for note in result.notes:
+        print(note)
     print(f"\nReport   {result.folder / 'report.html'}")
     for model, message in result.failures.items():
         print(f"survtrack: {model} failed in {message}", file=sys.stderr)

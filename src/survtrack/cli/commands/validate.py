@@ -4,16 +4,10 @@ import argparse
 from pathlib import Path
 from typing import get_args
 
-from survtrack.cli.options import add_data_options, given_options
+from survtrack.cli.options import add_allowances, add_data_options, allowances, given_options
 from survtrack.core.errors import InputError
 from survtrack.core.units import TimeUnit
 from survtrack.data.config import DataConfig
-
-_ALLOWANCES = {
-    "standardise": "scale each gene within this cohort, as another platform needs",
-    "fill_missing": "treat the model's columns that this cohort lacks as missing",
-    "allow_shift": "go on although values lie far from those of training",
-}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,8 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", metavar="TABLE", help="the other cohort, with its outcomes")
     parser.add_argument("overrides", metavar="KEY=VALUE", nargs="*", help="horizon, seed or a tracking key")
     parser.add_argument("--out", metavar="DIR2", type=Path, required=True, help="the folder to write")
-    for name, text in _ALLOWANCES.items():
-        parser.add_argument(f"--{name.replace('_', '-')}", action="store_true", help=text)
+    add_allowances(parser)
     parser.add_argument("--training-unit", choices=get_args(TimeUnit), help="if the study was run without --time-unit")
     add_data_options(parser, only=set(DataConfig.model_fields) - {"table"})
 
@@ -41,8 +34,7 @@ def execute(options: argparse.Namespace) -> None:
     from survtrack.report.validation_page import cohort_line, headline, score_lines
     from survtrack.workflows.validate import validate
 
-    allowed = {name: getattr(options, name) for name in _ALLOWANCES}
-    found = validate(options.folder, config, options.out, options.training_unit, **allowed)
+    found = validate(options.folder, config, options.out, allowances(options), options.training_unit)
     print(*found.notes, f"\n{found.name}: {cohort_line(found)}\n", sep="\n")
     print(score_lines(found).set_index("Score").rename_axis(None).to_string(), end="\n\n")
     print(f"{headline(found)}\n\nReport   {options.out / 'report.html'}")

@@ -1,15 +1,15 @@
 """Separated text straight to a float32 matrix. A general reader builds a column for every sample, and is slower."""
 
 import numpy as np
-from numba import njit
 
 from survtrack.core.arrays import Array
+from survtrack.core.kernels import compiled
 
 _POWERS = 10.0 ** np.arange(23)
 _NEWLINE, _QUOTE, _MINUS, _ZERO, _N, _A = (ord(character) for character in '\n"-0NA')
 
 
-@njit(cache=True)
+@compiled()
 def parse_block(
     text: Array, sep: int, mark: int, slots: Array, values: Array, cells: Array, places: Array
 ) -> tuple[int, int, int, int, int]:
@@ -74,7 +74,7 @@ def parse_block(
     return row, line, copied, size, 0
 
 
-@njit(cache=True)
+@compiled()
 def _with_exponent(text: Array, at: np.uint64, value: float) -> tuple[np.uint64, float]:
     """The position after an exponent such as e-05, and the value scaled by it. Neither moves if there is none."""
     end, exponent = np.int64(at) + 1, 0

@@ -2,13 +2,13 @@
 
 from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from survtrack.core.arrays import Floats
+from survtrack.core.kernels import compiled
 
 # Sums may be reordered, but infinities and NaN keep their meaning.
-kernel = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"})
+kernel = compiled(error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"})
 
 # A term's fields. It adds COEFFICIENT * (shape - CENTRE) * SCALE to the score. SECOND is -1 if it has one column.
 SHAPE, FIRST, SECOND, ANGLE, KNOT, SECOND_KNOT, CENTRE, SCALE, COEFFICIENT = range(9)

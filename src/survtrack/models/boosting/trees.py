@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 from survtrack.core.arrays import Floats
 from survtrack.core.space import Dimension, Range
 from survtrack.core.training import Features, TrainingSet
+from survtrack.models.boosting.loading import load_booster
 from survtrack.models.early_stopping import StagedScorer, Stages
 
 if TYPE_CHECKING:
@@ -66,10 +67,8 @@ class BoostedTrees(StagedScorer):
 
     def booster(self) -> "Booster":
         """The fitted trees, on the prepared columns."""
-        import xgboost
-
         if not hasattr(self, "_booster"):
-            self._booster = xgboost.Booster({"nthread": 1}, model_file=bytearray(self.trees_))
+            self._booster = load_booster(self.trees_)
         return self._booster
 
     def _stages(self, training: TrainingSet, held_out: TrainingSet) -> Stages:

@@ -65,7 +65,7 @@ class ANN(TimeClassifier):
         asked = math.ceil((~is_validation).sum() / self.batch_size)
         n_batches = min(asked, self.max_batches or asked)
         marginal = marginal_curve(y, data.weights)
-        with seeded(seed):
+        with seeded(seed, self.device):
             shares = class_probabilities(marginal.survival(edges))
             learner = ClassLearner(
                 perceptron([x.shape[1], *self.hidden_layer_sizes], self.activation, self.dropout, shares),

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Annotated, ClassVar, Literal
 
-import numba
 import numpy as np
 from pydantic import Field, PositiveInt
 
 from survtrack.core.arrays import Array, Floats, Integers
+from survtrack.core.kernels import compiled
 from survtrack.core.space import Dimension, Range
 from survtrack.core.splits import bootstrap_rows
 from survtrack.core.training import TrainingSet
@@ -53,7 +53,7 @@ class ForestClassifier(WeightedClassifier):
         return _leaf_sums(rows, self.roots_, self.children_, self.feature_, self.threshold_, self.shares_)
 
 
-@numba.njit(cache=True)
+@compiled()
 def _leaf_sums(
     x: Array, roots: Integers, children: Integers, feature: Integers, threshold: Floats, shares: Floats
 ) -> Floats:

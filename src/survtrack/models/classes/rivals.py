@@ -10,6 +10,7 @@ from scipy.special import softmax
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.space import Dimension, Range
 from survtrack.core.training import TrainingSet
+from survtrack.models.boosting.loading import load_booster
 from survtrack.models.classes.weighted import WeightedClassifier
 
 # XGBoost's default of 256 makes a wide table eight times slower.
@@ -64,9 +65,7 @@ class BoostingClassifier(WeightedClassifier):
         self.booster_ = np.frombuffer(xgboost.train(settings, rows, self.n_estimators).save_raw(), np.uint8)
 
     def _votes(self, x: Floats) -> Floats:
-        import xgboost
-
-        return xgboost.Booster({"nthread": 1}, model_file=bytearray(self.booster_)).inplace_predict(x)
+        return load_booster(self.booster_).inplace_predict(x)
 
 
 class NeighboursClassifier(WeightedClassifier):

@@ -2,10 +2,10 @@
 
 from typing import NamedTuple, Self
 
-import numba
 import numpy as np
 
 from survtrack.core.arrays import Floats, Integers
+from survtrack.core.kernels import compiled
 from survtrack.core.outcome import Outcome
 
 
@@ -36,7 +36,7 @@ class RiskSets(NamedTuple):
         return float(-self.deaths @ np.log(self.deaths))
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _over_risk_sets(sets: RiskSets, values: Floats) -> Floats:
     """At each event time, the sum of `values` over those at risk."""
     sums = np.zeros(len(sets.deaths) + 1)
@@ -49,7 +49,7 @@ def _over_risk_sets(sets: RiskSets, values: Floats) -> Floats:
     return sums[1:]
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def evaluate(sets: RiskSets, linear: Floats) -> tuple[float, Floats, Floats, Floats]:
     """The log-likelihood, its gradient, each subject's risk w exp(linear), and the risk sets' sums of that."""
     n, top = len(linear), -np.inf
@@ -72,7 +72,7 @@ def evaluate(sets: RiskSets, linear: Floats) -> tuple[float, Floats, Floats, Flo
     return value, gradient, risk, faced
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def information_times(sets: RiskSets, gradient: Floats, risk: Floats, faced: Floats, vector: Floats) -> Floats:
     """Minus the Hessian, at the point where `evaluate` gave the three arrays, times `vector`."""
     product = np.empty(len(vector))
@@ -88,7 +88,7 @@ def information_times(sets: RiskSets, gradient: Floats, risk: Floats, faced: Flo
     return product
 
 
-@numba.njit(cache=True)
+@compiled()
 def log_likelihoods(sets: RiskSets, linears: Floats) -> Floats:
     values = np.empty(len(linears))
     for k in range(len(linears)):

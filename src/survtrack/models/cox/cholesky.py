@@ -1,12 +1,12 @@
 """A Cholesky factor L that gains and loses rows, in the top left corner of a larger array."""
 
-import numba
 import numpy as np
 
 from survtrack.core.arrays import Floats
+from survtrack.core.kernels import compiled
 
 # Sums may be reordered, so that they use vector instructions.
-kernel = numba.njit(cache=True, error_model="numpy", fastmath={"reassoc", "contract"})
+kernel = compiled(error_model="numpy", fastmath={"reassoc", "contract"})
 
 _LEAST_PIVOT = 1e-10
 

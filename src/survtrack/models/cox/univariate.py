@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 from scipy.special import ndtr
 
 from survtrack.core.arrays import Floats, Integers
+from survtrack.core.kernels import compiled
 from survtrack.core.outcome import Outcome
 from survtrack.models.cox.partial_likelihood import PartialLikelihood
 
@@ -51,7 +51,7 @@ def univariate_cox(x: Floats, y: Outcome, weights: Floats) -> UnivariateFits:
         return UnivariateFits(coef, np.maximum(information, 0) ** -0.5)
 
 
-@numba.njit(cache=True, error_model="numpy")
+@compiled(error_model="numpy")
 def _step(coef: Floats, score: Floats, information: Floats, low: Floats, high: Floats) -> float:
     """Move `coef`, bisecting where Newton would leave the bracket. Returns the longest move, in standard errors."""
     longest = 0.0
@@ -68,7 +68,7 @@ def _step(coef: Floats, score: Floats, information: Floats, low: Floats, high: F
     return longest
 
 
-@numba.njit(cache=True, error_model="numpy", fastmath={"contract"})
+@compiled(error_model="numpy", fastmath={"contract"})
 def _accumulate(sums: Floats, x: Floats, ratios: Floats, row: int, weight: float) -> None:
     for j in range(x.shape[1]):
         risk = weight * ratios[row, j]
@@ -77,7 +77,7 @@ def _accumulate(sums: Floats, x: Floats, ratios: Floats, row: int, weight: float
         sums[2, j] += risk * x[row, j] * x[row, j]
 
 
-@numba.njit(cache=True, error_model="numpy", fastmath={"contract"})
+@compiled(error_model="numpy", fastmath={"contract"})
 def _derivatives(
     x: Floats,
     ratios: Floats,

@@ -6,8 +6,9 @@ import numba
 import numpy as np
 
 from survtrack.core.arrays import Array, Flags, Integers
+from survtrack.core.kernels import compiled
 
-kernel = numba.njit(cache=True, nogil=True, error_model="numpy")
+kernel = compiled(nogil=True, error_model="numpy")
 # A call counts references to each array that it passes, which costs as much as a small node's rows do.
 inlined = numba.njit(inline="always", error_model="numpy")
 

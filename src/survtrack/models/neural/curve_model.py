@@ -117,7 +117,7 @@ class CurveModel(SurvivalModel):
         self.family_, loss = objective(data, self.loss, self.taus_)
         held_out = holdout(data.outcome, data.groups, 0.0 if epochs else self.validation_fraction, seed).is_test
         settings = {name: getattr(self, name) for name in ("learning_rate", "weight_decay", "patience")}
-        with seeded(seed):
+        with seeded(seed, self.device):
             learner = RMSTLearner(self._network(), subjects, loss, data.weights, held_out, **settings)
             learner.run(epochs or self.max_epochs, self.device)
         self.ran_out_ |= learner.epochs == self.max_epochs

@@ -3,6 +3,9 @@
 import itertools
 import logging
 import math
+import multiprocessing
+import os
+import re
 import signal
 import warnings
 from collections.abc import Iterable, Iterator
@@ -78,11 +81,9 @@ def train_until_stopped(learner: Learner, device: str) -> None:
 
 
 def _new_trainer(device: str, max_steps: int) -> pl.Trainer:
-    if device == "cuda" and not torch.cuda.is_available():
-        raise InputError("device=cuda was asked for, but torch finds no GPU. Use device=cpu.")
     return pl.Trainer(
         accelerator=device,
-        devices=1,
+        devices=[own_card()] if device == "cuda" else 1,
         max_steps=max_steps,
         logger=False,
         enable_checkpointing=False,
@@ -95,16 +96,30 @@ def _new_trainer(device: str, max_steps: int) -> pl.Trainer:
 
 
 @contextmanager
-def seeded(seed: int) -> Iterator[None]:
+def seeded(seed: int, device: str = "cpu") -> Iterator[None]:
     """Seed torch and hold it to one thread, on which sums are repeatable. The caller's state is put back."""
-    threads = torch.get_num_threads()
+    threads, cards = torch.get_num_threads(), [own_card()] if device == "cuda" else []
     torch.set_num_threads(1)
     try:
-        with torch.random.fork_rng(devices=[]):
+        with torch.random.fork_rng(devices=cards):
             torch.default_generator.manual_seed(seed)
+            # Each GPU has a generator of its own.
+            for card in cards:
+                with torch.cuda.device(card):
+                    torch.cuda.manual_seed(seed)
             yield
     finally:
         torch.set_num_threads(threads)
+
+
+def own_card() -> int:
+    """Worker processes take the GPUs in turn, by the number in their names, or else by their process id."""
+    if not torch.cuda.is_available():
+        raise InputError("device=cuda was asked for, but torch finds no GPU. Use device=cpu.")
+    if multiprocessing.parent_process() is None:
+        return torch.cuda.current_device()
+    numbers = re.findall(r"\d+", multiprocessing.current_process().name)
+    return (int(numbers[-1]) if numbers else os.getpid()) % torch.cuda.device_count()
 
 
 @contextmanager

@@ -1,9 +1,9 @@
 """The squared hinge loss over all comparable pairs, in n log n time."""
 
-import numba
 import numpy as np
 
 from survtrack.core.arrays import Floats, Integers
+from survtrack.core.kernels import compiled
 from survtrack.core.outcome import Outcome
 
 
@@ -30,7 +30,7 @@ class RankingLoss:
         return float(as_earlier.sum() / self.total + gradient @ risk) / 2, gradient
 
 
-@numba.njit(cache=True)
+@compiled()
 def _slack_sums(risk: Floats, order: Integers, weights: Floats, key: Integers, limit: Integers) -> Floats:
     """For each j, the sum of weights[i] max(0, 1 - risk[i] + risk[j]) over those i with key[i] <= limit[j].
 

@@ -4,11 +4,13 @@ import math
 
 import pandas as pd
 
+from survtrack.core.privacy import FEWEST_SUBJECTS
 from survtrack.report.blocks import Section, Table
 from survtrack.report.wording import p_value
 from survtrack.study.results import StudyResult
 
 ORDER = 6
+_HIDDEN = "*"
 
 
 def section(result: StudyResult) -> Section | None:
@@ -24,6 +26,8 @@ def section(result: StudyResult) -> Section | None:
         shown[heading] = [_summary(row, side) for _, row in table.iterrows()]
     shown["Missing"] = table["missing"].map(_percent).where(is_first, "")
     caption = "Mean (standard deviation), or count (share of those with a value), before imputation. "
+    if (shown == _HIDDEN).any(axis=None):
+        caption += f"A star hides a figure about fewer than {FEWEST_SUBJECTS} subjects, or one that would reveal it. "
     if table["test"].any():
         shown["p"] = table["p"].map(p_value).where(is_first, "")
         shown["Test"] = table["test"].where(is_first, "")
@@ -42,10 +46,12 @@ def section(result: StudyResult) -> Section | None:
 
 def _summary(row: pd.Series, side: str) -> str:
     count, mean, sd = (row[f"{side}_{part}"] for part in ("n", "mean", "sd"))
+    if math.isnan(count):
+        return _HIDDEN
     if math.isnan(mean):
         return "-"
     if row["level"]:
-        return f"{count:,} ({_percent(mean)})"
+        return f"{count:,.0f} ({_percent(mean)})"
     decimals = max(2 - math.floor(math.log10(row["all_sd"])), 0)
     # A year takes no comma.
     form = f"{',' * int(abs(row['all_mean']) >= 10_000)}.{decimals}f"
@@ -53,4 +59,6 @@ def _summary(row: pd.Series, side: str) -> str:
 
 
 def _percent(share: float) -> str:
+    if math.isnan(share):
+        return _HIDDEN
     return f"{share:.1%}" if share else "0%"

@@ -14,7 +14,7 @@ def section(result: StudyResult) -> Section:
         "Outcomes": ", ".join(f"{count:,} {kind}" for kind, count in manifest["cohort"]["censoring"].items() if count),
         "Data hash": manifest["cohort"]["hash"],
         "Seed": manifest["config"]["seed"],
-        "Git commit": manifest["git_commit"] or "none",
+        "Git commit": ", then resumed at ".join([manifest["git_commit"] or "none", *manifest.get("resumed_at", [])]),
         "Versions": ", ".join(f"{name} {version}" for name, version in manifest["versions"].items()),
     }
     caption = "To run the study again and check its scores: survtrack reproduce RESULTS_FOLDER"

@@ -7,10 +7,11 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from survtrack.core.arrays import Flags, Floats
+from survtrack.core.arrays import Flags, Floats, Integers
 from survtrack.core.errors import InputError, listed, suggestion
+from survtrack.core.privacy import RARE, is_few, subject_codes
 from survtrack.core.settings import Settings, Several
-from survtrack.prepare.columns import holds_numbers, labels, numbers
+from survtrack.prepare.columns import holds_numbers, labels, numbers, pooled_labels
 from survtrack.stats.group_tests import ancova_p, chi_square_p
 from survtrack.study.plan import Plan
 from survtrack.workflows.analysis import Finished
@@ -43,15 +44,17 @@ def check(plan: Plan, options: Options) -> None:
 def run(finished: Finished, options: Options) -> dict[str, pd.DataFrame]:
     cohort = finished.plan.cohort
     clinical, event = cohort.features.drop(columns=list(cohort.omics)), cohort.outcome.event
-    rows = []
+    subjects, rows = subject_codes(len(cohort), cohort.groups), []
     for name, is_number in zip(clinical, holds_numbers(clinical), strict=True):
         column = clinical[name]
         covariates = options.covariates_for.get(name, options.covariates)
         # A column that others are adjusted for is itself compared plainly.
         adjusting = cohort.features[[] if name in covariates else covariates]
         is_quantity = is_number and column.nunique() > 2
-        found = _number(column, event, adjusting) if is_quantity else _category(column, event)
-        rows += [{"column": name, "missing": column.isna().mean()} | row for row in found]
+        found = _number(column, event, adjusting, subjects) if is_quantity else _category(column, event, subjects)
+        is_missing = column.isna().to_numpy()
+        is_telling = is_few(subjects[is_missing]) or is_few(subjects[~is_missing])
+        rows += [{"column": name, "missing": np.nan if is_telling else is_missing.mean()} | row for row in found]
     if not rows:
         return {}
     table = pd.DataFrame(rows)
@@ -65,35 +68,53 @@ def _sides(event: Flags) -> dict[str, Flags]:
     return {"all": np.ones_like(event), "event": event, "censored": ~event}
 
 
-def _number(column: pd.Series, event: Flags, adjusting: pd.DataFrame) -> Iterator[dict[str, Any]]:
+def _number(column: pd.Series, event: Flags, adjusting: pd.DataFrame, subjects: Integers) -> Iterator[dict[str, Any]]:
     values = pd.Series(numbers(column.to_frame())[:, 0])
     test = f"ANCOVA on {listed(adjusting.columns)}" if adjusting.shape[1] else "ANOVA"
     row = {"level": "", "test": test, "p": ancova_p(values.to_numpy(), event, _design(adjusting))}
-    for side, rows in _sides(event).items():
-        row |= {
-            f"{side}_n": values[rows].count(),
-            f"{side}_mean": values[rows].mean(),
-            f"{side}_sd": values[rows].std(),
-        }
-    yield row
+    sides = {side: rows & values.notna().to_numpy() for side, rows in _sides(event).items()}
+    small = {side for side, rows in sides.items() if is_few(subjects[rows])}
+    # Either side would give the other away, by subtraction.
+    hidden = small | {"event", "censored"} if small else small
+    for side, rows in sides.items():
+        figures = {"n": values[rows].count(), "mean": values[rows].mean(), "sd": values[rows].std()}
+        row |= {f"{side}_{name}": np.nan if side in hidden else figure for name, figure in figures.items()}
+    yield row | {"p": np.nan} if hidden else row
 
 
-def _category(column: pd.Series, event: Flags) -> Iterator[dict[str, Any]]:
-    """`mean` is the level's share of the rows that have a value. Rare levels are shown as one, but tested apart."""
-    texts = np.asarray(labels(column))
-    counts = pd.DataFrame(
-        {side: pd.Series(texts[rows & (texts != "")]).value_counts() for side, rows in _sides(event).items()}
-    )
-    counts = counts.fillna(0).astype(int).sort_index()
-    p, is_sparse = chi_square_p(counts[["event", "censored"]].to_numpy())
-    if len(counts) > _MOST_LEVELS:
-        rare = counts["all"].nsmallest(len(counts) - _MOST_LEVELS + 1).index
-        counts = pd.concat([counts.drop(rare), counts.loc[rare].sum().to_frame(f"{len(rare)} other levels").T])
-    for level, shares in (counts / counts.sum()).iterrows():
+def _category(column: pd.Series, event: Flags, subjects: Integers) -> Iterator[dict[str, Any]]:
+    """`mean` is a level's share of the rows with a value. The least common are shown as one, but tested apart."""
+    texts = pd.Series(np.asarray(pooled_labels(column, subjects))).replace("", None)
+    p, is_sparse = chi_square_p(pd.crosstab(texts, event).reindex(columns=[True, False], fill_value=0).to_numpy())
+    sizes = texts.value_counts().sort_index()
+    if sizes.empty:
+        return
+    if len(sizes) > _MOST_LEVELS:
+        least = sizes.nsmallest(len(sizes) - _MOST_LEVELS + 1).index
+        texts = texts.mask(texts.isin(least), f"{len(least)} other levels")
+    order = sorted(texts.dropna().unique(), key=lambda level: (level not in sizes.index or level == RARE, level))
+    members = {
+        (level, side): rows & (texts == level).to_numpy() for level in order for side, rows in _sides(event).items()
+    }
+    counts = pd.Series({cell: rows.sum() for cell, rows in members.items()}, dtype=float).unstack().loc[order]
+    is_small = pd.Series({cell: is_few(subjects[rows]) for cell, rows in members.items()}).unstack().loc[order]
+    is_hidden = _hidden_cells(is_small, counts["all"])
+    shares = (counts / counts.sum()).mask(is_hidden)
+    counts = counts.mask(is_hidden)
+    for level in order:
         row = {"level": level, "test": "chi-square, sparse" if is_sparse else "chi-square", "p": p}
-        for side in counts:
-            row |= {f"{side}_n": counts.loc[level, side], f"{side}_mean": shares[side], f"{side}_sd": np.nan}
+        for side in _sides(event):
+            row |= {f"{side}_n": counts.loc[level, side], f"{side}_mean": shares.loc[level, side], f"{side}_sd": np.nan}
         yield row
+
+
+def _hidden_cells(is_small: pd.DataFrame, sizes: pd.Series) -> pd.DataFrame:
+    """A small cell takes with it those from which it could be worked out: its neighbour, and another level's pair."""
+    is_split_hidden = is_small.any(axis=1)
+    named = sizes.index[is_split_hidden].drop(RARE, errors="ignore")
+    if len(named) == is_split_hidden.sum() == 1 and len(sizes) > 1:
+        is_split_hidden[sizes[~is_split_hidden].idxmin()] = True
+    return is_small.assign(event=is_split_hidden, censored=is_split_hidden)
 
 
 def _design(covariates: pd.DataFrame) -> Floats:

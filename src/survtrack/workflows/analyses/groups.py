@@ -6,10 +6,12 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from survtrack.core.arrays import Integers
 from survtrack.core.errors import InputError, suggestion
 from survtrack.core.outcome import Outcome
+from survtrack.core.privacy import FEWEST_SUBJECTS, is_few, subject_codes
 from survtrack.core.settings import Settings, Several
-from survtrack.prepare.columns import holds_numbers, labels
+from survtrack.prepare.columns import holds_numbers, pooled_labels
 from survtrack.stats.group_curves import group_curves
 from survtrack.stats.log_rank import log_rank
 from survtrack.stats.parametric.families import FamilyName
@@ -52,8 +54,16 @@ def run(finished: Finished, options: Options) -> dict[str, pd.DataFrame]:
     if finished.plan.cohort.groups is not None:
         finished.notes.append("Bands and log-rank tests take rows as independent, so with grouped rows they overstate.")
     hypothesis, curves, tests = Hypothesis(options.family, rounding=Rounding.seen_in(y)), [], []
+    subjects = subject_codes(len(y), finished.plan.cohort.groups)
     for name in columns:
-        groups = _grouped(table[name], options.bands.get(name))
+        groups = _grouped(table[name], options.bands.get(name), subjects)
+        # A curve of a few subjects would show when each had the event.
+        is_shown = ~groups.isin([group for group in groups.categories if is_few(subjects[groups == group])])
+        if not is_shown.all():
+            finished.notes.append(f"Curves by {name} leave out any group of fewer than {FEWEST_SUBJECTS} subjects.")
+        if not is_shown.any():
+            continue
+        y, groups = finished.plan.cohort.outcome[is_shown], groups[is_shown]
         own = group_curves(y, groups).assign(family=options.family, fitted=np.nan)
         for group, rows in own.groupby("group"):
             own.loc[rows.index, "fitted"] = _fitted(hypothesis, y[groups == group], rows["time"].to_numpy())
@@ -63,6 +73,8 @@ def run(finished: Finished, options: Options) -> dict[str, pd.DataFrame]:
         verdict = {"statistic": test.statistic, "degrees_of_freedom": test.degrees_of_freedom, "p": test.p}
         tests.append(pd.DataFrame({"column": name} | counts | verdict))
         curves.append(pd.DataFrame({"column": name, **own}))
+    if not curves:
+        return {}
     return {"group_curves": pd.concat(curves, ignore_index=True), "group_tests": pd.concat(tests, ignore_index=True)}
 
 
@@ -72,7 +84,7 @@ def _fitted(hypothesis: Hypothesis, y: Outcome, times: np.ndarray) -> np.ndarray
     return hypothesis.fit(y).distribution().survival_given(times, y.origin)
 
 
-def _grouped(column: pd.Series, bands: list[float] | None) -> pd.Categorical:
+def _grouped(column: pd.Series, bands: list[float] | None, subjects: Integers) -> pd.Categorical:
     """Numbers go into bands, quartiles unless they are ages. A category's rarest levels are pooled."""
     if bands or (holds_numbers(column.to_frame())[0] and column.nunique() > _FEW_VALUES):
         values = column.to_numpy(float, na_value=np.nan)
@@ -82,7 +94,7 @@ def _grouped(column: pd.Series, bands: list[float] | None) -> pd.Categorical:
         between = [f"{low:g} to under {high:g}" for low, high in pairwise(cuts)]
         names = [f"under {cuts[0]:g}", *between, f"{cuts[-1]:g} or more", "missing"]
         return pd.Categorical.from_codes(np.where(np.isnan(values), len(cuts) + 1, np.digitize(values, cuts)), names)
-    texts = pd.Series(labels(column), dtype=str).replace("", "missing")
+    texts = pd.Series(pooled_labels(column, subjects), dtype=str).replace("", "missing")
     counts = texts.value_counts()
     if len(counts) > _MOST_GROUPS:
         texts = texts.where(texts.isin(counts.index[: _MOST_GROUPS - 1]), "all others")

@@ -27,7 +27,7 @@ def by_default(plan: Plan) -> bool:
 def run(finished: Finished, options: Options) -> dict[str, pd.DataFrame]:
     cohort = finished.plan.cohort
     clinical = cohort.features.drop(columns=list(cohort.omics))
-    preparer = Preparer().fit(clinical)
+    preparer = Preparer().fit(clinical, groups=cohort.groups)
     features, y = preparer.transform(clinical), cohort.outcome
     if not 0 < _EVENTS_PER_TERM * len(features.names) <= y.event.sum():
         finished.notes.append(f"Hazard ratios are left out: {y.event.sum()} events for {len(features.names)} terms.")
@@ -41,12 +41,13 @@ def run(finished: Finished, options: Options) -> dict[str, pd.DataFrame]:
     # A round step near the column's spread, so that its ratio neither hugs 1 nor explodes.
     step = 10 ** np.round(np.log10(scale))
     log_ratio, margin = model.coef_ * step / scale, stats.norm.isf(0.025) * errors * step / scale
+    references = {name: category.levels[0] for name, category in preparer.categories_.items()}
     table = pd.DataFrame(
         {
             "column": features.sources,
             "term": features.names,
             "per": step,
-            "reference": [preparer.levels_.get(source, [None])[0] for source in features.sources],
+            "reference": [references.get(source) for source in features.sources],
             "hazard_ratio": np.exp(log_ratio),
             "low": np.exp(log_ratio - margin),
             "high": np.exp(log_ratio + margin),

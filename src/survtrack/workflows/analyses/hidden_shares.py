@@ -46,11 +46,11 @@ def _hiding(plan: Plan, share: float) -> Plan:
 def _run(finished: Finished, plan: Plan, labels: list[str]) -> dict[str, list[TaskResult]]:
     """Searches run again too: settings that were tuned on more outcomes would carry those over."""
     assert finished.executor is not None
-    folder = finished.executor.task_folder / f"hidden-{plan.fingerprint}"
+    within = f"tasks/hidden-{plan.fingerprint}"
     tasks = [
         Task(candidate, split) for split in plan.splits for candidate in plan.candidates if candidate.label in labels
     ]
-    arrived = dict(replace(finished.executor, plan=plan, task_folder=folder).run(tasks))
+    arrived = dict(replace(finished.executor, plan=plan, within=within).run(tasks))
     results: dict[str, list[TaskResult]] = {label: [] for label in labels}
     for task in tasks:
         result = arrived[task]

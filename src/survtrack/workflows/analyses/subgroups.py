@@ -6,11 +6,13 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
+from survtrack.core.arrays import Integers
 from survtrack.core.errors import InputError, suggestion
+from survtrack.core.privacy import is_few, subject_codes
 from survtrack.core.settings import Settings, Several
 from survtrack.core.splits import Split, bootstrap_rows
 from survtrack.metrics.scorer import METRICS
-from survtrack.prepare.columns import labels
+from survtrack.prepare.columns import pooled_labels
 from survtrack.stats.paired import Estimate, corrected_t, from_bootstrap
 from survtrack.study.plan import Plan
 from survtrack.workflows.analysis import Finished
@@ -29,17 +31,20 @@ def check(plan: Plan, options: Options) -> None:
     for name in options.columns:
         if name not in features:
             raise InputError(f"analyses.subgroups: {name!r} is no feature. {suggestion(name, list(features))}")
-        if _levels(features[name]).nunique() > _MOST_LEVELS:
+        if _levels(features[name], subject_codes(len(features), plan.cohort.groups)).nunique() > _MOST_LEVELS:
             raise InputError(f"analyses.subgroups: {name!r} has more than {_MOST_LEVELS} levels. Merge some.")
 
 
 def run(finished: Finished, options: Options) -> dict[str, pd.DataFrame]:
     cohort, rows = finished.plan.cohort, []
     tested = np.any([split.is_test for split in finished.plan.splits], axis=0)
+    subjects = subject_codes(len(cohort), cohort.groups)
     for name in options.columns:
-        levels = _levels(cohort.features[name])
+        levels = _levels(cohort.features[name], subjects)
         for level in levels.cat.remove_unused_categories().cat.categories:
             member = (levels == level).to_numpy() & tested
+            if is_few(subjects[member]):
+                continue
             counts = {"subjects": member.sum(), "events": cohort.outcome.event[member].sum()}
             for model in finished.results:
                 for metric in ("c_index", finished.plan.lead_metric):
@@ -49,13 +54,13 @@ def run(finished: Finished, options: Options) -> dict[str, pd.DataFrame]:
     return {"subgroups": pd.DataFrame(rows)}
 
 
-def _levels(column: pd.Series) -> pd.Series:
+def _levels(column: pd.Series, subjects: Integers) -> pd.Series:
     """A quantity is cut into thirds."""
     if pd.api.types.is_numeric_dtype(column) and column.nunique() > _MOST_NUMBERS:
         thirds, edges = pd.qcut(column, 3, retbins=True, duplicates="drop")
         names = [f"{'over ' * (i > 0)}{edges[i]:.4g} to {edges[i + 1]:.4g}" for i in range(len(edges) - 1)]
         return thirds.cat.rename_categories(names).cat.add_categories("missing").fillna("missing")
-    return pd.Series(labels(column)).astype(str).replace("", "missing").astype("category")
+    return pd.Series(pooled_labels(column, subjects)).astype(str).replace("", "missing").astype("category")
 
 
 def _estimate(finished: Finished, model: str, metric: str, member: np.ndarray) -> Estimate:

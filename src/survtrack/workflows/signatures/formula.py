@@ -23,6 +23,7 @@ def formula_table(label: str, pipeline: Pipeline, frequency: Mapping[str, float]
     has_depth = preparer.log_counts_ is not None and preparer.log_counts_.reference is not None
     logged = "TMM log2 CPM" if has_depth else "log2(count + 0.5)"
     coefficient = model.coef_[used] / scale
+    unknown = np.concatenate([preparer.centre_, *(own.unknown for own in preparer.categories_.values())])[columns]
     table = pd.DataFrame(
         {
             "model": label,
@@ -36,7 +37,7 @@ def formula_table(label: str, pipeline: Pipeline, frequency: Mapping[str, float]
             "centre": median + scale * model.centre_[used],
             "low": median - reach,
             "high": median + reach,
-            "if_missing": median if preparer.imputer_ is None else np.where(np.isfinite(reach), median, np.nan),
+            "if_missing": unknown if preparer.imputer_ is None else np.where(np.isfinite(reach), median, np.nan),
             "high_risk_above": pipeline.median_risk_,
         }
     )

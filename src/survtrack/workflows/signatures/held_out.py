@@ -41,8 +41,8 @@ def risk_groups(finished: Finished, label: str) -> pd.DataFrame:
 def _prepared_split(plan: Plan, candidate: Candidate, train: np.ndarray) -> TrainingSet:
     """Every row of the cohort, prepared as the `train` rows teach."""
     cohort = plan.cohort
-    features = candidate.pipeline.new_preparer().fit(cohort.features.iloc[train]).transform(cohort.features)
-    return cohort.training_set(features)
+    preparer = candidate.pipeline.new_preparer().fit(cohort.features.iloc[train], groups=cohort.groups_of(train))
+    return cohort.training_set(preparer.transform(cohort.features))
 
 
 def held_out_c(y: Outcome, risk: Floats) -> float:

@@ -1,0 +1,141 @@
+"""New rows are read as training's were, and checked against them."""
+
+import copy
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survtrack.compose.gate import columns, rows
+from survtrack.compose.gate.allowances import Allowances
+from survtrack.compose.gate.standardising import standardised
+from survtrack.core.arrays import Array, Flags, Floats, Integers
+from survtrack.core.errors import InputError, listed
+from survtrack.core.training import Features
+from survtrack.data.recipe import Recipe
+from survtrack.data.unlabeled import read_as_trained
+from survtrack.prepare.columns import as_frame
+from survtrack.prepare.preparer import Preparer
+from survtrack.prepare.profile import Cells, Profile
+
+ROW_REMEDY = "Correct such a cell or leave it empty. If far values are right, add --allow-shift."
+
+
+@dataclass(frozen=True, eq=False)
+class Admission:
+    """For each row: its prepared `features`, its `problems` ("" for none), and how many inputs were `imputed`.
+
+    The `notes` hold counts and column names alone, so they may be shared.
+    """
+
+    features: Features
+    problems: Array
+    imputed: Integers
+    notes: list[str]
+
+    @property
+    def is_usable(self) -> Flags:
+        return self.problems == ""
+
+    def require_all(self) -> Features:
+        faulty = np.flatnonzero(~self.is_usable)
+        if len(faulty):
+            causes = " ".join(f"Data row {row + 1}: {self.problems[row]}." for row in faulty[:3])
+            raise InputError(f"{len(faulty):,} of {len(self.problems):,} rows get no prediction. {causes} {ROW_REMEDY}")
+        return self.features
+
+
+@dataclass(frozen=True, eq=False)
+class Gate:
+    """`risk` is the model's, and `median_risk` its median in training. A `recipe` says how a file's cells were read."""
+
+    preparer: Preparer
+    profile: Profile
+    risk: Callable[[Features], Floats]
+    median_risk: float
+    recipe: Recipe | None
+    allowed: Allowances
+
+    def admit(self, X: Any) -> Admission:
+        notes: list[str] = []
+        table, preparer = self._read(X, notes)
+        absent = pd.Index(preparer.needed_).difference(table.columns, sort=False).tolist()
+        self._check_present(absent, "lacks column", notes)
+        if absent:
+            table = table.reindex(columns=[*table.columns, *absent])
+        cells = Cells.read(preparer, table, self.profile.inputs)
+        empty = pd.Index(columns.empty_inputs(cells, self.profile)).difference(absent, sort=False).tolist()
+        self._check_present(empty, "has no value in column", notes)
+        columns.refuse_recoded(table, preparer, self.profile)
+        if not self.allowed.allow_shift:
+            columns.refuse_shifted(cells, preparer, self.profile)
+        problems = self._problems(table, cells, waived=[*absent, *empty])
+        features = preparer.transform(table)
+        is_usable = problems == ""
+        is_waived = self.allowed.standardise or self.allowed.allow_shift
+        if self._reads_genes and is_usable.sum() >= columns.FEWEST_FOR_SPREAD and not is_waived:
+            columns.refuse_one_sided(self.risk(features[is_usable]), self.median_risk)
+        notes += self._imputation_notes(cells.is_missing[is_usable]) + self._pooling_notes(table)
+        return Admission(features, problems, cells.is_missing.sum(axis=1), notes)
+
+    @property
+    def _reads_genes(self) -> bool:
+        return not set(self.preparer.omics).isdisjoint(self.profile.inputs)
+
+    def _read(self, X: Any, notes: list[str]) -> tuple[pd.DataFrame, Preparer]:
+        """The table, and the preparer that suits it."""
+        table = as_frame(X, self.preparer.columns_)
+        if not len(table):
+            raise InputError("The table has no rows.")
+        if self.recipe:
+            table = read_as_trained(table, self.recipe)
+        if not self.allowed.standardise:
+            return table, self.preparer
+        if not self._reads_genes:
+            notes.append("The model has no omics, so there is nothing to standardise.")
+            return table, self.preparer
+        after_counts = copy.copy(self.preparer)
+        after_counts.log_counts_ = None
+        return standardised(table, self.preparer, notes), after_counts
+
+    def _check_present(self, lacking: list[str], fault: str, notes: list[str]) -> None:
+        if not lacking:
+            return
+        fact = f"The table {fault} {listed(lacking)}, which the model was trained on."
+        has_genes = not set(self.preparer.omics).isdisjoint(lacking)
+        if self.profile.inputs and set(lacking) >= set(self.profile.inputs):
+            advice = "Check --omics, and that both name their genes alike." if has_genes else "Check its columns."
+            raise InputError(f"{fact} That leaves the model nothing to go by. {advice}")
+        if not self.allowed.fill_missing:
+            advice = "Check --omics, run the study with --shared-with this matrix" if has_genes else "Supply the values"
+            raise InputError(f"{fact} {advice}, or add --fill-missing to treat them as missing for everyone.")
+        notes.append(f"{fact} Its values are treated as missing for everyone, so this is only a part of the model.")
+
+    def _problems(self, table: pd.DataFrame, cells: Cells, waived: list[str]) -> Array:
+        preparer, profile = self.preparer, self.profile
+        checks = [
+            rows.unseen_labels(table, preparer, profile),
+            rows.mostly_missing(cells, profile, waived),
+        ]
+        if not self.allowed.allow_shift:
+            checks += [rows.far_values(cells, preparer, profile), rows.far_genes(cells, preparer, profile)]
+        problems = np.full(len(table), "", object)
+        for row, text in itertools.chain(*checks):
+            problems[row] += f"; {text}" if problems[row] else text
+        return problems
+
+    def _imputation_notes(self, is_missing: Flags) -> list[str]:
+        counts = pd.Series(is_missing.sum(axis=0), self.profile.inputs).sort_values(ascending=False, kind="stable")
+        if not counts.any():
+            return []
+        each = [f"{name} {count:,} ({count / len(is_missing):.0%})" for name, count in counts[counts > 0].items()]
+        return [f"Missing values that were imputed: {listed(each)}."]
+
+    def _pooling_notes(self, table: pd.DataFrame) -> list[str]:
+        pools = {name: own for name, own in self.preparer.categories_.items() if own.has_pool}
+        counts = {name: own.is_new(table[name]).sum() for name, own in pools.items() if name in self.profile.inputs}
+        each = [f"{name} {count:,}" for name, count in counts.items() if count]
+        return [f"Labels that are new, or were rare in training, and are pooled: {listed(each)}."] if each else []

@@ -1,0 +1,74 @@
+"""A category as 0/1 columns."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import pandas as pd
+
+from survtrack.core.arrays import Flags, Floats, Integers
+from survtrack.core.errors import InputError
+from survtrack.core.privacy import FEWEST_SUBJECTS, RARE, count_subjects
+from survtrack.core.storage import Storable
+from survtrack.prepare.columns import UNSEEN, labels, level_codes, pooled_labels
+
+MOST_LEVELS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Category(Storable):
+    """Every level but the first, which is the commonest, has an indicator. The level "" is that of a missing value.
+
+    No level describes fewer than five subjects: rarer labels form a pool, which takes new labels too. What is then
+    still not a level is unknown, and its indicators are `unknown`: those of "", or else each level's share.
+    """
+
+    levels: list[str]
+    has_pool: bool
+    unknown: Floats
+
+    @classmethod
+    def learn(cls, column: pd.Series, subjects: Integers, missing_is_a_level: bool) -> Self:
+        _refuse_too_many(column)
+        pooled = pooled_labels(column, subjects)
+        rows = pd.Series(np.bincount(pooled.codes), pooled.categories)
+        is_level = count_subjects(pooled.codes, len(rows), subjects) >= FEWEST_SUBJECTS
+        is_level &= (rows.index != "") | missing_is_a_level
+        rows = rows[is_level].sort_index().sort_values(ascending=False, kind="stable")
+        unknown = (rows.index == "").astype(float) if "" in rows.index else (rows / rows.sum()).to_numpy()
+        return cls(rows.index.tolist(), RARE in pooled.categories, unknown[1:])
+
+    @property
+    def labels(self) -> list[str]:
+        """The levels that are the user's own."""
+        return [level for level in self.levels if level not in ("", RARE)]
+
+    @property
+    def new_label_chance(self) -> float:
+        """At most how often a filled cell held none of the `labels` in training."""
+        if RARE not in self.levels:
+            return 0.0
+        # The pool is no larger than any level before it.
+        before = self.levels[: self.levels.index(RARE)]
+        return 1 / (1 + len(set(before) - {""}))
+
+    def indicators(self, column: pd.Series) -> tuple[Floats, Flags]:
+        """(n, levels - 1), and which rows are unknown."""
+        codes = level_codes(column, self.levels)
+        if RARE in self.levels:
+            codes[codes == UNSEEN] = self.levels.index(RARE)
+        by_code = np.vstack((np.eye(len(self.levels))[:, 1:], self.unknown))
+        is_unknown = codes < 0
+        return by_code[np.where(is_unknown, -1, codes)], is_unknown
+
+    def is_new(self, column: pd.Series) -> Flags:
+        return level_codes(column, self.levels) == UNSEEN
+
+
+def _refuse_too_many(column: pd.Series) -> None:
+    count = len(labels(column).remove_unused_categories().categories)
+    if count > MOST_LEVELS:
+        raise InputError(
+            f"Column {column.name!r} has {count} different texts, and a category may have {MOST_LEVELS}. "
+            "Drop it, or merge its levels."
+        )

@@ -1,0 +1,30 @@
+"""Write a finished study's report again."""
+
+import json
+from pathlib import Path
+
+from survtrack.core.files import write_whole
+from survtrack.report.page import report_html, write_report
+from survtrack.study.destinations import check_out, is_metrics, is_page
+from survtrack.study.origin import reopened
+from survtrack.study.results import REPORT, StudyResult
+
+
+def redraw_report(result: StudyResult, out: Path | None, metrics: Path | None) -> None:
+    """Without `out`, the folder's own report and its exported files. `metrics` gets the mean scores, for DVC."""
+    if metrics:
+        check_out(metrics, is_metrics, result.manifest["config"])
+    if out is None or out.resolve() == (result.folder / REPORT).resolve():
+        write_report(result, reopened(result.folder))
+    else:
+        check_out(out, is_page, result.manifest["config"])
+        write_whole(out, report_html(result))
+    if metrics:
+        write_whole(metrics, json.dumps(_rounded_means(result), indent=2, sort_keys=True) + "\n")
+
+
+def _rounded_means(result: StudyResult) -> dict[str, dict[str, float]]:
+    return {
+        model: {metric: float(f"{value:.6g}") for metric, value in row.dropna().items()}
+        for model, row in result.means.iterrows()
+    }

@@ -1,0 +1,84 @@
+"""Results belong to the code that computed them. These edit a real copy of the package."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+from mlflow import MlflowClient
+
+import survtrack as st
+from tests.helpers import ROOT, cohort_table
+from tests.services import local_uri
+
+KERNELS = {
+    "callee.py": "from survtrack.core.kernels import compiled\n@compiled()\ndef inner(): return 1\n",
+    "caller.py": "from survtrack.callee import inner\nfrom survtrack.core.kernels import compiled\n"
+    "@compiled()\ndef outer(): return inner()\n",
+}
+CALL = "from survtrack.caller import outer; print(outer(), len(outer.stats.cache_hits))"
+
+
+@pytest.fixture
+def python():
+    shutil.copytree(ROOT / "src/survtrack", "survtrack", ignore=shutil.ignore_patterns("__pycache__"))
+
+    def run(*words, **environment):
+        done = subprocess.run([sys.executable, *words], env=os.environ | environment, capture_output=True, text=True)
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return run
+
+
+def commit():
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    for words in (["init"], ["add", "*.py"], [*identity, "commit", "--allow-empty", "-m", "A step"]):
+        subprocess.run(["git", *words], check=True, capture_output=True)
+    return subprocess.check_output(["git", "rev-parse", "HEAD"], text=True).strip()
+
+
+def test_a_resume_keeps_its_commit_and_a_fix_is_computed_afresh(python):
+    cohort_table().to_csv("cohort.csv", index=False)
+    command = ["-m", "survtrack", "run", "cohort.csv", "models=cox", "folds=2", "trials=0", "--out", "out"]
+    # The kernels need not be compiled again for the copy.
+    plain = {"NUMBA_DISABLE_JIT": "1"}
+    source = Path("survtrack/models/cox/linear.py")
+    right = source.read_text()
+    source.write_text(right.replace("return row_dots(", "return -row_dots("))
+    first = commit()
+    python(*command, **plain)
+    second = commit()
+    assert "saved tasks, computed by this same code, were reused (km 3, cox 2)" in python(*command, **plain)
+    faulty = st.load_results("out")
+    assert (faulty.manifest["git_commit"], faulty.manifest["resumed_at"]) == (first, [second])
+    assert faulty.means.loc["cox", "c_index"] < 0.4
+
+    source.write_text(right)
+    third = commit()
+    assert "nothing is reused" in python(*command, "name=fixed", **plain)
+    fixed, (earlier,) = st.load_results("out"), map(st.load_results, Path("out/earlier").iterdir())
+    assert (fixed.manifest["git_commit"], earlier.manifest["git_commit"]) == (third, first)
+    assert earlier.means.loc["cox", "c_index"] < 0.4 < 0.6 < fixed.means.loc["cox", "c_index"]
+    studies = MlflowClient(local_uri()).search_runs(["1"], "tags.`survtrack.role` = 'study'")
+    commits = {run.info.run_name: run.data.tags["mlflow.source.git.commit"] for run in studies}
+    assert commits == {"cohort": first, "fixed": third}
+
+
+def test_a_cached_kernel_notices_a_changed_callee_in_another_file(python):
+    for name, text in KERNELS.items():
+        Path("survtrack", name).write_text(text)
+    assert [python("-c", CALL).split() for _ in range(2)] == [["1", "0"], ["1", "1"]]
+    Path("survtrack/callee.py").write_text(KERNELS["callee.py"].replace("1", "22"))
+    assert python("-c", CALL).split() == ["22", "0"]
+
+
+def test_kernels_run_where_nothing_can_be_written(python):
+    for name, text in KERNELS.items():
+        Path("survtrack", name).write_text(text)
+    # No folder can be made under a file, even by root.
+    Path("survtrack/__pycache__").touch()
+    nowhere = str(Path("survtrack/__pycache__/home").resolve())
+    assert python("-c", CALL, HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR=nowhere).split() == ["1", "0"]
