@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 import survtrack as st
-from survtrack.data.cohort import Cohort
+from survtrack.cohort.cohort import Cohort
 from survtrack.report.verdict import clearly_better_by
-from survtrack.study.comparison import Comparison
-from survtrack.study.loading import load_config
-from survtrack.study.plan import make_plan
-from survtrack.study.results import StudyResult
-from survtrack.study.tasks import Task, run_task
+from survtrack.study.design.loading import load_config
+from survtrack.study.design.plan import make_plan
+from survtrack.study.results.comparison import Comparison
+from survtrack.study.results.reading import StudyResult
+from survtrack.study.running.tasks import Task, run_task
 
 EQUAL, UNEQUAL = (0.65, 0.65), (0.85, 0.45)
 

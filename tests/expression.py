@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from survtrack import make_model
-from survtrack.data.cohort import Cohort
+from survtrack.cohort.cohort import Cohort
 from tests.helpers import censor
 
 

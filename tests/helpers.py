@@ -8,8 +8,8 @@ import pandas as pd
 from hypothesis import strategies
 
 from survtrack import Outcome
-from survtrack.core.ownership import OwnedFolder
-from survtrack.study.saved_model import ModelCard, save_model
+from survtrack.core.output.ownership import OwnedFolder
+from survtrack.study.results.saved_model import ModelCard, save_model
 
 ROOT = Path(__file__).parents[1]
 REFERENCE = ROOT / "tests" / "reference"

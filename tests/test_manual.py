@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 import survtrack as st
-from survtrack.study.loading import load_config
+from survtrack.study.design.loading import load_config
 from tests.helpers import ROOT, cohort_table
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -4,13 +4,13 @@ import functools
 import os
 from pathlib import Path
 
+from survtrack.cohort.config import DataConfig
+from survtrack.cohort.reading import read_cohort
 from survtrack.compose.catalog import make_pipeline
-from survtrack.data.bundled import BUNDLED
-from survtrack.data.config import DataConfig
-from survtrack.data.reading import read_cohort
-from survtrack.study.loading import load_config
-from survtrack.study.plan import make_plan
-from survtrack.study.tasks import Task, TaskFailure, run_task
+from survtrack.files.bundled import BUNDLED
+from survtrack.study.design.loading import load_config
+from survtrack.study.design.plan import make_plan
+from survtrack.study.running.tasks import Task, TaskFailure, run_task
 
 FOLDS = 5
 # Those with 100 subjects or more.

@@ -5,8 +5,8 @@ import pandas as pd
 from scipy import stats
 
 from survtrack import Outcome
-from survtrack.data.simulation import seen_at_visits, simulate_cohort
-from survtrack.data.simulation_config import SimulationConfig
+from survtrack.cohort.simulation.cohorts import seen_at_visits, simulate_cohort
+from survtrack.cohort.simulation.config import SimulationConfig
 
 TAUS = np.array([1.0, 3, 5, 7, 9])
 _GRID = np.linspace(0, 9, 1801)

@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.auto.hazards import TAUS, simulate
 from survtrack import make_model
-from survtrack.core.horizons import default_horizon
+from survtrack.core.times.horizons import default_horizon
 from survtrack.metrics.likelihood import likelihood_grid
 from survtrack.metrics.scorer import Predictions, Scorer, Timeline, lead_metric
 

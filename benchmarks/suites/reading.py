@@ -10,15 +10,15 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Row, timed
-from survtrack.data.config import DataConfig
-from survtrack.data.reading import read_cohort
+from survtrack.cohort.config import DataConfig
+from survtrack.cohort.reading import read_cohort
 
 # Peak memory above that after a small read, which loads the libraries.
 _ADDED_MEMORY = """
 import re, sys
 from pathlib import Path
-from survtrack.data.config import DataConfig
-from survtrack.data.reading import read_cohort
+from survtrack.cohort.config import DataConfig
+from survtrack.cohort.reading import read_cohort
 def kilobytes(field):
     return int(re.search(field + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
 read_cohort(DataConfig(table=sys.argv[1], omics=sys.argv[2]))

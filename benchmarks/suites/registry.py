@@ -16,8 +16,8 @@ from torch.utils.data import DataLoader, TensorDataset
 
 import survtrack as st
 from benchmarks.harness import Row, run_r, timed
-from survtrack.core.classes import class_probabilities
 from survtrack.core.splits import holdout
+from survtrack.core.times.classes import class_probabilities
 from survtrack.models.classes.evidence import possible_classes
 from survtrack.models.classes.learner import class_losses, perceptron
 from survtrack.models.neural.training import seeded

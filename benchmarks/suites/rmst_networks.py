@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.harness import Row, run_r, timed
-from survtrack.data.simulation import simulate_cohort
-from survtrack.data.simulation_config import SimulationConfig
-from survtrack.stats.score_test import score_tests
-from survtrack.stats.sieve import Sieve
-from survtrack.study.loading import load_config
-from survtrack.study.plan import make_plan
-from survtrack.study.tasks import Task, fit_task, run_task
+from survtrack.cohort.simulation.cohorts import simulate_cohort
+from survtrack.cohort.simulation.config import SimulationConfig
+from survtrack.stats.screens.score_test import score_tests
+from survtrack.stats.screens.sieve import Sieve
+from survtrack.study.design.loading import load_config
+from survtrack.study.design.plan import make_plan
+from survtrack.study.running.tasks import Task, fit_task, run_task
 
 _GENES_TIMED = 20
 _UNSCREENED = {

@@ -8,7 +8,7 @@ import pandas as pd
 
 import survtrack as st
 from benchmarks.harness import Row
-from survtrack.data.cohort import Cohort
+from survtrack.cohort.cohort import Cohort
 
 _ALLOWED_SECONDS = 600
 

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 
 from survtrack import Outcome
-from survtrack.data.cohort import Cohort
-from survtrack.data.simulation import seen_at_visits
+from survtrack.cohort.cohort import Cohort
+from survtrack.cohort.simulation.cohorts import seen_at_visits
 
 
 @dataclass(frozen=True)

@@ -9,11 +9,11 @@ import pandas as pd
 
 import survtrack as st
 from benchmarks.sweep.cohorts import write_files
+from survtrack.cohort.config import DataConfig
+from survtrack.cohort.reading import read_cohort
 from survtrack.compose.catalog import MODELS, SELECTORS, make_pipeline
-from survtrack.core.horizons import default_horizon, default_taus
+from survtrack.core.times.horizons import default_horizon, default_taus
 from survtrack.core.training import TrainingSet
-from survtrack.data.config import DataConfig
-from survtrack.data.reading import read_cohort
 from survtrack.explain.clusters import correlation_clusters, partition_shap
 from survtrack.explain.importances import forest_importances, training_set
 from survtrack.explain.lime import lime

@@ -18,7 +18,7 @@ _HOMES = {
     "concordance": "metrics.concordance",
     "kaplan_meier": "stats.kaplan_meier",
     "load_model": "workflows.predict",
-    "load_results": "study.results",
+    "load_results": "study.results.reading",
     "make_model": "compose.catalog",
     "npmle": "stats.npmle",
     "pseudo_rmst": "stats.pseudo_values",

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from survtrack.cli.main import main
-from survtrack.study.loading import load_config
+from survtrack.study.design.loading import load_config
 from tests.helpers import cohort_table
 
 

@@ -10,8 +10,8 @@ import pytest
 from hypothesis import given, settings
 
 from survtrack import Outcome, concordance, make_model, run_study
+from survtrack.cohort.cohort import Cohort
 from survtrack.compose.stack_weights import HeldOutLikelihood
-from survtrack.data.cohort import Cohort
 from tests.helpers import censor, simulate, small_outcomes
 
 RATES = np.array([0.2, 1.0, 5.0])

@@ -8,7 +8,7 @@ import pytest
 from survtrack import InputError
 from survtrack.core import storage
 from survtrack.core.curve import SurvivalCurve
-from survtrack.core.files import write_csv
+from survtrack.core.output.writing import write_csv
 
 SAVED = Path("saved.npz")
 

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from survtrack import InputError, make_model, run_study
-from survtrack.data.cohort import Cohort
+from survtrack.cohort.cohort import Cohort
 from survtrack.explain import permutation
 from survtrack.explain.columns import OMICS
 from survtrack.explain.permutation import permutation_importance

@@ -8,7 +8,7 @@ import pytest
 import torch
 
 from survtrack import InputError, Outcome, kaplan_meier, make_model
-from survtrack.core.classes import TimeClasses
+from survtrack.core.times.classes import TimeClasses
 from survtrack.models.classes.evidence import possible_classes, weighted_classes
 from survtrack.models.classes.learner import class_losses
 from tests.helpers import simulate

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 from survtrack import InputError, make_model
-from survtrack.data.networks import degrees, read_network
+from survtrack.files.networks import degrees, read_network
 from survtrack.models.cox.network import correlation_degrees
 from tests.expression import expression_cohort
 

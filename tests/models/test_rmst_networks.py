@@ -8,9 +8,9 @@ from sklearn.neighbors import kneighbors_graph
 from torch_geometric.nn import GCNConv
 
 from survtrack import InputError, Outcome, make_model
+from survtrack.cohort.simulation.cohorts import simulate_cohort
+from survtrack.cohort.simulation.config import SimulationConfig
 from survtrack.core.training import TrainingSet
-from survtrack.data.simulation import simulate_cohort
-from survtrack.data.simulation_config import SimulationConfig
 from survtrack.models.neural.curves import CurveFamily
 from survtrack.models.neural.encoders import GraphEncoder, graph_subjects
 from survtrack.models.neural.graph import NeighbourGraph

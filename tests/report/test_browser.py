@@ -7,7 +7,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import survtrack as st
-from survtrack.study.loading import shipped_studies
+from survtrack.study.design.loading import shipped_studies
 
 QUICK = {"folds": 2, "repeats": 1, "trials": 0, "jobs": 1, "tracking.enabled": False, "progress": False}
 SMALLER = {

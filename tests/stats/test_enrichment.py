@@ -5,7 +5,7 @@ import pytest
 from scipy import stats
 
 from survtrack import InputError
-from survtrack.data.gene_sets import read_gene_sets
+from survtrack.files.gene_sets import read_gene_sets
 from survtrack.stats.enrichment import enrichment
 
 

@@ -3,8 +3,8 @@ import pytest
 from scipy import stats
 
 from survtrack import Outcome
-from survtrack.stats.score_test import forward_screen, score_tests
-from survtrack.stats.sieve import Sieve
+from survtrack.stats.screens.score_test import forward_screen, score_tests
+from survtrack.stats.screens.sieve import Sieve
 from tests.helpers import censor
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import survtrack as st
 from survtrack.models.cox.cox import Cox
-from survtrack.study.saved_model import SavedModel
+from survtrack.study.results.saved_model import SavedModel
 from tests.stored.write import PIPELINES, SUBJECTS, TIMES
 
 ARCHIVES = sorted(Path(__file__).parent.glob("format_*/*.zip"))

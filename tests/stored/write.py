@@ -11,7 +11,7 @@ from pathlib import Path
 import survtrack as st
 from survtrack.compose.catalog import MODELS, SELECTORS, make_pipeline
 from survtrack.core.storage import FORMAT_VERSION
-from survtrack.study.saved_model import SavedModel
+from survtrack.study.results.saved_model import SavedModel
 from tests.helpers import cohort_table, save_pipeline, simulate
 
 FOLDER = Path(__file__).parent / f"format_{FORMAT_VERSION}"

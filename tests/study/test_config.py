@@ -4,8 +4,8 @@ import pytest
 
 from survtrack import InputError
 from survtrack.core.space import Range
-from survtrack.study.loading import load_config, parse_overrides, shipped_studies
-from survtrack.study.plan import make_plan
+from survtrack.study.design.loading import load_config, parse_overrides, shipped_studies
+from survtrack.study.design.plan import make_plan
 
 
 def plan(*overrides):

@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 
 from survtrack import InputError, Outcome, load_results, run_study
+from survtrack.cohort.cohort import Cohort
 from survtrack.core import storage
-from survtrack.data.cohort import Cohort
-from survtrack.study.hiding import final_split
-from survtrack.study.loading import load_config
-from survtrack.study.plan import make_plan
-from survtrack.study.tasks import Task, fit_task, run_task
+from survtrack.study.design.hidden_outcomes import final_split
+from survtrack.study.design.loading import load_config
+from survtrack.study.design.plan import make_plan
+from survtrack.study.running.tasks import Task, fit_task, run_task
 from tests.helpers import cohort_table, simulate
 
 N = 120

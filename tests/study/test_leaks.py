@@ -6,15 +6,15 @@ import numpy as np
 import pytest
 
 from survtrack import Outcome, run_study
+from survtrack.cohort.cohort import Cohort
+from survtrack.cohort.config import DataConfig
+from survtrack.cohort.reading import read_cohort
 from survtrack.compose.catalog import MODELS, SELECTORS
 from survtrack.core import storage
-from survtrack.data.cohort import Cohort
-from survtrack.data.config import DataConfig
-from survtrack.data.reading import read_cohort
 from survtrack.metrics.likelihood import likelihood_grid
-from survtrack.study.loading import load_config
-from survtrack.study.plan import make_plan
-from survtrack.study.tasks import Task, fit_task, run_task
+from survtrack.study.design.loading import load_config
+from survtrack.study.design.plan import make_plan
+from survtrack.study.running.tasks import Task, fit_task, run_task
 from tests.helpers import simulate
 
 

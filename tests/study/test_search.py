@@ -4,12 +4,12 @@ import numpy as np
 import optuna
 import pytest
 
-from survtrack.data.cohort import Cohort
-from survtrack.study.loading import load_config
-from survtrack.study.plan import make_plan
-from survtrack.study.pruning import RunningMeanPruner
-from survtrack.study.search import search
-from survtrack.study.trial_scorer import TrialScorer
+from survtrack.cohort.cohort import Cohort
+from survtrack.study.design.loading import load_config
+from survtrack.study.design.plan import make_plan
+from survtrack.study.running.pruning import RunningMeanPruner
+from survtrack.study.running.search import search
+from survtrack.study.running.trial_scorer import TrialScorer
 from tests.helpers import simulate
 
 

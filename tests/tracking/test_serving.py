@@ -10,7 +10,7 @@ import pytest
 
 import survtrack as st
 from survtrack.compose.catalog import MODELS, make_pipeline
-from survtrack.study.saved_model import SavedModel
+from survtrack.study.results.saved_model import SavedModel
 from survtrack.tracking.serving import save_mlflow_model
 from tests.helpers import cohort_table, save_pipeline, simulate
 from tests.services import free_port, local_uri, logged_runs, mlflow_service

@@ -10,11 +10,11 @@ import pytest
 from scipy import stats
 
 from survtrack import InputError, Outcome, kaplan_meier, make_model, run_study
-from survtrack.data.cohort import Cohort
+from survtrack.cohort.cohort import Cohort
 from survtrack.explain.subject import explain_subject
-from survtrack.study.loading import load_config
-from survtrack.study.plan import make_plan
-from survtrack.study.tasks import Task, fit_task
+from survtrack.study.design.loading import load_config
+from survtrack.study.design.plan import make_plan
+from survtrack.study.running.tasks import Task, fit_task
 from survtrack.workflows import explain
 from survtrack.workflows.analyses import cohort_table, explanations, feature_addition
 from survtrack.workflows.analysis import Finished, choose_analyses

@@ -9,13 +9,13 @@ import pytest
 from mlflow.exceptions import MlflowException
 
 import survtrack as st
+from survtrack.cohort.config import DataConfig
+from survtrack.cohort.reading import read_cohort
 from survtrack.compose.catalog import make_pipeline
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.core.splits import k_fold
-from survtrack.data.bundled import BUNDLED, bundled_table
-from survtrack.data.config import DataConfig
-from survtrack.data.reading import read_cohort
-from survtrack.study.saved_model import SavedModel
+from survtrack.files.bundled import BUNDLED, bundled_table
+from survtrack.study.results.saved_model import SavedModel
 from survtrack.tracking.serving import save_mlflow_model
 from tests.expression import expression_cohort
 

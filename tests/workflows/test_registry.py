@@ -10,8 +10,8 @@ import pytest
 from mlflow import MlflowClient
 
 from survtrack import load_results, run_study
-from survtrack.study.loading import load_config
-from survtrack.study.plan import make_plan
+from survtrack.study.design.loading import load_config
+from survtrack.study.design.plan import make_plan
 from tests.helpers import cohort_table
 
 QUICK = ["--folds", 2, "--jobs", 1, "analyses.distributions={resamples: 9}"]

@@ -8,9 +8,9 @@ import pandas as pd
 import pytest
 
 import survtrack as st
-from survtrack.data.cohort import Cohort
-from survtrack.study.loading import load_config
-from survtrack.study.plan import make_plan
+from survtrack.cohort.cohort import Cohort
+from survtrack.study.design.loading import load_config
+from survtrack.study.design.plan import make_plan
 from tests.helpers import censor
 
 

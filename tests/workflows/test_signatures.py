@@ -7,8 +7,8 @@ from scipy import stats
 
 from survtrack import InputError, load_model, run_study
 from survtrack.report.gene_figures import intersections
-from survtrack.study.loading import load_config
-from survtrack.study.plan import make_plan
+from survtrack.study.design.loading import load_config
+from survtrack.study.design.plan import make_plan
 from tests.expression import as_cohort, expression_cohort
 from tests.helpers import simulate
 

@@ -5,14 +5,14 @@ import shlex
 from collections.abc import Container
 from typing import TYPE_CHECKING, Any, get_origin
 
+from survtrack.cohort.config import DataConfig
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.core.errors import InputError
 from survtrack.core.settings import Settings
-from survtrack.data.config import DataConfig
-from survtrack.study.config import StudyConfig
+from survtrack.study.design.config import StudyConfig
 
 if TYPE_CHECKING:
-    from survtrack.study.plan import Plan
+    from survtrack.study.design.plan import Plan
 
 _PREFIX = "config:"
 # The data options that apply to a table of subjects with no outcome.
@@ -67,18 +67,18 @@ def given_options(options: argparse.Namespace) -> dict[str, Any]:
 
 def data_config(options: argparse.Namespace) -> DataConfig:
     """For a command whose positional `table` is the data."""
-    from survtrack.study.loading import load_config
+    from survtrack.study.design.loading import load_config
 
     return load_config({"data": {"table": options.table}}, given_options(options)).data
 
 
 def study_plan(options: argparse.Namespace) -> "Plan":
-    from survtrack.study.loading import load_config, parse_overrides
+    from survtrack.study.design.loading import load_config, parse_overrides
 
     overrides = parse_overrides([*options.overrides, *shlex.split(options.set)])
     config = load_config(options.study, overrides | given_options(options))
 
-    from survtrack.study.plan import make_plan
+    from survtrack.study.design.plan import make_plan
 
     return make_plan(config)
 

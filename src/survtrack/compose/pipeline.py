@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 
+from survtrack.cohort.recipe import Recipe
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.compose.gate.gate import Gate
 from survtrack.core.arrays import Floats, Integers
@@ -16,7 +17,6 @@ from survtrack.core.errors import InputError, suggestion
 from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension
 from survtrack.core.training import Features, TrainingSet
-from survtrack.data.recipe import Recipe
 from survtrack.models.base import SurvivalModel
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.step import OutcomeEstimator, Records

@@ -14,7 +14,7 @@ from survtrack.core.space import Dimension, Range
 from survtrack.core.training import Features, TrainingSet
 from survtrack.metrics.likelihood import likelihood_grid
 from survtrack.models.base import SurvivalModel
-from survtrack.models.forest.cascade import CascadeSettings, DeepForest
+from survtrack.models.cascade.deep_forest import CascadeSettings, DeepForest
 from survtrack.models.inner_folds import curve_loss, inner_folds
 from survtrack.models.step import Records
 

@@ -1,1 +1,1 @@
-"""Outcomes, curves, splits, storage, the cache and errors."""
+"""What every layer shares: outcomes, curves, splits, the cache and errors."""

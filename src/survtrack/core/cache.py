@@ -55,10 +55,10 @@ def cached(key: str, compute: Callable[[], Array]) -> Array:
     folder = _folder.get()
     if folder is not None and cache_file(folder, key).exists():
         return pd.read_parquet(cache_file(folder, key)).drop(columns="id").to_numpy(copy=True)
-    return shared(key, compute).copy()
+    return memoised(key, compute).copy()
 
 
-def shared(key: str, compute: Callable[[], T]) -> T:
+def memoised(key: str, compute: Callable[[], T]) -> T:
     """As `cached`, for an object of any kind, in memory alone. Callers get the same one, and must not change it."""
     if key in _memory:
         return _memory[key]

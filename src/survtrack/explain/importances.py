@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from survtrack.cohort.cohort import Cohort
 from survtrack.core.arrays import Integers
 from survtrack.core.training import TrainingSet
-from survtrack.data.cohort import Cohort
 from survtrack.explain.columns import Units, final_step
 from survtrack.models.base import SurvivalModel
 from survtrack.models.forest.forests import RandomSurvivalForest

@@ -14,11 +14,16 @@ from survtrack.core.errors import InputError
 from survtrack.core.training import Features
 from survtrack.explain.columns import Units, final_step, units_to_vary
 from survtrack.explain.sampling import sampled_shapley
-from survtrack.explain.tree_shap import MOST_NODES_WITH_BACKGROUND, forest_shap, largest_tree, tree_explainer_values
 from survtrack.models.base import SurvivalModel
 from survtrack.models.boosting.trees import BoostedTrees
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.forest.forests import RandomSurvivalForest
+from survtrack.models.forest.tree_shap import (
+    MOST_NODES_WITH_BACKGROUND,
+    forest_shap,
+    largest_tree,
+    tree_explainer_values,
+)
 
 BACKGROUND_ROWS, MOST_SAMPLED = 100, 200
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from survtrack.cohort.cohort import Cohort
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.training import Features
-from survtrack.data.cohort import Cohort
 from survtrack.explain.columns import final_step
 from survtrack.explain.importances import bagged_forest, training_set
 from survtrack.explain.shapley import shap_values

@@ -7,10 +7,10 @@ import numpy as np
 from pydantic import NonNegativeFloat
 
 from survtrack.core.arrays import Floats
-from survtrack.core.classes import TimeClasses, class_probabilities
 from survtrack.core.space import Dimension
+from survtrack.core.times.classes import TimeClasses, class_probabilities
+from survtrack.core.times.units import Duration
 from survtrack.core.training import Features, TrainingSet
-from survtrack.core.units import Duration
 from survtrack.models.base import SurvivalModel
 from survtrack.models.step import Records
 from survtrack.stats.parametric.distribution import Distribution

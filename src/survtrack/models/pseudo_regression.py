@@ -7,8 +7,8 @@ from pydantic import PositiveFloat
 from sklearn.linear_model import RidgeCV
 
 from survtrack.core.arrays import Floats, row_dots
-from survtrack.core.horizons import default_taus
 from survtrack.core.splits import holdout
+from survtrack.core.times.horizons import default_taus
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.adapter import AdaptedModel
 from survtrack.stats.fast_pseudo import fast_pseudo_rmst

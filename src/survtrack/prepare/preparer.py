@@ -10,7 +10,7 @@ import pandas as pd
 from pydantic import Field, NonNegativeFloat
 
 from survtrack.core.arrays import Array, Flags, Floats, Integers
-from survtrack.core.cache import fingerprint, shared
+from survtrack.core.cache import fingerprint, memoised
 from survtrack.core.errors import InputError, listed
 from survtrack.core.estimator import Estimator
 from survtrack.core.privacy import subject_codes
@@ -67,7 +67,7 @@ class Preparer(Estimator):
             clinical, is_level = ~self.is_omics_, np.arange(len(self.names_)) >= len(self.numeric_)
             known = self._encoded(frame)[:, clinical], self.sources_[clinical], is_level[clinical]
             # Every model of a study imputes from the same rows.
-            self.imputer_ = shared(fingerprint("imputer", *known), partial(ForestImputer, *known))
+            self.imputer_ = memoised(fingerprint("imputer", *known), partial(ForestImputer, *known))
         return self
 
     def transform(self, X: Any) -> Features:
@@ -138,7 +138,7 @@ class Preparer(Estimator):
         if counted.any():
             key = fingerprint(values, counted, self.min_count, self.min_share)
             learn = partial(learn_log_counts, values, counted, self.min_count, self.min_share)
-            self.log_counts_, centre, scale = shared(key, learn)
+            self.log_counts_, centre, scale = memoised(key, learn)
             self.counted_ = list(compress(compress(names, counted), self.log_counts_.kept))
         else:
             centre, scale = robust_centre_and_scale(values)

@@ -2,7 +2,7 @@
 
 from survtrack.report.held_out import HeldOut
 from survtrack.report.wording import interval, number, time_text
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 _FEW_EVENTS = 100
 _EVENTS_PER_FEATURE = 10

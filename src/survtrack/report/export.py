@@ -2,8 +2,8 @@
 
 import re
 
-from survtrack.core.files import csv_text
-from survtrack.core.ownership import OwnedFolder, Sharing
+from survtrack.core.output.ownership import OwnedFolder, Sharing
+from survtrack.core.output.writing import csv_text
 from survtrack.report.blocks import Picture, Section, Table
 
 _FOLDER = "paper/"

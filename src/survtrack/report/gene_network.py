@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from survtrack.core.errors import InputError
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 if TYPE_CHECKING:
     import networkx as nx

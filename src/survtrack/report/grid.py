@@ -3,15 +3,15 @@
 import pandas as pd
 from matplotlib.cbook import boxplot_stats
 
-from survtrack.core.ownership import OwnedFolder, Sharing
+from survtrack.core.output.ownership import OwnedFolder, Sharing
 from survtrack.report.blocks import Block, Bullets, Picture, Section, Table
 from survtrack.report.export import export
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture, styled
 from survtrack.report.page import page_html
 from survtrack.report.wording import p_value
-from survtrack.study.grid import CELL, replication_means
-from survtrack.study.grid_results import GridResult
-from survtrack.study.results import REPORT
+from survtrack.study.grid.replications import CELL, replication_means
+from survtrack.study.grid.results import GridResult
+from survtrack.study.results.reading import REPORT
 
 _ERRORS = ("mae", "mse")
 _CONSTANT = {"km": "km (constant)"}

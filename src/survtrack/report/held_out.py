@@ -8,7 +8,7 @@ import numpy as np
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.errors import UndefinedScoreError
 from survtrack.metrics.calibration import Ratio, calibration_slope, d_calibration, observed_over_expected, own_survival
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 
 def featured(result: StudyResult) -> list[str]:

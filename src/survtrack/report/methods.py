@@ -5,7 +5,7 @@ from typing import Any
 from survtrack.core.privacy import FEWEST_SUBJECTS
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.wording import time_text
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 _TESTS = {
     "corrected t": "the Nadeau-Bengio corrected t-test over splits",

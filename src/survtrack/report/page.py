@@ -8,13 +8,13 @@ import jinja2
 
 from survtrack.core.discovery import modules_of
 from survtrack.core.errors import plain_interrupts
-from survtrack.core.ownership import OwnedFolder, Sharing
+from survtrack.core.output.ownership import OwnedFolder, Sharing
 from survtrack.report.blocks import Section
 from survtrack.report.export import export
 from survtrack.report.figures import styled
 from survtrack.report.methods import methods_paragraph
 from survtrack.report.wording import cohort_sentence
-from survtrack.study.results import REPORT, StudyResult
+from survtrack.study.results.reading import REPORT, StudyResult
 
 
 def write_report(result: StudyResult, folder: OwnedFolder) -> None:

@@ -4,7 +4,7 @@ import pandas as pd
 
 from survtrack.report.blocks import Block, Table
 from survtrack.report.gene_figures import correlation_heatmap
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 _MOST_ROWS = 30
 

@@ -8,8 +8,8 @@ from survtrack.report.figures import new_figure, picture, styled
 from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
 from survtrack.report.page import page_html
 from survtrack.report.wording import interval, number, time_text
-from survtrack.study.caveats import ONE_VISIT
-from survtrack.study.validation import TRAINING_COHORT, Validation
+from survtrack.study.results.caveats import ONE_VISIT
+from survtrack.study.results.validation import TRAINING_COHORT, Validation
 
 _LABELS = (
     {name: metric.label for name, metric in METRICS.items()}

@@ -4,8 +4,8 @@ import pandas as pd
 
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.wording import interval, number, p_value
-from survtrack.study.caveats import ONE_VISIT
-from survtrack.study.results import StudyResult
+from survtrack.study.results.caveats import ONE_VISIT
+from survtrack.study.results.reading import StudyResult
 
 ALPHA = 0.05
 

@@ -5,7 +5,7 @@ import math
 import pandas as pd
 
 from survtrack.metrics.scorer import METRICS
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 
 def number(value: float, like: float | None = None) -> str:

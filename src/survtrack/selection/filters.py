@@ -7,8 +7,8 @@ from pydantic import Field, PositiveInt
 from scipy.special import xlogy
 
 from survtrack.core.arrays import Flags, Floats
-from survtrack.core.horizons import default_horizon
 from survtrack.core.outcome import Outcome
+from survtrack.core.times.horizons import default_horizon
 from survtrack.core.training import TrainingSet
 from survtrack.selection.base import Selector
 from survtrack.stats.npmle import marginal_curve

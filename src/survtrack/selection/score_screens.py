@@ -9,8 +9,8 @@ from survtrack.core.arrays import Flags, Floats
 from survtrack.core.outcome import Outcome
 from survtrack.core.training import TrainingSet
 from survtrack.selection.base import Selector
-from survtrack.stats.score_test import forward_screen, score_tests
-from survtrack.stats.sieve import Link, Sieve
+from survtrack.stats.screens.score_test import forward_screen, score_tests
+from survtrack.stats.screens.sieve import Link, Sieve
 
 
 class _SieveScreen(Selector):

@@ -7,8 +7,8 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from survtrack.core.arrays import Floats
-from survtrack.core.horizons import last_sound_time
 from survtrack.core.outcome import Outcome
+from survtrack.core.times.horizons import last_sound_time
 from survtrack.stats.kaplan_meier import confidence_band, numbers_at_risk
 from survtrack.stats.log_rank import coded_groups
 from survtrack.stats.npmle import marginal_curve

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 from survtrack.core.arrays import Floats, as_weights
 from survtrack.core.curve import SurvivalCurve
 from survtrack.core.outcome import Outcome, as_outcome
+from survtrack.stats.intervals.solver import maximise, starting_hazard
+from survtrack.stats.intervals.turnbull import Turnbull, turnbull
 from survtrack.stats.kaplan_meier import kaplan_meier
-from survtrack.stats.npmle_solver import maximise, starting_hazard
-from survtrack.stats.turnbull import Turnbull, turnbull
 
 _TOLERANCE = 1e-6
 

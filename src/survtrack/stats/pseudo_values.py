@@ -11,7 +11,7 @@ from survtrack.core.errors import InputError
 from survtrack.core.kernels import compiled
 from survtrack.core.outcome import Outcome, as_outcome
 from survtrack.stats.fast_pseudo import fast_pseudo_rmst
-from survtrack.stats.interval_jackknife import interval_leave_one_out
+from survtrack.stats.intervals.jackknife import interval_leave_one_out
 from survtrack.stats.kaplan_meier import risk_table
 from survtrack.stats.npmle import npmle
 

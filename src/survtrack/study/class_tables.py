@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from survtrack.core.arrays import Floats
-from survtrack.core.classes import TimeClasses, class_probabilities
 from survtrack.core.splits import bootstrap_rows
+from survtrack.core.times.classes import TimeClasses, class_probabilities
 from survtrack.metrics.classification import class_scores, class_weights, confusion, sensitivity_at
 from survtrack.metrics.status import Status, status_at
 from survtrack.stats.paired import corrected_t, from_bootstrap
-from survtrack.study.plan import Plan
+from survtrack.study.design.plan import Plan
 
 _RESAMPLES = 200
 _FALSE_POSITIVE_RATES = np.linspace(0, 1, 101)

@@ -8,10 +8,10 @@ from pathlib import Path
 from mlflow import MlflowClient
 
 from survtrack.core.errors import listed
-from survtrack.core.ownership import OwnedFolder, Sharing
-from survtrack.study.config import StudyConfig
-from survtrack.study.results import MANIFEST, StudyResult
-from survtrack.study.saved_model import SavedModel
+from survtrack.core.output.ownership import OwnedFolder, Sharing
+from survtrack.study.design.config import StudyConfig
+from survtrack.study.results.reading import MANIFEST, StudyResult
+from survtrack.study.results.saved_model import SavedModel
 from survtrack.tracking.store import artifact_folder
 
 _MODEL_HASH = "survtrack.model_hash"

@@ -1,8 +1,8 @@
 """A grid of simulations as MLflow runs: one parent, and a child for each cell and model."""
 
-from survtrack.study.grid import CELL, replication_means
-from survtrack.study.grid_results import GRID_MANIFEST, GridResult
-from survtrack.study.plan import Plan
+from survtrack.study.design.plan import Plan
+from survtrack.study.grid.replications import CELL, replication_means
+from survtrack.study.grid.results import GRID_MANIFEST, GridResult
 from survtrack.tracking.locations import tracking_uri
 from survtrack.tracking.runs import StudyRuns
 from survtrack.tracking.store import artifact_folder, as_metrics

@@ -7,9 +7,9 @@ import filelock
 import optuna
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
-from survtrack.core.git import ignore_file
-from survtrack.core.ownership import check_destination
-from survtrack.study.search import SearchResult, direction
+from survtrack.core.output.git import ignore_file
+from survtrack.core.output.ownership import check_destination
+from survtrack.study.running.search import SearchResult, direction
 
 
 class Journal:

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
-from survtrack.study.config import TrackingConfig
+from survtrack.study.design.config import TrackingConfig
 
 
 def tracking_uri(config: TrackingConfig) -> str:

@@ -8,11 +8,11 @@ from typing import Any
 
 from mlflow.entities import Metric, Param, RunTag
 
-from survtrack.core.ownership import OwnedFolder, Sharing
-from survtrack.study.candidates import Candidate
-from survtrack.study.plan import Plan
-from survtrack.study.results import StudyResult
-from survtrack.study.tasks import Task, TaskResult
+from survtrack.core.output.ownership import OwnedFolder, Sharing
+from survtrack.study.design.candidates import Candidate
+from survtrack.study.design.plan import Plan
+from survtrack.study.results.reading import StudyResult
+from survtrack.study.running.tasks import Task, TaskResult
 from survtrack.tracking.artifacts import log_artifacts
 from survtrack.tracking.locations import tracking_uri
 from survtrack.tracking.store import as_metrics, experiment_id, open_client

@@ -18,8 +18,8 @@ from mlflow.types import ParamSchema, ParamSpec
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.core.errors import InputError
 from survtrack.prepare.columns import as_frame
-from survtrack.study.provenance import versions
-from survtrack.study.saved_model import CARD_FILE, MODEL_FOLDER, PIPELINE_FILE, SavedModel
+from survtrack.study.design.provenance import versions
+from survtrack.study.results.saved_model import CARD_FILE, MODEL_FOLDER, PIPELINE_FILE, SavedModel
 from survtrack.tracking.locations import without_credentials
 
 _PINNED = ("numpy", "pandas", "scipy", "scikit-learn", "numba", "xgboost", "torch", "torch-geometric", "mlflow")

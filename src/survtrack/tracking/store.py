@@ -13,7 +13,7 @@ import filelock
 from mlflow import MlflowClient
 from mlflow.entities import Metric
 
-from survtrack.core.git import ignore_file, ignore_folder
+from survtrack.core.output.git import ignore_file, ignore_folder
 from survtrack.tracking.locations import local_folder, sqlite_file
 from survtrack.tracking.moving import ARTIFACTS, follow_move
 

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from survtrack.core.cache import fingerprint
-from survtrack.study.plan import Plan
-from survtrack.study.results import StudyResult
-from survtrack.study.tasks import Task, TaskResult
+from survtrack.study.design.plan import Plan
+from survtrack.study.results.reading import StudyResult
+from survtrack.study.running.tasks import Task, TaskResult
 from survtrack.tracking.journal import Journal
 from survtrack.tracking.locations import without_credentials
 

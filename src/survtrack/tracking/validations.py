@@ -5,8 +5,8 @@ from pathlib import Path
 
 from mlflow.entities import Param
 
-from survtrack.study.config import TrackingConfig
-from survtrack.study.validation import RECORD, Validation
+from survtrack.study.design.config import TrackingConfig
+from survtrack.study.results.validation import RECORD, Validation
 from survtrack.tracking.locations import tracking_uri
 from survtrack.tracking.store import artifact_folder, as_metrics, experiment_id, open_client
 

@@ -14,9 +14,9 @@ from survtrack.core.discovery import modules_of
 from survtrack.core.errors import InputError, plain_interrupts, suggestion
 from survtrack.core.settings import Settings
 from survtrack.core.splits import Split
-from survtrack.study.execution import Executor
-from survtrack.study.plan import Plan
-from survtrack.study.tasks import Task, TaskResult, fit_task
+from survtrack.study.design.plan import Plan
+from survtrack.study.running.execution import Executor
+from survtrack.study.running.tasks import Task, TaskResult, fit_task
 
 ALL_ROWS = -1
 

@@ -8,18 +8,18 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from survtrack.cohort.config import DataConfig
+from survtrack.cohort.recipe import Recipe
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.compose.gate.gate import ROW_REMEDY
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core import cache, storage
 from survtrack.core.arrays import Array, Integers
 from survtrack.core.errors import InputError, suggestion
-from survtrack.core.files import csv_text, write_whole
-from survtrack.core.git import ignore_folder
-from survtrack.core.ownership import Sharing
+from survtrack.core.output.git import ignore_folder
+from survtrack.core.output.ownership import Sharing
+from survtrack.core.output.writing import csv_text, write_whole
 from survtrack.core.splits import Split, group_codes
-from survtrack.data.config import DataConfig
-from survtrack.data.recipe import Recipe
 from survtrack.explain.subject import explain_subject
 from survtrack.report.explanations import explanation_section
 from survtrack.report.figures import styled
@@ -27,16 +27,16 @@ from survtrack.report.held_out import HeldOut
 from survtrack.report.page import page_html
 from survtrack.report.subject import subject_sections
 from survtrack.report.wording import cohort_sentence
-from survtrack.study.candidates import Candidate
-from survtrack.study.destinations import check_out, is_page
-from survtrack.study.folds import fold_table
-from survtrack.study.hiding import final_split
-from survtrack.study.loading import load_config
-from survtrack.study.origin import reopened
-from survtrack.study.plan import Plan, make_plan
-from survtrack.study.results import MANIFEST, StudyResult
-from survtrack.study.saved_model import MODEL_FOLDER, PIPELINE_FILE
-from survtrack.study.tasks import Task, TaskResult, fit_task
+from survtrack.study.design.candidates import Candidate
+from survtrack.study.design.folds import fold_table
+from survtrack.study.design.hidden_outcomes import final_split
+from survtrack.study.design.loading import load_config
+from survtrack.study.design.plan import Plan, make_plan
+from survtrack.study.results.destinations import check_out, is_page
+from survtrack.study.results.origin import reopened
+from survtrack.study.results.reading import MANIFEST, StudyResult
+from survtrack.study.results.saved_model import MODEL_FOLDER, PIPELINE_FILE
+from survtrack.study.running.tasks import Task, TaskResult, fit_task
 from survtrack.workflows.analyses import explanations
 from survtrack.workflows.predict import read_new_subjects
 

@@ -4,7 +4,7 @@ from pydantic import Field
 
 from survtrack.core.errors import InputError, suggestion
 from survtrack.core.settings import Settings, Several
-from survtrack.study.plan import Plan
+from survtrack.study.design.plan import Plan
 from survtrack.workflows.analysis import Finished
 
 

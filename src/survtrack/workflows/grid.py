@@ -9,13 +9,13 @@ from tqdm import tqdm
 
 from survtrack.core.cache import fingerprint
 from survtrack.report.grid import write_grid_report
-from survtrack.study.config import StudyConfig
-from survtrack.study.execution import Executor, reuse_notes
-from survtrack.study.grid import replications
-from survtrack.study.grid_results import GridResult, claimed_grid
-from survtrack.study.plan import Plan, make_plan
-from survtrack.study.provenance import recorded_config
-from survtrack.study.tasks import Task, TaskResult
+from survtrack.study.design.config import StudyConfig
+from survtrack.study.design.plan import Plan, make_plan
+from survtrack.study.design.provenance import recorded_config
+from survtrack.study.grid.replications import replications
+from survtrack.study.grid.results import GridResult, claimed_grid
+from survtrack.study.running.execution import Executor, reuse_notes
+from survtrack.study.running.tasks import Task, TaskResult
 from survtrack.tracking.locations import without_credentials
 
 logger = logging.getLogger("survtrack")

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from survtrack.data.cohort import Cohort
-from survtrack.data.columns import typed_columns
-from survtrack.data.config import DataConfig
-from survtrack.data.reading import read_cohort
-from survtrack.data.roles import NoOutcomeError
-from survtrack.data.subjects import open_subjects
-from survtrack.data.suggestions import suggested_options
+from survtrack.cohort.cohort import Cohort
+from survtrack.cohort.config import DataConfig
+from survtrack.cohort.covariates.types import typed_columns
+from survtrack.cohort.reading import read_cohort
+from survtrack.cohort.roles import NoOutcomeError
+from survtrack.cohort.subjects import open_subjects
+from survtrack.cohort.suggestions import suggested_options
 
 
 def inspect_data(config: DataConfig) -> dict[str, Any]:

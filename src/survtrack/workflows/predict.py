@@ -6,18 +6,18 @@ from pathlib import Path
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from survtrack.cohort.config import DataConfig
+from survtrack.cohort.reading import read_subjects
+from survtrack.cohort.recipe import Recipe
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.compose.gate.gate import ROW_REMEDY
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.arrays import Array, as_times
 from survtrack.core.errors import InputError
-from survtrack.core.files import csv_text, write_whole
-from survtrack.data.config import DataConfig
-from survtrack.data.reading import read_subjects
-from survtrack.data.recipe import Recipe
-from survtrack.study.destinations import check_out, is_predictions
-from survtrack.study.results import study_config
-from survtrack.study.saved_model import Predicted, SavedModel
+from survtrack.core.output.writing import csv_text, write_whole
+from survtrack.study.results.destinations import check_out, is_predictions
+from survtrack.study.results.reading import study_config
+from survtrack.study.results.saved_model import Predicted, SavedModel
 
 
 def load_model(

@@ -3,11 +3,11 @@
 import json
 from pathlib import Path
 
-from survtrack.core.files import write_whole
+from survtrack.core.output.writing import write_whole
 from survtrack.report.page import report_html, write_report
-from survtrack.study.destinations import check_out, is_metrics, is_page
-from survtrack.study.origin import reopened
-from survtrack.study.results import REPORT, StudyResult
+from survtrack.study.results.destinations import check_out, is_metrics, is_page
+from survtrack.study.results.origin import reopened
+from survtrack.study.results.reading import REPORT, StudyResult
 
 
 def redraw_report(result: StudyResult, out: Path | None, metrics: Path | None) -> None:

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from survtrack.core.errors import InputError
-from survtrack.study.config import TrackingConfig
-from survtrack.study.loading import load_config
-from survtrack.study.plan import make_plan
-from survtrack.study.results import MANIFEST, StudyResult
+from survtrack.study.design.config import TrackingConfig
+from survtrack.study.design.loading import load_config
+from survtrack.study.design.plan import make_plan
+from survtrack.study.results.reading import MANIFEST, StudyResult
 from survtrack.tracking.locations import tracking_uri, without_credentials
 from survtrack.workflows.run import run_plan
 

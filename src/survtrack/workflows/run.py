@@ -8,21 +8,21 @@ from typing import Any
 
 from tqdm import tqdm
 
+from survtrack.cohort.cohort import Cohort
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core import cache
 from survtrack.core.errors import InputError
-from survtrack.core.ownership import Sharing
-from survtrack.data.cohort import Cohort
+from survtrack.core.output.ownership import Sharing
 from survtrack.report.page import write_report
-from survtrack.study.caveats import score_notes
-from survtrack.study.comparison import Comparison
-from survtrack.study.execution import Executor, reuse_notes
-from survtrack.study.folder import ResultsFolder
-from survtrack.study.grid_results import GridResult
-from survtrack.study.loading import load_config
-from survtrack.study.plan import Plan, make_plan
-from survtrack.study.results import StudyResult
-from survtrack.study.tasks import Task, TaskFailure, TaskResult
+from survtrack.study.design.loading import load_config
+from survtrack.study.design.plan import Plan, make_plan
+from survtrack.study.grid.results import GridResult
+from survtrack.study.results.caveats import score_notes
+from survtrack.study.results.comparison import Comparison
+from survtrack.study.results.reading import StudyResult
+from survtrack.study.results.writing import ResultsFolder
+from survtrack.study.running.execution import Executor, reuse_notes
+from survtrack.study.running.tasks import Task, TaskFailure, TaskResult
 from survtrack.tracking.tracker import Tracker
 from survtrack.workflows.analysis import Finished, choose_analyses, recorded_tables, run_analyses
 from survtrack.workflows.grid import run_grid

@@ -13,7 +13,7 @@ from survtrack.explain.clusters import correlation_clusters, partition_shap
 from survtrack.explain.columns import final_step
 from survtrack.explain.shapley import shap_values, some_rows
 from survtrack.prepare.columns import holds_numbers, labels, numbers
-from survtrack.study.plan import Plan
+from survtrack.study.design.plan import Plan
 
 Fits = Sequence[tuple[Split, Pipeline]]
 Tables = dict[str, pd.DataFrame]

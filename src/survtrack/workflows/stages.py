@@ -3,11 +3,11 @@
 from pathlib import Path
 
 from survtrack.core.errors import InputError
-from survtrack.core.files import csv_text, parquet_bytes, write_whole
-from survtrack.data.bundled import BUNDLED, bundled_table
-from survtrack.study.destinations import FOLDS_MARK, check_out, is_folds
-from survtrack.study.folds import fold_table
-from survtrack.study.plan import Plan, pseudo_value_files
+from survtrack.core.output.writing import csv_text, parquet_bytes, write_whole
+from survtrack.files.bundled import BUNDLED, bundled_table
+from survtrack.study.design.folds import fold_table
+from survtrack.study.design.plan import Plan, pseudo_value_files
+from survtrack.study.results.destinations import FOLDS_MARK, check_out, is_folds
 
 
 def write_bundled_cohorts(folder: Path) -> None:

@@ -13,8 +13,8 @@ from pathlib import Path
 import psutil
 
 from survtrack.core.errors import InputError
-from survtrack.core.git import ignore_file
-from survtrack.study.config import TrackingConfig
+from survtrack.core.output.git import ignore_file
+from survtrack.study.design.config import TrackingConfig
 from survtrack.tracking.locations import sqlite_file, tracking_uri, without_credentials
 
 HOST = "127.0.0.1"

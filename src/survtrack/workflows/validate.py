@@ -8,25 +8,25 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survtrack.cohort.cohort import Cohort
+from survtrack.cohort.reading import read_cohort
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.compose.gate.gate import ROW_REMEDY, Admission
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.arrays import Flags, Integers
 from survtrack.core.errors import InputError
-from survtrack.core.horizons import last_sound_time
 from survtrack.core.outcome import Outcome
-from survtrack.core.ownership import Sharing
+from survtrack.core.output.ownership import Sharing
+from survtrack.core.times.horizons import last_sound_time
 from survtrack.core.training import Features
-from survtrack.data.cohort import Cohort
-from survtrack.data.reading import read_cohort
 from survtrack.metrics.likelihood import likelihood_grid
 from survtrack.metrics.scorer import Predictions, Timeline
 from survtrack.report.validation_page import validation_html
-from survtrack.study.caveats import outcome_notes
-from survtrack.study.config import StudyConfig
-from survtrack.study.results import REPORT, at_times
-from survtrack.study.saved_model import SavedModel
-from survtrack.study.validation import TRAINING_COHORT, Validation, validation_folder
+from survtrack.study.design.config import StudyConfig
+from survtrack.study.results.caveats import outcome_notes
+from survtrack.study.results.reading import REPORT, at_times
+from survtrack.study.results.saved_model import SavedModel
+from survtrack.study.results.validation import TRAINING_COHORT, Validation, validation_folder
 from survtrack.tracking.locations import without_credentials
 from survtrack.workflows.signatures.held_out import GROUPS, two_groups
 from survtrack.workflows.validation.scores import validation_scores

@@ -18,7 +18,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> None:
-    from survtrack.study.loading import load_config
+    from survtrack.study.design.loading import load_config
     from survtrack.workflows.explain import Explainer
 
     given, new = given_options(options), None

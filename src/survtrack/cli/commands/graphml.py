@@ -14,10 +14,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> None:
     import networkx as nx
 
-    from survtrack.core.files import write_whole
+    from survtrack.core.output.writing import write_whole
     from survtrack.report.gene_network import gene_graph, network_methods
-    from survtrack.study.destinations import check_out, is_gene_network
-    from survtrack.study.results import load_results
+    from survtrack.study.results.destinations import check_out, is_gene_network
+    from survtrack.study.results.reading import load_results
 
     result, buffer = load_results(options.folder), io.BytesIO()
     check_out(options.out, is_gene_network, result.manifest["config"])

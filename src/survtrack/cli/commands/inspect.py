@@ -5,7 +5,7 @@ import json
 from typing import Any
 
 from survtrack.cli.options import add_data_options, data_config
-from survtrack.data.config import DataConfig
+from survtrack.cohort.config import DataConfig
 
 _MOST_COLUMNS = 200
 

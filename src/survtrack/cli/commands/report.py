@@ -11,7 +11,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> None:
-    from survtrack.study.results import load_results
+    from survtrack.study.results.reading import load_results
     from survtrack.workflows.report import redraw_report
 
     redraw_report(load_results(options.folder), options.out, options.metrics)

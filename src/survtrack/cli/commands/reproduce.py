@@ -14,7 +14,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    from survtrack.study.loading import parse_overrides
+    from survtrack.study.design.loading import parse_overrides
     from survtrack.workflows.reproduce import TOLERANCE, reproduce
 
     found = reproduce(options.source, parse_overrides(options.overrides) | given_options(options), options.out)

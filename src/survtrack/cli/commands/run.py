@@ -4,7 +4,7 @@ import argparse
 import sys
 
 from survtrack.cli.options import add_study_arguments, study_plan
-from survtrack.study.config import StudyConfig
+from survtrack.study.design.config import StudyConfig
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

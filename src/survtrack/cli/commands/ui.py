@@ -3,7 +3,7 @@
 import argparse
 import functools
 
-from survtrack.study.config import TrackingConfig
+from survtrack.study.design.config import TrackingConfig
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import get_args
 
 from survtrack.cli.options import add_allowances, add_data_options, allowances, given_options
+from survtrack.cohort.config import DataConfig
 from survtrack.core.errors import InputError
-from survtrack.core.units import TimeUnit
-from survtrack.data.config import DataConfig
+from survtrack.core.times.units import TimeUnit
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -23,7 +23,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> None:
-    from survtrack.study.loading import load_config, parse_overrides
+    from survtrack.study.design.loading import load_config, parse_overrides
 
     overrides = parse_overrides(options.overrides)
     for key in overrides:

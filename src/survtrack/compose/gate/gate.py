@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from survtrack.cohort.recipe import Recipe
+from survtrack.cohort.unlabeled import read_as_trained
 from survtrack.compose.gate import columns, rows
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.compose.gate.standardising import standardised
 from survtrack.core.arrays import Array, Flags, Floats, Integers
 from survtrack.core.errors import InputError, listed
 from survtrack.core.training import Features
-from survtrack.data.recipe import Recipe
-from survtrack.data.unlabeled import read_as_trained
 from survtrack.prepare.columns import as_frame
 from survtrack.prepare.preparer import Preparer
 from survtrack.prepare.profile import Cells, Profile

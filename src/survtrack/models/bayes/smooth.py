@@ -8,8 +8,8 @@ from survtrack.models.base import SurvivalModel
 from survtrack.models.bayes.bases import NormalScores, bends, principal_axes, products
 from survtrack.models.bayes.evidence import Block, baseline_for, fit_blocks
 from survtrack.models.bayes.linear import CLINICAL_VARIANCE
-from survtrack.stats.score_test import forward_screen
-from survtrack.stats.sieve import Sieve
+from survtrack.stats.screens.score_test import forward_screen
+from survtrack.stats.screens.sieve import Sieve
 
 # First ideas of the variance that one column's curve, and all the products, add to the log hazard.
 _BEND_VARIANCE, _PRODUCTS_VARIANCE = 0.02, 0.03

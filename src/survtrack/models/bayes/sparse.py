@@ -17,8 +17,8 @@ from survtrack.models.bayes.terms import EMPTY, FIRST, SECOND, SHAPE, Columns, l
 from survtrack.models.cox.spline_likelihood import SplineBaseline, SplineLikelihood
 from survtrack.models.step import Records
 from survtrack.stats.newton import newton_maximum
-from survtrack.stats.score_test import score_tests
-from survtrack.stats.sieve import Sieve
+from survtrack.stats.screens.score_test import score_tests
+from survtrack.stats.screens.sieve import Sieve
 
 # Beyond this many rows the posterior is narrow and averaging gains little, so the chain is shortened.
 _ROWS_AT_FULL_LENGTH = 1000

@@ -11,10 +11,10 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.special import softmax
 
 from survtrack.core.arrays import Floats
-from survtrack.core.classes import class_probabilities
 from survtrack.core.errors import InputError
 from survtrack.core.space import Dimension
 from survtrack.core.splits import holdout, independent_events
+from survtrack.core.times.classes import class_probabilities
 from survtrack.core.training import TrainingSet
 from survtrack.models.classes.base import TimeClassifier
 from survtrack.models.classes.evidence import possible_classes

@@ -5,11 +5,11 @@ from typing import Any, Self
 import numpy as np
 
 from survtrack.core.arrays import Floats
-from survtrack.core.classes import TimeClasses, class_probabilities
-from survtrack.core.horizons import default_taus
 from survtrack.core.outcome import Outcome
+from survtrack.core.times.classes import TimeClasses, class_probabilities
+from survtrack.core.times.horizons import default_taus
+from survtrack.core.times.units import Duration, in_unit
 from survtrack.core.training import Features, TrainingSet
-from survtrack.core.units import Duration, in_unit
 from survtrack.models.base import SurvivalModel
 from survtrack.models.classes.curves import ClassCurves
 from survtrack.stats.npmle import marginal_curve

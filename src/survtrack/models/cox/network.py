@@ -8,7 +8,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.cache import cached, fingerprint
 from survtrack.core.training import Features, TrainingSet
-from survtrack.data.networks import degrees, read_network, require_match
+from survtrack.files.networks import degrees, read_network, require_match
 from survtrack.models.cox.penalised import ElasticNet
 
 _GENES_AT_ONCE = 256

@@ -10,8 +10,8 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from survtrack.core.arrays import Array, Floats
 from survtrack.core.errors import InputError
-from survtrack.core.horizons import default_taus
 from survtrack.core.splits import holdout, independent_events
+from survtrack.core.times.horizons import default_taus
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
 from survtrack.models.neural.screening import Screen, screened_columns

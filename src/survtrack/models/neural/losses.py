@@ -5,7 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from survtrack.core.arrays import Floats
-from survtrack.core.cache import fingerprint, shared
+from survtrack.core.cache import fingerprint, memoised
 from survtrack.core.outcome import Outcome
 from survtrack.core.training import TrainingSet
 from survtrack.models.neural.curves import CurveFamily
@@ -27,7 +27,7 @@ def objective(data: TrainingSet, loss: str, taus: Floats) -> tuple[CurveFamily, 
 
 def _family(data: TrainingSet, cuts: Floats) -> CurveFamily:
     key = fingerprint("family", data.outcome.left, data.outcome.right, data.weights, cuts)
-    return shared(key, lambda: CurveFamily(data, cuts))
+    return memoised(key, lambda: CurveFamily(data, cuts))
 
 
 class IntervalLoss(nn.Module):

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 from pydantic import Field, PositiveInt
 
 from survtrack.core.arrays import Floats
-from survtrack.core.cache import fingerprint, shared
+from survtrack.core.cache import fingerprint, memoised
 from survtrack.core.space import Dimension
 from survtrack.models.neural.curve_model import CurveModel
 from survtrack.models.neural.graph import NeighbourGraph
@@ -101,8 +101,8 @@ class GCNet(DenseNetwork):
 
         # A search fits many networks to the same rows.
         key = fingerprint(values, self.n_neighbors)
-        self.graph_ = shared(f"graph-{key}", lambda: NeighbourGraph(values, self.n_neighbors))
-        return shared(f"subjects-{key}", lambda: graph_subjects(self.graph_))
+        self.graph_ = memoised(f"graph-{key}", lambda: NeighbourGraph(values, self.n_neighbors))
+        return memoised(f"subjects-{key}", lambda: graph_subjects(self.graph_))
 
     def _new_subjects(self, values: Floats) -> "Subjects":
         from survtrack.models.neural.encoders import graph_subjects
@@ -110,7 +110,7 @@ class GCNet(DenseNetwork):
         if values.size > _MOST_SHARED_CELLS:
             return graph_subjects(self.graph_, values)
         key = fingerprint(self.graph_.points, self.graph_.k, values)
-        return shared(key, lambda: graph_subjects(self.graph_, values))
+        return memoised(key, lambda: graph_subjects(self.graph_, values))
 
 
 class NeuralDecisionTree(DenseNetwork):

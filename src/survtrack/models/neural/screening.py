@@ -7,9 +7,9 @@ import numpy as np
 from survtrack.core.arrays import Integers
 from survtrack.core.cache import cached, fingerprint
 from survtrack.core.training import TrainingSet
-from survtrack.stats.adaptive_screen import adaptive_screen
-from survtrack.stats.score_test import forward_screen
-from survtrack.stats.sieve import Sieve
+from survtrack.stats.screens.adaptive import adaptive_screen
+from survtrack.stats.screens.score_test import forward_screen
+from survtrack.stats.screens.sieve import Sieve
 
 Screen = Literal["auto", "forward", "none"]
 

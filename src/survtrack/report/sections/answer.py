@@ -3,7 +3,7 @@
 from survtrack.report.blocks import Block, Bullets, Headline, Section
 from survtrack.report.cautions import cautions
 from survtrack.report.verdict import verdict
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 0
 

@@ -7,7 +7,7 @@ from survtrack.metrics.classification import CLASS_SCORES
 from survtrack.report.blocks import Block, Picture, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture
 from survtrack.report.wording import share, share_with_interval
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 49
 

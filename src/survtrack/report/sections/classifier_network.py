@@ -5,7 +5,7 @@ import pandas as pd
 from survtrack.report.blocks import Block, Picture, Section
 from survtrack.report.figures import COLOURS, new_figure, picture
 from survtrack.report.importances import draw_bars, draw_shuffles, height_for
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 50
 

@@ -7,7 +7,7 @@ import pandas as pd
 from survtrack.core.privacy import FEWEST_SUBJECTS
 from survtrack.report.blocks import Section, Table
 from survtrack.report.wording import p_value
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 6
 _HIDDEN = "*"

@@ -5,7 +5,7 @@ import numpy as np
 from survtrack.report.blocks import Block, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture, time_label
 from survtrack.report.wording import number
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 55
 

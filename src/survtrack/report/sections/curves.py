@@ -9,7 +9,7 @@ from survtrack.report.group_curves import draw_group_curves, log_rank_label, pan
 from survtrack.report.held_out import HeldOut, featured
 from survtrack.stats.group_curves import group_curves
 from survtrack.stats.log_rank import log_rank_p
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 30
 

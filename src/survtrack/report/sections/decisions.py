@@ -7,7 +7,7 @@ from survtrack.report.blocks import Section
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture
 from survtrack.report.held_out import HeldOut, featured
 from survtrack.report.wording import time_text
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 45
 

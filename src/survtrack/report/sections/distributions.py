@@ -6,7 +6,7 @@ from survtrack.report.blocks import Block, Picture, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture, time_label
 from survtrack.report.wording import interval, number, p_value, share_with_interval
 from survtrack.stats.parametric.families import FAMILIES
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 51
 

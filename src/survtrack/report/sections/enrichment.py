@@ -2,7 +2,7 @@
 
 from survtrack.report.blocks import Block, Section
 from survtrack.report.enrichment_figures import concept_network, dot_plot
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 58
 

@@ -2,7 +2,7 @@
 
 from survtrack.report.blocks import Section
 from survtrack.report.explanations import TABLES, explanation_section
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 62
 

@@ -6,7 +6,7 @@ from survtrack.report.blocks import Block, Section, Table
 from survtrack.report.figures import COLOURS, new_figure, picture
 from survtrack.report.importances import METHODS
 from survtrack.report.wording import number
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 64
 

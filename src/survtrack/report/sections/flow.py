@@ -4,7 +4,7 @@ import pandas as pd
 
 from survtrack.core.errors import listed
 from survtrack.report.blocks import Block, Section, Table
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 5
 

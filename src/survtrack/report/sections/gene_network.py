@@ -11,7 +11,7 @@ from survtrack.report.blocks import Block, Section
 from survtrack.report.figures import GREY, new_figure, picture
 from survtrack.report.gene_network import gene_graph, network_methods
 from survtrack.report.importances import shortened
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 67
 

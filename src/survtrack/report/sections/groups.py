@@ -7,7 +7,7 @@ from survtrack.report.figures import new_figure, picture, time_label
 from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
 from survtrack.report.wording import share
 from survtrack.stats.parametric.families import FAMILIES
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 52
 

@@ -8,7 +8,7 @@ from survtrack.core.errors import listed
 from survtrack.report.blocks import Block, Section, Table
 from survtrack.report.wording import p_value
 from survtrack.stats.paired import holm
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 48
 

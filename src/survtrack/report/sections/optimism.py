@@ -5,7 +5,7 @@ import pandas as pd
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Section, Table
 from survtrack.report.wording import interval, number
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 22
 

@@ -9,7 +9,7 @@ from survtrack.metrics.status import status_at
 from survtrack.report.blocks import Section
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture, time_label
 from survtrack.report.held_out import HeldOut, featured
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 35
 

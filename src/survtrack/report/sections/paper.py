@@ -5,7 +5,7 @@ import pandas as pd
 from survtrack.report import methods
 from survtrack.report.blocks import Section, Table
 from survtrack.report.wording import time_text
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 90
 

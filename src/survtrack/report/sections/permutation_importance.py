@@ -3,7 +3,7 @@
 from survtrack.report.blocks import Section
 from survtrack.report.figures import new_figure, picture
 from survtrack.report.importances import draw_shuffles, height_for
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 60
 

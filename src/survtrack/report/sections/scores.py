@@ -6,7 +6,7 @@ from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Picture, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture
 from survtrack.report.wording import interval, score_table, time_text
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 10
 

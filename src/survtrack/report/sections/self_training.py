@@ -9,7 +9,7 @@ from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Block, Picture, Section, Table
 from survtrack.report.figures import new_figure, picture
 from survtrack.report.wording import number
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 25
 

@@ -7,7 +7,7 @@ from survtrack.report.figures import new_figure, picture
 from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
 from survtrack.report.signature_blocks import formula_blocks
 from survtrack.report.wording import number
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 53
 

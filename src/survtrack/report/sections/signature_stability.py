@@ -6,7 +6,7 @@ from survtrack.report.blocks import Block, Section, Table
 from survtrack.report.gene_figures import MOST_INTERSECTIONS, random_sets_plot, upset_plot
 from survtrack.report.signature_blocks import formula_blocks
 from survtrack.report.wording import number, p_value
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 54
 

@@ -8,7 +8,7 @@ from survtrack.report.blocks import Picture, Section
 from survtrack.report.figures import GREY, new_figure, picture
 from survtrack.report.importances import shortened
 from survtrack.report.wording import time_text
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 66
 

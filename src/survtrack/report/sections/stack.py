@@ -3,7 +3,7 @@
 import pandas as pd
 
 from survtrack.report.blocks import Block, Section, Table
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 59
 

@@ -6,7 +6,7 @@ from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Section, Table
 from survtrack.report.held_out import featured
 from survtrack.report.wording import interval, number
-from survtrack.study.results import StudyResult
+from survtrack.study.results.reading import StudyResult
 
 ORDER = 47
 

@@ -3,15 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from survtrack.core.classes import TimeClasses
 from survtrack.core.errors import InputError, listed
-from survtrack.core.horizons import last_sound_time
 from survtrack.core.settings import Settings
+from survtrack.core.times.classes import TimeClasses
+from survtrack.core.times.horizons import last_sound_time
 from survtrack.models.classes.base import TimeClassifier
 from survtrack.models.classes.evidence import foretells_censoring
 from survtrack.prepare.preparer import Preparer
 from survtrack.study.class_tables import class_tables
-from survtrack.study.plan import Plan
+from survtrack.study.design.plan import Plan
 from survtrack.workflows.analyses.permutation_importance import held_out_falls
 from survtrack.workflows.analysis import Finished
 

@@ -13,7 +13,7 @@ from survtrack.core.privacy import RARE, is_few, subject_codes
 from survtrack.core.settings import Settings, Several
 from survtrack.prepare.columns import holds_numbers, labels, numbers, pooled_labels
 from survtrack.stats.group_tests import ancova_p, chi_square_p
-from survtrack.study.plan import Plan
+from survtrack.study.design.plan import Plan
 from survtrack.workflows.analysis import Finished
 
 _MOST_COLUMNS_UNASKED, _MOST_LEVELS = 40, 10

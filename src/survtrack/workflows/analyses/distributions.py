@@ -7,10 +7,10 @@ import pandas as pd
 from pydantic import Field, NonNegativeFloat, NonNegativeInt
 
 from survtrack.core.arrays import Floats
-from survtrack.core.horizons import last_sound_time
 from survtrack.core.outcome import Outcome
 from survtrack.core.settings import Settings, Several
-from survtrack.core.units import in_unit
+from survtrack.core.times.horizons import last_sound_time
+from survtrack.core.times.units import in_unit
 from survtrack.stats.group_curves import round_times
 from survtrack.stats.kaplan_meier import confidence_band, numbers_at_risk
 from survtrack.stats.npmle import marginal_curve

@@ -8,9 +8,9 @@ from pydantic import Field, PositiveInt
 
 from survtrack.core.errors import InputError
 from survtrack.core.settings import Settings, Several
-from survtrack.data.gene_sets import read_gene_sets
+from survtrack.files.gene_sets import read_gene_sets
 from survtrack.stats.enrichment import enrichment
-from survtrack.study.plan import Plan
+from survtrack.study.design.plan import Plan
 from survtrack.workflows.analysis import Finished
 from survtrack.workflows.signatures.lists import gene_lists, kept_genes, measured_genes
 

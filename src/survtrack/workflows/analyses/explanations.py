@@ -10,7 +10,7 @@ from survtrack.explain.clusters import CUT
 from survtrack.explain.columns import OMICS
 from survtrack.explain.importances import bagged_forest, forest_importances, training_set
 from survtrack.explain.overlap import rank_biased_overlap
-from survtrack.study.plan import Plan
+from survtrack.study.design.plan import Plan
 from survtrack.workflows.analyses.permutation_importance import held_out_falls
 from survtrack.workflows.analysis import Finished
 from survtrack.workflows.explained_models import ModelOptions

@@ -7,15 +7,15 @@ import pandas as pd
 from pydantic import Field
 from sklearn.base import clone
 
+from survtrack.cohort.cohort import Cohort
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.arrays import Integers
 from survtrack.core.settings import Several
 from survtrack.core.splits import Split, inner_splits
-from survtrack.data.cohort import Cohort
 from survtrack.explain.addition import Ranking, ranked_columns, scores_by_size, subset_sizes
 from survtrack.explain.columns import final_step
 from survtrack.explain.importances import bagged_forest, training_set
-from survtrack.study.plan import Plan
+from survtrack.study.design.plan import Plan
 from survtrack.workflows.analysis import Finished
 from survtrack.workflows.explained_models import ModelOptions
 from survtrack.workflows.explained_models import check as check

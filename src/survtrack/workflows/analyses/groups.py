@@ -17,7 +17,7 @@ from survtrack.stats.log_rank import log_rank
 from survtrack.stats.parametric.families import FamilyName
 from survtrack.stats.parametric.goodness import Hypothesis
 from survtrack.stats.parametric.rounding import Rounding
-from survtrack.study.plan import Plan
+from survtrack.study.design.plan import Plan
 from survtrack.workflows.analysis import Finished
 
 _USUAL_COLUMNS = ("age", "sex", "gender")

@@ -8,7 +8,7 @@ from survtrack.core.settings import Settings
 from survtrack.models.cox.cox import Cox
 from survtrack.models.cox.inference import grouped_standard_errors, proportional_hazards_p
 from survtrack.prepare.preparer import Preparer
-from survtrack.study.plan import Plan
+from survtrack.study.design.plan import Plan
 from survtrack.workflows.analysis import Finished
 
 _MOST_COLUMNS_UNASKED = 40

@@ -8,9 +8,9 @@ from pydantic import Field
 
 from survtrack.core.errors import InputError
 from survtrack.core.settings import Several
-from survtrack.study.comparison import Comparison
-from survtrack.study.plan import Plan, make_plan
-from survtrack.study.tasks import Task, TaskFailure, TaskResult
+from survtrack.study.design.plan import Plan, make_plan
+from survtrack.study.results.comparison import Comparison
+from survtrack.study.running.tasks import Task, TaskFailure, TaskResult
 from survtrack.workflows import explained_models
 from survtrack.workflows.analysis import Finished
 

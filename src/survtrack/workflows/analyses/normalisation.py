@@ -3,7 +3,7 @@
 import pandas as pd
 
 from survtrack.core.settings import Settings
-from survtrack.study.plan import Plan
+from survtrack.study.design.plan import Plan
 from survtrack.workflows.analysis import Finished
 
 

@@ -8,7 +8,7 @@ from survtrack.core.arrays import Floats, Integers
 from survtrack.core.settings import Settings
 from survtrack.core.splits import bootstrap_rows
 from survtrack.metrics.scorer import METRICS
-from survtrack.study.plan import Plan
+from survtrack.study.design.plan import Plan
 from survtrack.workflows.analysis import Finished
 
 # With fewer models, or more subjects, there is little to correct.

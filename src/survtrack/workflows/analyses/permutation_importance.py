@@ -9,7 +9,7 @@ from survtrack.compose.pipeline import Pipeline
 from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.splits import Split
 from survtrack.explain.permutation import permutation_importance
-from survtrack.study.plan import Plan
+from survtrack.study.design.plan import Plan
 from survtrack.workflows.analysis import Finished
 from survtrack.workflows.explained_models import ModelOptions
 from survtrack.workflows.explained_models import check as check

@@ -6,7 +6,7 @@ import pandas as pd
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.errors import InputError, suggestion
 from survtrack.models.cox.network import HubCox
-from survtrack.study.plan import Plan
+from survtrack.study.design.plan import Plan
 from survtrack.workflows.analysis import Finished
 from survtrack.workflows.signatures import agreement, formula, held_out
 from survtrack.workflows.signatures.lists import (

@@ -14,7 +14,7 @@ from survtrack.core.splits import Split, bootstrap_rows
 from survtrack.metrics.scorer import METRICS
 from survtrack.prepare.columns import pooled_labels
 from survtrack.stats.paired import Estimate, corrected_t, from_bootstrap
-from survtrack.study.plan import Plan
+from survtrack.study.design.plan import Plan
 from survtrack.workflows.analysis import Finished
 
 _MOST_LEVELS = 40

@@ -5,9 +5,9 @@ from sklearn.base import clone
 
 from survtrack.core.errors import InputError
 from survtrack.core.settings import Settings
-from survtrack.study.candidates import Candidate
-from survtrack.study.plan import Plan
-from survtrack.study.tasks import Task, fit_task
+from survtrack.study.design.candidates import Candidate
+from survtrack.study.design.plan import Plan
+from survtrack.study.running.tasks import Task, fit_task
 from survtrack.workflows.analysis import Finished
 from survtrack.workflows.signatures.held_out import held_out_c
 

@@ -11,8 +11,8 @@ from survtrack.metrics.concordance import concordance
 from survtrack.models.cox.cox import Cox
 from survtrack.stats.group_curves import group_curves
 from survtrack.stats.log_rank import log_rank_p
-from survtrack.study.candidates import Candidate
-from survtrack.study.plan import Plan
+from survtrack.study.design.candidates import Candidate
+from survtrack.study.design.plan import Plan
 from survtrack.workflows.analysis import Finished
 
 GROUPS = ["Low risk", "High risk"]

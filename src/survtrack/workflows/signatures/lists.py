@@ -14,8 +14,8 @@ from survtrack.metrics.scorer import METRICS
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.cox.penalised import PenalisedCox
 from survtrack.models.step import Records
-from survtrack.study.candidates import Candidate
-from survtrack.study.plan import Plan
+from survtrack.study.design.candidates import Candidate
+from survtrack.study.design.plan import Plan
 from survtrack.workflows.analysis import Finished
 
 

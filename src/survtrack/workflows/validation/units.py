@@ -5,7 +5,7 @@ from dataclasses import replace
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome
-from survtrack.core.units import conversion
+from survtrack.core.times.units import conversion
 
 # The nearest units that are often confused, days and weeks, differ sevenfold.
 _FOLLOW_UP_RATIO = 4.0

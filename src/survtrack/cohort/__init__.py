@@ -1,0 +1,1 @@
+"""A table becomes a cohort: its outcome, ids, covariates and omics."""

@@ -1,0 +1,70 @@
+"""A cohort in memory."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survtrack.core.arrays import Array, Floats, Integers
+from survtrack.core.cache import fingerprint
+from survtrack.core.outcome import Outcome
+from survtrack.core.training import Features, TrainingSet
+from survtrack.files.table import Step
+
+
+@dataclass(frozen=True, eq=False)
+class Cohort:
+    """One row a subject. `omics` names those columns of `features` that are genes or the like.
+
+    `notes` tell the user what was assumed or left out while reading. They never hold a subject's id.
+    `left_out` gives the reason for each column that is not used. `unlabeled` holds the features of subjects with
+    no outcome, indexed by id. `recipe` is JSON: what it takes to read another file in the same way.
+    """
+
+    ids: Array
+    features: pd.DataFrame
+    outcome: Outcome
+    groups: Integers | None = None
+    omics: tuple[str, ...] = ()
+    id_column: str | None = None
+    notes: tuple[str, ...] = ()
+    flow: tuple[Step, ...] = ()
+    left_out: dict[str, str] = field(default_factory=dict)
+    unlabeled: pd.DataFrame | None = None
+    recipe: dict[str, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return len(self.outcome)
+
+    @property
+    def has_clinical(self) -> bool:
+        return self.features.shape[1] > len(self.omics)
+
+    def groups_of(self, rows: Integers) -> Integers | None:
+        return None if self.groups is None else self.groups[rows]
+
+    def training_set(self, prepared: Features) -> TrainingSet:
+        """From every row's prepared columns."""
+        return TrainingSet(prepared, self.outcome, np.ones(len(self)), self.groups)
+
+    def true_rmst(self, taus: Floats) -> Floats | None:
+        """Each subject's true RMST, which only a simulation knows."""
+        return None
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """A hash of the values, the same from any file format or location."""
+        y = self.outcome
+        numeric = self.features.select_dtypes("number")
+        text = self.features.drop(columns=numeric.columns).assign(**{"": self.ids})
+        # pandas 2 would spell a gap out.
+        text = text.astype(str).mask(text.isna())
+        return fingerprint(
+            [self.features.columns.tolist(), self.omics, y.unit],
+            numeric.to_numpy(float),
+            text.to_csv(index=False, lineterminator="\n"),
+            *(y.left, y.right, y.entry, self.groups),
+            *([] if self.unlabeled is None else [pd.util.hash_pandas_object(self.unlabeled).to_numpy()]),
+        )

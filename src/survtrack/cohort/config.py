@@ -1,0 +1,80 @@
+"""Where a cohort is, and what its columns mean."""
+
+from typing import Literal, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from survtrack.core.times.units import TimeUnit
+from survtrack.files.options import Filters, Names, ReadOptions, split_names
+
+SourceName = Literal["gdc", "cbioportal", "xena", "cgga", "seer", "adni", "none"]
+
+# The keys that hold one file's path.
+FILE_KEYS = ("table", "omics", "unlabeled")
+
+
+class DataConfig(ReadOptions):
+    table: str | None = Field(default=None, description="a table in any usual format, or a bundled cohort's name")
+    omics: str | None = Field(default=None, description="a matrix of samples and features, either way round")
+    shared_with: Names = Field(default=[], description="keep only the omics features that these matrices also have")
+    source: SourceName | None = Field(default=None, description="gdc, cbioportal, xena, cgga, seer, adni, or none")
+    id: str | None = Field(default=None, description="the column of subject ids (default: `id`, if there is one)")
+    time: str | None = Field(default=None, description="the column of event or censoring times, or dates")
+    event: str | None = Field(default=None, description="the column that says whether the event happened")
+    left: str | None = Field(default=None, description="the column of last times known to be event-free")
+    right: str | None = Field(default=None, description="the column of first times known to follow the event")
+    start: str | None = Field(default=None, description="the column of dates, or ages, from which time is counted")
+    last_seen: str | None = Field(
+        default=None, description="the column of censoring times, if --time holds only events'"
+    )
+    entry: str | None = Field(default=None, description="the column of times at which observation began")
+    visits: bool = Field(
+        default=False, description="each row is a visit: --time says when, and --event the status then"
+    )
+    onset: str | None = Field(
+        default=None, description="with --visits, the column of onset times, if the status is 'ever'"
+    )
+    group: str | None = Field(default=None, description="rows that agree in this column share a fold")
+    event_value: str | None = Field(
+        default=None, description="the value or values of the event column that mean an event"
+    )
+    time_unit: TimeUnit | None = Field(default=None, description="hours, days, weeks, months or years")
+    where: Filters = Field(default=[], description="keep only rows like 'grade = G3 and age >= 18'")
+    features: Names = Field(default=[], description="use only these columns; `omics` means the whole matrix")
+    drop: Names = Field(default=[], description="leave these columns out")
+    keep: Names = Field(default=[], description="use these columns although they look like the outcome or an id")
+    categorical: Names = Field(default=[], description="read these columns as categories, even if they hold numbers")
+    omics_missing: Literal["undetected", "unknown"] | None = Field(
+        default=None, description="what a gap in the matrix means: undetected or unknown"
+    )
+    sample_types: list[int] = Field(
+        default=[1, 3, 9], description="TCGA sample codes to use (default: primary tumours)"
+    )
+    unlabeled: str | None = Field(default=None, description="a second table, of subjects with no outcome")
+    use_unlabeled: bool = Field(default=False, description="set rows with no outcome apart instead of dropping them")
+
+    @property
+    def outcome_columns(self) -> list[str]:
+        roles = self.time, self.event, self.left, self.right, self.last_seen, self.onset
+        return [name for name in roles if name]
+
+    @field_validator("event_value", mode="before")
+    @classmethod
+    def _yaml_booleans_as_text(cls, value: object) -> object:
+        return str(value) if isinstance(value, bool) else value
+
+    @field_validator("sample_types", mode="before")
+    @classmethod
+    def _codes(cls, value: object) -> object:
+        return split_names(value)
+
+    @model_validator(mode="after")
+    def _one_kind_of_outcome(self) -> Self:
+        timed = bool(self.event or self.last_seen)
+        if bool(self.time) != timed or bool(self.left) != bool(self.right) or (self.time and self.left):
+            raise ValueError("give the outcome either as --time and --event, or as --left and --right.")
+        if self.visits and (self.left or self.last_seen or self.entry):
+            raise ValueError("--visits takes --id, --time and --event, and no --left, --last-seen or --entry.")
+        if self.onset and not self.visits:
+            raise ValueError("--onset is for a table of visits. Add --visits.")
+        return self

@@ -1,0 +1,1 @@
+"""Which columns a model may see, and as what type."""

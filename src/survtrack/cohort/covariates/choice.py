@@ -1,0 +1,100 @@
+"""Choosing the columns that a model may see, with a reason for each that it may not."""
+
+import re
+
+import pandas as pd
+
+from survtrack.cohort.config import DataConfig
+from survtrack.cohort.covariates.leaks import find_leaks, suspects
+from survtrack.cohort.covariates.objections import is_outcome_name, kind_objections, objection
+from survtrack.cohort.covariates.types import typed_columns
+from survtrack.cohort.recipe import Recipe
+from survtrack.cohort.sources.source import Source
+from survtrack.core.errors import InputError, listed
+from survtrack.core.outcome import Outcome
+from survtrack.files.names import Names, words
+from survtrack.files.table import NotANumberError, Table
+
+UNASKED = "not asked for"
+_HARMLESS = ("empty", "constant", "record-keeping")
+# A quick sieve, which spares thousands of gene symbols the full test of their names.
+_HINT = r"(?i)^(?:os|[dpr]fs|dss|pfi)$|time|event|status|dea[dt]|surv|days|month|censor"
+
+
+class Choice:
+    """The user's choice among the table's `clinical` columns and the matrix's `omics`, and then the screens'."""
+
+    def __init__(self, table: Table[DataConfig], omics: pd.Index, bundled: list[str]) -> None:
+        config = table.config
+        # The time of the first visit, such as an age, is known at baseline.
+        roles = {config.id, config.group, config.entry, *config.outcome_columns} - {config.visits and config.time}
+        clinical = [name for name in table.frame if name not in roles]
+        self.table = table
+        named = [*config.features, *config.drop, *config.keep, *config.categorical]
+        names = Names([*table.frame, *(omics.tolist() if set(named) - {"omics", *table.frame} else ())], table.source)
+        whole = "omics" in config.features and "omics" not in clinical
+        if whole and not (len(omics) or bundled):
+            raise InputError("--features omics needs a matrix. Give one with --omics.")
+        wanted = {names.require(word) for word in config.features if not (whole and word == "omics")}
+        self.kept, dropped = set(map(names.require, config.keep)), set(map(names.require, config.drop))
+        self.categorical = list(map(names.require, config.categorical))
+        if taken := (wanted | self.kept) & roles:
+            raise InputError(
+                f"Column {listed(taken)} is the id, group or outcome. Take it out of --features or --keep."
+            )
+
+        def asked(columns: pd.Index, every: bool) -> pd.Index:
+            chosen = columns if every else columns[columns.isin([*wanted, *self.kept, *bundled * whole])]
+            return chosen[~chosen.isin(dropped)] if dropped else chosen
+
+        self.clinical = asked(pd.Index(clinical), not config.features)
+        self.omics = asked(omics, whole or not config.features)
+        self.left_out = {name: UNASKED for name in clinical if name not in self.clinical}
+
+    def clinical_features(self, source: Source | None, y: Outcome, trained: Recipe | None) -> pd.DataFrame:
+        """The columns of a `trained` model keep their types, and are never screened out."""
+        table, trained = self.table, trained or Recipe()
+        self.kept |= set(trained.columns)
+        for name in self.clinical:
+            if reason := (source and source.objection(name)) or objection(table, name):
+                self._leave_out({name: "empty" if table.texts(name).isna().all() else reason})
+        names = [name for name in self.clinical if name not in self.left_out]
+        coded = [name for name in names if source and re.search(source.categories, words(name))]
+        levels = {name: list[str]() for name in (*coded, *self.categorical)} | trained.levels
+        features, faults = typed_columns(table, names, trained.numbers, levels)
+        for name, fault in faults.items():
+            if not source or name in self.kept:
+                raise NotANumberError(f"{fault} Or leave the column out with --drop, or give it as --categorical.")
+            self._leave_out({name: "numbers mixed with text"})
+        self._leave_out(kind_objections(features))
+        if source or table.config.visits:
+            same = features.columns[(features.nunique(dropna=False) == 1).to_numpy()]
+            self._leave_out({name: "constant" for name in same if name not in self.left_out})
+        self._leave_out(find_leaks(features.loc[:, ~features.columns.isin([*self.left_out, *self.kept])], y))
+        return features.loc[:, ~features.columns.isin(self.left_out)]
+
+    def screened(self, matrix: pd.DataFrame, y: Outcome, clinical: pd.Index) -> pd.DataFrame:
+        """A matrix too may carry the outcome, as a row or column of its own."""
+        hinted = matrix.columns[matrix.columns.str.contains(_HINT)]
+        reasons = find_leaks(matrix.iloc[:, suspects(matrix.to_numpy(), y)], y)
+        reasons |= {name: "named like an outcome" for name in hinted if is_outcome_name(name)}
+        self._leave_out(reasons)
+        if leaking := reasons.keys() - self.kept:
+            matrix = matrix.drop(columns=list(leaking))
+        if len(shared := matrix.columns[matrix.columns.isin(clinical)]):
+            config = self.table.config
+            raise InputError(f"Column {listed(shared)} is in both {config.table} and {config.omics}. Rename it.")
+        return matrix
+
+    def notes(self) -> list[str]:
+        by_reason: dict[str, list[str]] = {}
+        for name, reason in self.left_out.items():
+            by_reason.setdefault(reason, []).append(name)
+        by_reason.pop(UNASKED, None)
+        lines = [
+            f"Left out ({why}): {listed(names, 4 if why in _HARMLESS else 50)}." for why, names in by_reason.items()
+        ]
+        return lines + ["--keep COLUMN brings one back."] * bool(by_reason.keys() - set(_HARMLESS))
+
+    def _leave_out(self, reasons: dict[str, str]) -> None:
+        self.left_out |= {name: reason for name, reason in reasons.items() if name not in self.kept}

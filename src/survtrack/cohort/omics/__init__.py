@@ -1,0 +1,1 @@
+"""Joining a matrix's samples to the cohort's subjects."""

@@ -1,0 +1,1 @@
+"""From columns of times and statuses, or from visits, to an outcome."""

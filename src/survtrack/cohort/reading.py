@@ -1,0 +1,137 @@
+"""A `Cohort` from the files that a `DataConfig` names."""
+
+import copy
+import re
+from typing import Any
+
+import pandas as pd
+
+from survtrack.cohort import subjects
+from survtrack.cohort.cohort import Cohort
+from survtrack.cohort.config import DataConfig
+from survtrack.cohort.covariates.choice import Choice
+from survtrack.cohort.filters import apply_filters
+from survtrack.cohort.omics.joining import Omics, read_omics
+from survtrack.cohort.outcomes.times import build_outcome, lacks_outcome, read_times
+from survtrack.cohort.outcomes.visits import read_visits
+from survtrack.cohort.recipe import Recipe
+from survtrack.cohort.roles import settle_as_trained, settle_group, settle_outcome
+from survtrack.cohort.sources.source import Source
+from survtrack.cohort.sources.treatment import one_row_a_patient
+from survtrack.cohort.unlabeled import open_unlabeled, trained_columns, unlabeled_features
+from survtrack.core.arrays import Array
+from survtrack.core.errors import InputError
+from survtrack.files.bundled import BUNDLED
+from survtrack.files.reading import is_bundled
+from survtrack.files.table import Table
+
+
+def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
+    """With the `recipe` of a training cohort, its columns are read as they were there, and none is screened out."""
+    trained = recipe.model_copy(update={"source": "none", "id": None}) if recipe else None
+    table, source = subjects.open_subjects(config, trained, [])
+    times, unit = _one_row_a_subject(table, source, trained)
+    unknown = lacks_outcome(times)[table.frame.index]
+    apart = [copy.copy(table)] if config.use_unlabeled else []
+    for other in apart:
+        other.frame = table.frame[unknown]
+    table.drop(unknown, "Subjects with no follow-up" if table.config.visits else "Rows with no outcome")
+    y = build_outcome(table, times, unit, lenient=source is not None)
+    omics, rows = None, None
+    if config.omics:
+        before = table.frame.index
+        omics = read_omics(table.config, subjects.as_array(subjects.subject_ids(table)), table.notes)
+        rows = subjects.keep_matched(table, omics)
+        y = y[before.isin(table.frame.index)]
+    if not y.event.any():
+        raise InputError(f"{table.source}: none of the {len(y):,} subjects has the event. Check the outcome's columns.")
+    pattern = BUNDLED[table.source].omics_pattern if is_bundled(table.source) else None
+    genes = [name for name in table.frame if pattern and re.match(pattern, name)]
+    choice = Choice(table, omics.columns.index if omics else pd.Index([]), genes)
+    features = clinical = choice.clinical_features(source, y, trained).reset_index(drop=True)
+    if omics and rows is not None and len(choice.omics):
+        matrix = choice.screened(omics.take(rows, choice.omics), y, clinical.columns)
+        features, genes = pd.concat([clinical, matrix], axis=1), matrix.columns.tolist()
+    made = _recipe(table, clinical, omics)
+    ids, unlabeled = subjects.as_array(subjects.subject_ids(table)), None
+    notes = [*table.notes, *subjects.flow_notes(table), *choice.notes()]
+    if config.unlabeled:
+        second: dict[str, Any] = {
+            "table": config.unlabeled,
+            "group": table.config.group,
+            "where": [],
+            "sheet": None,
+            "sep": None,
+        }
+        apart.append(open_unlabeled(config.model_copy(update=second), made, []))
+    if apart:
+        group = table.texts(table.config.group).to_numpy() if table.config.group else None
+        taken = pd.DataFrame({"id": ids, "group": group, "row": rows})
+        unlabeled, note = unlabeled_features(apart, made, features, taken, omics)
+        notes.append(note)
+    return Cohort(
+        ids=ids,
+        features=features,
+        outcome=y,
+        groups=subjects.read_groups(table),
+        omics=tuple(genes if omics else features.columns[features.columns.isin(genes)]),
+        id_column=table.config.id,
+        notes=tuple(notes),
+        flow=tuple(table.flow),
+        left_out=choice.left_out,
+        unlabeled=unlabeled,
+        recipe=made.model_dump(),
+    )
+
+
+def read_subjects(config: DataConfig, trained: Recipe, notes: list[str]) -> tuple[Array, pd.DataFrame]:
+    """Ids and columns, with no outcome needed, read by a training cohort's recipe."""
+    table = open_unlabeled(config, trained, notes)
+    if table.config.id is None:
+        notes.append("The table has no id column, so subjects are numbered by data row.")
+    parts = []
+    if config.omics:
+        omics = read_omics(table.config, subjects.as_array(subjects.subject_ids(table)), notes)
+        parts.append(omics.take(subjects.keep_matched(table, omics), omics.columns.index))
+    notes += subjects.flow_notes(table)
+    # Where names clash, the first part's column is the one that the model was trained on.
+    parts = [trained_columns(table, trained).reset_index(drop=True), *parts, table.frame.reset_index(drop=True)]
+    columns = pd.concat(parts, axis=1)
+    return subjects.as_array(subjects.subject_ids(table)), columns.loc[:, ~columns.columns.duplicated()]
+
+
+def _one_row_a_subject(
+    table: Table[DataConfig], source: Source | None, trained: Recipe | None
+) -> tuple[pd.DataFrame, str | None]:
+    """Each remaining row's times, and their unit if the file shows it."""
+    unit = settle_outcome(table, source)
+    if trained:
+        settle_as_trained(table, trained)
+    if table.config.visits:
+        times, dated = read_visits(table, source.stages if source else None)
+        apply_filters(table)
+    else:
+        if source or not table.config.group:
+            one_row_a_patient(table, source)
+        apply_filters(table)
+        times, dated = read_times(table)
+    settle_group(table)
+    subjects.refuse_repeated_ids(table)
+    return times, "days" if dated else unit
+
+
+def _recipe(table: Table[DataConfig], clinical: pd.DataFrame, omics: Omics | None) -> Recipe:
+    config, categories = table.config, clinical.select_dtypes("category")
+    return Recipe(
+        source=config.source or "none",
+        id=config.id,
+        visit_time=config.time if config.visits else None,
+        entry=config.entry,
+        event=config.event,
+        event_value=config.event_value,
+        grouped=config.group is not None,
+        missing=config.missing,
+        omics_missing=("undetected" if omics.gaps_are_zero else "unknown") if omics else None,
+        numbers=clinical.columns.drop(categories.columns).tolist(),
+        levels={name: categories[name].cat.categories.tolist() for name in categories},
+    )

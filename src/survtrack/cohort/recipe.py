@@ -1,0 +1,33 @@
+"""What a saved model needs, for a new file to be read as its training file was."""
+
+from typing import Any
+
+from pydantic import Field
+
+from survtrack.cohort.config import DataConfig
+from survtrack.core.settings import Settings
+
+
+class Recipe(Settings):
+    """A stored format. `numbers` and `levels` describe the features that came from the table, not the matrix."""
+
+    source: str = "none"
+    id: str | None = None
+    visit_time: str | None = None
+    entry: str | None = None
+    event: str | None = None
+    event_value: str | None = None
+    grouped: bool = False
+    missing: list[str] = Field(default_factory=list)
+    omics_missing: str | None = None
+    numbers: list[str] = Field(default_factory=list)
+    levels: dict[str, list[str]] = Field(default_factory=dict)
+
+    @property
+    def columns(self) -> list[str]:
+        return [*self.numbers, *self.levels]
+
+    def applied_to(self, config: DataConfig) -> DataConfig:
+        """The training's spellings of missing and meaning of gaps hold unless the user says otherwise."""
+        carried: dict[str, Any] = {"missing": list(dict.fromkeys([*self.missing, *config.missing]))}
+        return config.model_copy(update=carried | {"omics_missing": config.omics_missing or self.omics_missing})

@@ -1,0 +1,107 @@
+"""Which columns are the id, the group and the outcome."""
+
+import re
+from typing import Any
+
+from survtrack.cohort.config import DataConfig
+from survtrack.cohort.recipe import Recipe
+from survtrack.cohort.sources.known import SOURCES
+from survtrack.cohort.sources.source import Source
+from survtrack.cohort.suggestions import suggested_options
+from survtrack.core.errors import InputError, listed
+from survtrack.files.bundled import BUNDLED
+from survtrack.files.names import name_key
+from survtrack.files.reading import is_bundled
+from survtrack.files.table import Table
+
+_OUTCOME_ROLES = ("time", "event", "left", "right", "last_seen", "onset", "start", "entry")
+_USUAL_IDS = ("id", "sample_id", "patient_id", "subject_id", "participant_id", "usubjid")
+_PERSON = re.compile("(patient|subject|participant)(id)?|usubjid")
+
+
+class NoOutcomeError(InputError):
+    """Nothing says which columns hold the outcome."""
+
+
+def possible_ids(config: DataConfig) -> list[str]:
+    """The columns to keep as typed, before the header is known."""
+    known = [name for source in SOURCES.values() for name in (*source.ids, *source.samples)]
+    return [*filter(None, (config.id, config.group)), *_USUAL_IDS, *known]
+
+
+def settle_id(table: Table[DataConfig], source: Source | None) -> None:
+    wanted = table.config.id or table.names.first([*(source.ids if source else ()), *_USUAL_IDS])
+    _update(table, {"id": wanted and _column(table, wanted)})
+
+
+def settle_outcome(table: Table[DataConfig], source: Source | None) -> str | None:
+    """Completes `table.config` with the columns' own names. Returns the unit of the file's times, if it is known."""
+    if source and source.stages and not table.config.left:
+        _update(table, {"visits": True})
+    config = table.config
+    found = _source_outcome(table, source) if source else {}
+    unit = BUNDLED[table.source].time_unit if is_bundled(table.source) else found.pop("time_unit", None)
+    if not (config.time or config.left or found):
+        pairs = [pair for pair in (("time", "event"), ("left", "right")) if all(map(table.names.find, pair))]
+        if len(pairs) != 1 or (config.visits and "left" in pairs[0]):
+            raise NoOutcomeError(_no_outcome(table, source))
+        found = {name: name for name in pairs[0]}
+    _update(table, {key: value for key, value in found.items() if not getattr(config, key)})
+    given = {role: getattr(table.config, role) for role in (*_OUTCOME_ROLES, "group")}
+    _update(table, {role: _column(table, name) for role, name in given.items() if name})
+    if len(set(table.config.outcome_columns)) < len(table.config.outcome_columns):
+        raise InputError(f"One column is given twice among {listed(table.config.outcome_columns)}. Check the options.")
+    return unit
+
+
+def settle_as_trained(table: Table[DataConfig], trained: Recipe) -> None:
+    """A column with the name of the training's entry or event column means what it did there, unless told otherwise."""
+    config = table.config
+    if not config.entry and trained.entry and (entry := table.names.find(trained.entry)):
+        table.note(f"Column {entry!r} is the delayed entry, as it was in training.")
+        _update(table, {"entry": entry})
+    if config.event_value is None and trained.event and table.names.find(trained.event) == config.event:
+        _update(table, {"event_value": trained.event_value})
+
+
+def settle_group(table: Table[DataConfig]) -> None:
+    """Where each row has its own id but a column names its patient, that patient's rows must share a fold."""
+    for name in table.frame if table.config.group is None else ():
+        if name != table.config.id and name not in table.config.keep and _PERSON.fullmatch(name_key(name)):
+            people = table.texts(name)
+            if people.notna().all() and max(10, len(table) / 50) <= people.nunique() < len(table):
+                table.note(f"Column {name!r} repeats, so rows that agree in it share a fold.")
+                return _update(table, {"group": name})
+
+
+def _source_outcome(table: Table[DataConfig], source: Source) -> dict[str, Any]:
+    """The source's first outcome that the file has and that agrees with the columns the user named."""
+    config = table.config
+    for outcome in () if config.left else source.outcomes:
+        columns = {role: table.names.find(name) for role, name in outcome.items() if role in _OUTCOME_ROLES}
+        named = {role: table.names.find(name) for role in ("time", "event") if (name := getattr(config, role))}
+        if all(columns.values()) and named.items() <= columns.items():
+            return outcome | columns
+    return {}
+
+
+def _no_outcome(table: Table[DataConfig], source: Source | None) -> str:
+    options = suggested_options(table)
+    lacks = f"It lacks the outcome columns of its source ({source.title}). " if source else ""
+    has = f"It has: {listed(table.frame.columns, 30)}."
+    hint = " Name the separator with --sep." * (table.frame.shape[1] == 1)
+    return (
+        f"Say which columns of {table.source} hold the outcome, with --time and --event or with --left and --right. "
+        f"{lacks}{f'Perhaps: {options[0]}' if options else has}{hint}"
+    )
+
+
+def _column(table: Table[DataConfig], wanted: str) -> str:
+    name = table.names.require(wanted)
+    if f"{name} (2)" in table.frame:
+        raise InputError(f"{table.source} has two columns called {name!r}. Rename or remove one.")
+    return name
+
+
+def _update(table: Table[DataConfig], values: dict[str, Any]) -> None:
+    table.config = table.config.model_copy(update=values)

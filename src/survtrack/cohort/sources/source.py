@@ -1,0 +1,50 @@
+"""What there is to say about a source of downloads."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Any
+
+from survtrack.files.names import Names, words
+
+
+@dataclass(frozen=True)
+class Stages:
+    """A visit's diagnosis, read from the first of `columns` that has one. Subjects start at the first stage."""
+
+    columns: tuple[str, ...]
+    baseline: str
+    at_risk: dict[str, str]
+    reached: dict[str, str]
+    description: str
+
+
+@dataclass(frozen=True)
+class Source:
+    """Patterns are searched for in a column's name, written as `days_to_death`.
+
+    A header is this source's if it has every column of one of `signatures`. Of `outcomes`, which are data options,
+    the first whose columns are there is used. Of a patient's rows, those that match `secondary` are dropped, and
+    then the first is kept.
+    """
+
+    title: str
+    signatures: tuple[tuple[str, ...], ...]
+    ids: tuple[str, ...]
+    outcomes: tuple[dict[str, Any], ...]
+    later: str
+    clerical: str = "$^"
+    samples: tuple[str, ...] = ()
+    secondary: dict[str, str] = field(default_factory=dict)
+    missing_codes: dict[str, range] = field(default_factory=dict)
+    categories: str = "$^"
+    fallbacks: dict[str, str] = field(default_factory=dict)
+    stages: Stages | None = None
+
+    def recognises(self, names: Names) -> bool:
+        return any(all(map(names.find, signature)) for signature in self.signatures)
+
+    def objection(self, column: str) -> str | None:
+        """Why a column is no covariate."""
+        if re.search(self.later, words(column)):
+            return "not known at baseline"
+        return "record-keeping" if re.search(self.clerical, words(column)) else None

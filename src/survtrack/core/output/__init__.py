@@ -1,0 +1,1 @@
+"""Writing files safely, and only where they are ours to write."""

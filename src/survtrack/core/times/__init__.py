@@ -1,0 +1,1 @@
+"""Units of time, sound horizons and survival classes."""

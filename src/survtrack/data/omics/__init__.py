@@ -1,1 +1,0 @@
-"""Matrices of genes and the like, and joining them to subjects."""

@@ -1,0 +1,157 @@
+"""A table while it is being read: its cells on demand as labels, numbers or dates, and a count of the rows dropped."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Generic, TypeVar
+
+import numpy as np
+import pandas as pd
+
+from survtrack.core.arrays import Flags, Floats
+from survtrack.core.errors import InputError, listed
+from survtrack.files.cells import dates
+from survtrack.files.cells.labels import one_spelling, texts
+from survtrack.files.cells.numbers import NO_NUMBER, Readings, readings, winning_mark
+from survtrack.files.names import Names
+from survtrack.files.options import ReadOptions
+
+Options = TypeVar("Options", bound=ReadOptions)
+
+
+@dataclass(frozen=True)
+class Step:
+    """A step from a file's rows to the subjects analysed. `count` rows remain after it took `left_out` away."""
+
+    description: str
+    count: int
+    left_out: int = 0
+
+
+class NotANumberError(InputError):
+    """A column of numbers has a cell that is none."""
+
+
+class Table(Generic[Options]):
+    """`frame` holds the cells as the file has them, and its index counts the file's data rows from 0.
+
+    Columns are cleaned only when asked for, so that a fault in a column that is not used stops nothing.
+    """
+
+    def __init__(self, frame: pd.DataFrame, source: str, config: Options, notes: list[str], sep: str = ",") -> None:
+        self.frame, self.source, self.config, self.notes, self.sep = frame, source, config, notes, sep
+        self.whole, self.names = frame, Names(frame.columns, source)
+        self.flow = [Step("Rows in the file", len(frame))]
+        # The columns that the file's format itself calls categories.
+        self.factors: list[str] = []
+
+    def __len__(self) -> int:
+        return len(self.frame)
+
+    def note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def drop(self, rows: Flags | pd.Series, why: str) -> None:
+        if count := int(rows.sum()):
+            self.frame = self.frame[~np.asarray(rows)]
+            self.flow.append(Step(why, len(self), count))
+        if not len(self):
+            steps = listed(f"{step.description} ({step.left_out:,})" for step in self.flow[1:]) or "It has none"
+            raise InputError(f"{self.source}: no row is left. {steps}. Check the file and the options.")
+
+    def place(self, name: str, rows: Flags | pd.Series) -> str:
+        return f"{self.source}, column {name!r}: data row {listed(self.frame.index[np.asarray(rows)] + 1)}"
+
+    def texts(self, name: str) -> pd.Series:
+        return texts(self.frame[name], self.config.missing)
+
+    def labels(self, name: str, known: Iterable[str] = ()) -> pd.Series:
+        typed = self.texts(name)
+        merged = one_spelling(typed, known)
+        if len(merged.cat.categories) < len(typed.cat.categories):
+            self.note(f"Column {name!r}: labels that differ only in letter case or form are read as one.")
+        return merged
+
+    def numbers(self, name: str) -> Floats:
+        """A bound such as >1700 counts as that number, and a unit that all cells share is ignored."""
+        column = self.frame[name]
+        values = column.to_numpy(float, na_value=np.nan) if column.dtype.kind in "biuf" else self._parsed(name)
+        return np.where(np.isin(values, readings(self.config.missing).point), np.nan, values)
+
+    def _parsed(self, name: str) -> Floats:
+        column = texts(self.frame[name], [*self.config.missing, *NO_NUMBER])
+        found, codes = readings(column.cat.categories.tolist()), column.cat.codes.to_numpy()
+        values = found.values(self._decimal_mark(column, found))
+        units = pd.Series(found.units, dtype=object).str.removesuffix("s").to_numpy()
+        unit = pd.Series(units[codes[codes >= 0]]).mode().get(0)
+        self._refuse(column, np.isnan(values) | (units != unit), "a number", NotANumberError)
+        if unit:
+            self.note(f"Column {name!r} is read as numbers, without their unit.")
+        if found.bounded.any():
+            count = np.append(found.bounded, False)[codes].sum()
+            self.note(f"Column {name!r}: values given as a limit, like >100, are read as that limit ({count:,}).")
+        return np.append(values, np.nan)[codes]
+
+    def holds_dates(self, name: str) -> bool:
+        kind = self.frame[name].dtype.kind
+        return kind == "M" or (kind == "O" and dates.look_like_dates(self.texts(name).cat.categories.tolist()))
+
+    def moments(self, name: str) -> Floats:
+        """Numbers as they are, and dates as days since 1970."""
+        if self.frame[name].dtype.kind == "M":
+            return dates.since_epoch(self.frame[name])
+        if not self.holds_dates(name):
+            return self.numbers(name)
+        column = texts(self.frame[name], [*self.config.missing, *NO_NUMBER])
+        labels = column.cat.categories.tolist()
+        orders = {self.config.date_order} if self.config.date_order else dates.possible_orders(labels)
+        orders = self._date_orders if len(orders) == 2 else orders
+        values = dates.days(labels, str(min(orders, default="dmy")))
+        if len(orders) != 1:
+            differs = np.abs(values - dates.days(labels, "mdy")) > 0
+            self._refuse(column, differs, "plainly day-first or month-first", remedy="Give --date-order dmy or mdy.")
+        self._refuse(column, np.isnan(values), "a date")
+        return np.append(values, np.nan)[column.cat.codes]
+
+    def _decimal_mark(self, column: pd.Series, found: Readings) -> str:
+        mark = self.config.decimal or winning_mark(found.votes)
+        if mark or not found.ambiguous.any():
+            return mark or "."
+        has_commas = column.cat.categories[found.ambiguous].str.contains(",").any()
+        if not has_commas and (self.sep == "," or (self.sep != ";" and not self._file_mark)):
+            return "."
+        if not self._file_mark:
+            self._refuse(column, found.ambiguous, "plainly a decimal or thousands", remedy="Give --decimal . or ,")
+        return str(self._file_mark)
+
+    @cached_property
+    def _file_mark(self) -> str | None:
+        """The decimal mark that the file's columns of numbers show, unless they disagree."""
+        marks = {"."} if (self.whole.select_dtypes("floating") % 1 > 0).any(axis=None) else set()
+        for labels in self._some_labels:
+            found = readings(labels[:200])
+            marks.add((winning_mark(found.votes) or "") if found.is_number.all() else "")
+        marks.discard("")
+        return marks.pop() if len(marks) == 1 else None
+
+    @cached_property
+    def _date_orders(self) -> set[str]:
+        columns = filter(dates.look_like_dates, self._some_labels)
+        return dates.possible_orders([label for labels in columns for label in labels])
+
+    @cached_property
+    def _some_labels(self) -> list[list[str]]:
+        head = self.whole.select_dtypes(exclude=["number", "datetime"]).iloc[:5000, :500]
+        return [texts(head[name], self.config.missing).cat.categories.tolist() for name in head]
+
+    def _refuse(
+        self, column: pd.Series, bad: Flags, what: str, error: type[InputError] = InputError, remedy: str = ""
+    ) -> None:
+        """`bad` flags labels of `column`."""
+        rows = np.append(bad, False)[column.cat.codes]
+        if rows.any():
+            first = np.arange(len(rows)) == rows.argmax()
+            remedy = remedy or "Correct the cell, or name the text with --missing."
+            cell = column[first].iloc[0][:60]
+            raise error(f"{self.place(str(column.name), first)} has {cell!r}, which is not {what}. {remedy}")

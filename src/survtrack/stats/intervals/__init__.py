@@ -1,0 +1,1 @@
+"""The machinery of the NPMLE and its jackknife."""

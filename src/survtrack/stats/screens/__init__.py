@@ -1,0 +1,1 @@
+"""Score tests of many columns at once."""

@@ -1,0 +1,131 @@
+"""The pipelines that a study compares."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from sklearn.base import clone
+
+from survtrack.cohort.cohort import Cohort
+from survtrack.compose.catalog import MODELS, make_pipeline
+from survtrack.compose.pipeline import Pipeline
+from survtrack.core.arrays import Floats
+from survtrack.core.cache import fingerprint
+from survtrack.core.errors import InputError
+from survtrack.core.output.writing import file_hash
+from survtrack.core.space import Dimension, Range
+from survtrack.models.presets import preset_params
+from survtrack.study.design.config import DEFAULT_MODELS, ModelSettings, StudyConfig
+from survtrack.study.design.provenance import code_hash
+
+_FEWEST_EVENTS_FOR_SLOW_DEFAULTS = 15
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """`name` is the catalog's name for the pipeline, and `label` the study's."""
+
+    label: str
+    name: str
+    pipeline: Pipeline
+    space: dict[str, Dimension]
+    shortcuts: dict[str, Any]
+    trials: int
+    # Ever larger budgets, after each of which the search drops the worst configurations.
+    rungs: list[dict[str, int]]
+
+    def configured(self, params: dict[str, Any], seed: int) -> Pipeline:
+        seeded = {"random_state": seed} if self.pipeline.random_state is None else {}
+        return clone(self.pipeline).set_params(**params, **seeded)
+
+    @property
+    def params(self) -> dict[str, Any]:
+        """Every setting of every step, those that the search will replace included."""
+        hidden = ("model", "selectors", "preparer", "preparer__omics")
+        return {name: value for name, value in self.pipeline.get_params().items() if name not in hidden}
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Covers the code that runs it. A parameter that names a file counts by the file's content too."""
+        files = [file_hash(value) for value in self.params.values() if isinstance(value, str) and Path(value).is_file()]
+        search = self.space, self.shortcuts, self.trials, self.rungs
+        return fingerprint(code_hash(), self.name, self.params, files, search)
+
+    @property
+    def is_slow(self) -> bool:
+        return any(step.is_slow for step in self.pipeline.steps().values())
+
+
+def build_candidates(config: StudyConfig, cohort: Cohort, taus: Floats, notes: list[str]) -> list[Candidate]:
+    """`km` is always among them, and with omics so is Cox on the clinical columns."""
+    if complaint := config.unused_settings(list(MODELS)):
+        raise InputError(complaint)
+    baselines = ["km", "cox"] if cohort.omics and cohort.has_clinical else ["km"]
+    wanted = config.models or (DEFAULT_MODELS if cohort.features.shape[1] else ())
+    candidates = []
+    labels = [*baselines, *sorted(wanted, key=lambda label: label != "cox")]
+    settings = {label: config.settings.get(label, ModelSettings()) for label in labels}
+    variants = [label for label, (base, _) in config.variants.items() if base in settings]
+    for label in [*settings, *variants]:
+        try:
+            own = settings[label] if label in settings else _variant_settings(config, *config.variants[label])
+            candidate = _build(label, own, config, cohort, taus)
+        except InputError as error:
+            raise InputError(f"Model {label!r}: {error}") from None
+        refused = candidate.pipeline.refusal(cohort.outcome)
+        if refused and config.models:
+            raise InputError(f"Model {label!r} does not take {refused}. `survtrack models` lists what does.")
+        if candidate.is_slow and not config.models and cohort.outcome.event.sum() < _FEWEST_EVENTS_FOR_SLOW_DEFAULTS:
+            notes.append(f"{label} is left out: there are too few events for it.")
+            continue
+        if refused:
+            notes.append(f"{label} is left out: it does not take {refused}.")
+            continue
+        if candidate.pipeline.preparer.columns == "clinical":
+            notes.append(f"{label} uses the clinical columns alone.")
+        candidates.append(candidate)
+    return candidates
+
+
+def _variant_settings(config: StudyConfig, base: str, name: str) -> ModelSettings:
+    """The base's settings, as far as the variant's model has them, with the variant's own on top."""
+    inherited = config.settings.get(base, ModelSettings())
+    own = ((config.ablations or {})[base] or {})[name] or ModelSettings()
+    model = own.model or inherited.model or base
+    known = make_pipeline(model).get_params().keys() - own.params.keys() - own.search.keys()
+    return ModelSettings(
+        model=model,
+        preset=own.preset or inherited.preset,
+        params={key: value for key, value in inherited.params.items() if key in known} | own.params,
+        search={key: values for key, values in inherited.search.items() if key in known} | own.search,
+        trials=inherited.trials if own.trials is None else own.trials,
+    )
+
+
+def _build(label: str, settings: ModelSettings, config: StudyConfig, cohort: Cohort, taus: Floats) -> Candidate:
+    name = settings.model or label
+    pipeline = make_pipeline(name).set_params(preparer__omics=cohort.omics)
+    pipeline.set_params(preparer__omics_missing=cohort.recipe.get("omics_missing") or "unknown")
+    if name == "cox" and cohort.omics and cohort.has_clinical:
+        pipeline.set_params(preparer__columns="clinical")
+    if "taus" in pipeline.get_params():
+        pipeline.set_params(taus=tuple(taus.tolist()))
+    if "cuts" in pipeline.get_params():
+        pipeline.set_params(cuts=tuple(config.cuts or taus.tolist()))
+    fixed = preset_params(type(pipeline.model), settings.preset) | settings.params
+    pipeline.set_params(**fixed)
+    space = {key: values for key, values in pipeline.space().items() if key not in fixed}
+    for key, values in settings.search.items():
+        ends = values if isinstance(values, list) else [values.low, values.high]
+        checked = [clone(pipeline).set_params(**{key: value}).get_params()[key] for value in ends]
+        space[key] = checked if isinstance(values, list) else Range(checked[0], checked[1], values.log)
+    shortcuts = {key: value for key, value in pipeline.shortcuts().items() if key not in space}
+    trials = config.trials if settings.trials is None else settings.trials
+    rungs = [
+        {key: budget}
+        for key, budgets in getattr(pipeline.model, "search_rungs", {}).items()
+        for budget in budgets
+        if key not in space and budget < pipeline.get_params()[key]
+    ]
+    return Candidate(label, name, pipeline, space, shortcuts, trials if space else 0, rungs)

@@ -1,0 +1,124 @@
+"""Every setting of a study, defined once for YAML files, overrides and command-line options."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, StringConstraints, model_validator
+
+from survtrack.cohort.config import DataConfig
+from survtrack.cohort.simulation.config import SimulationConfig
+from survtrack.core.errors import suggestion
+from survtrack.core.settings import Settings, Several
+from survtrack.core.times.units import Duration
+
+DEFAULT_MODELS = ("km", "cox", "gtsurvival", "gcnet", "ndf", "rsf", "auto")
+
+# Labels become parts of file names and of MLflow keys.
+Label = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_+-]{0,79}$")]
+
+
+class SearchRange(Settings):
+    low: int | float
+    high: int | float
+    log: bool = False
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if self.low > self.high or (self.log and self.low <= 0):
+            raise ValueError("low must not exceed high, and must be positive on a log scale.")
+        return self
+
+
+class ModelSettings(Settings):
+    """`params` are fixed, over those of a `preset`. `search` adds to the model's space, or replaces a dimension."""
+
+    model: str | None = None
+    preset: str | None = None
+    params: dict[str, Any] = Field(default_factory=dict)
+    search: dict[str, Annotated[list[Any], Field(min_length=1)] | SearchRange] = Field(default_factory=dict)
+    trials: NonNegativeInt | None = None
+
+
+class TrackingConfig(Settings):
+    enabled: bool = True
+    uri: str | None = None
+    experiment: str = "survtrack"
+    journal: str = "optuna.journal"
+    upload_patient_data: bool = False
+
+
+class StudyConfig(Settings):
+    name: str = "study"
+    data: DataConfig = Field(default_factory=DataConfig)
+    simulation: SimulationConfig | None = None
+    models: Several[Label] = Field([], description=f"what to compare (default: {','.join(DEFAULT_MODELS)})")
+    settings: dict[Label, ModelSettings] = Field(default_factory=dict)
+    ablations: dict[Label, dict[Label, ModelSettings | None] | None] | None = None
+    folds: int = Field(5, ge=2, description="outer cross-validation folds (default: 5)")
+    holdout: float | None = Field(None, gt=0, lt=1, description="hold out this share instead of using folds")
+    repeats: PositiveInt = Field(1, description="times to split afresh (default: 1)")
+    hide_outcomes: float = Field(0.0, ge=0, lt=1, description="hide this share of training outcomes from every model")
+    trials: NonNegativeInt = Field(20, description="search trials a model and fold; 0 for none (default: 20)")
+    sampler: Literal["tpe", "random"] = "tpe"
+    inner_folds: int = Field(3, ge=2)
+    inner_holdout: float | None = Field(None, gt=0, le=0.5)
+    seed: NonNegativeInt = Field(0, description="seeds the splits, searches and models (default: 0)")
+    jobs: PositiveInt | None = Field(None, description="worker processes (default: what suits the study)")
+    scheduler: str | None = Field(None, description="run the tasks on the Dask scheduler at this address")
+    choose: Label | None = Field(None, description="the model to refit, save and register (default: the best)")
+    register_as: Label | None = Field(None, description="add the chosen model to MLflow's registry under this name")
+    horizon: PositiveFloat | None = None
+    taus: Several[PositiveFloat] = Field(default_factory=list)
+    cuts: Several[Duration] = Field(
+        [], description="times that part the survival classes, such as '12 months,24 months'"
+    )
+    fold_file: str | None = None
+    pseudo_values: str | None = None
+    analyses: dict[str, bool | dict[str, Any]] = Field(default_factory=dict)
+    tracking: TrackingConfig = Field(default_factory=TrackingConfig)
+
+    @model_validator(mode="after")
+    def _labels_are_distinct(self) -> Self:
+        folded = [label.casefold() for label in self.models]
+        if len(set(folded)) < len(folded):
+            raise ValueError("a model is listed twice.")
+        return self
+
+    @model_validator(mode="after")
+    def _one_source_of_subjects(self) -> Self:
+        if self.simulation and self.data.table:
+            raise ValueError("give either a table or `simulation`. To use the table, add simulation=null.")
+        if self.simulation and self.taus and len(self.simulation.n_taus) > 1:
+            raise ValueError("`taus` fixes the RMST times, so give `simulation.n_taus` one value or leave `taus` out.")
+        if self.is_grid and (self.analyses or self.fold_file or self.pseudo_values or self.register_as or self.choose):
+            raise ValueError(
+                "a grid of simulations has no one cohort or model, so it takes no `analyses`, `fold_file`, "
+                "`pseudo_values`, `choose` or `register_as`."
+            )
+        return self
+
+    @property
+    def is_grid(self) -> bool:
+        """Whether the study spans several simulated cohorts."""
+        return self.simulation is not None and len(self.simulation.cells()) * self.simulation.replications > 1
+
+    @property
+    def variants(self) -> dict[str, tuple[str, str]]:
+        """For the label of each ablation, its model's label and its own name. One set to null is off."""
+        return {
+            f"{base}-{name}": (base, name)
+            for base, variants in (self.ablations or {}).items()
+            for name, changes in (variants or {}).items()
+            if changes is not None
+        }
+
+    def unused_settings(self, known: list[str]) -> str | None:
+        """A complaint about settings whose label names nothing, which is most likely a typing slip."""
+        for label, settings in self.settings.items():
+            if settings.model is None and label not in self.models and label.rpartition("+")[2] not in known:
+                return f"settings.{label} names no model. {suggestion(label, [*self.models, *known])}"
+        for label in self.ablations or ():
+            if label not in (*self.models, *self.settings) and label.rpartition("+")[2] not in known:
+                return f"ablations.{label} names no model. {suggestion(label, [*self.models, *known])}"
+        if taken := {label.casefold() for label in self.variants} & {m.casefold() for m in self.models}:
+            return f"{min(taken)!r} is both a model and an ablation. Rename one."
+        return None

@@ -1,0 +1,129 @@
+"""Everything about a study that is settled before any model is fitted."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+import numpy as np
+
+from survtrack.cohort.cohort import Cohort
+from survtrack.cohort.reading import read_cohort
+from survtrack.cohort.simulation.cohorts import simulate_cohort
+from survtrack.core.cache import cache_file, fingerprint
+from survtrack.core.errors import InputError, listed, suggestion
+from survtrack.core.output.writing import parquet_bytes
+from survtrack.core.privacy import FEWEST_SUBJECTS, RARE, subject_codes
+from survtrack.core.splits import Split
+from survtrack.core.times.horizons import default_horizon, default_taus, last_sound_time
+from survtrack.metrics.likelihood import likelihood_grid
+from survtrack.metrics.scorer import Scorer, Timeline, lead_metric
+from survtrack.prepare.columns import holds_numbers, pooled_labels
+from survtrack.prepare.counts import LogCounts
+from survtrack.stats.pseudo_values import cached_pseudo_rmst, pseudo_key
+from survtrack.study.design.candidates import Candidate, build_candidates
+from survtrack.study.design.config import StudyConfig
+from survtrack.study.design.folds import outer_splits
+from survtrack.study.design.hidden_outcomes import hidden_outcome_notes, with_hidden_outcomes
+from survtrack.study.design.provenance import TASK_SOURCE
+from survtrack.study.results.reading import at_times
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    config: StudyConfig
+    cohort: Cohort
+    splits: list[Split]
+    timeline: Timeline
+    candidates: list[Candidate]
+    notes: list[str]
+    source: str = TASK_SOURCE
+
+    @property
+    def lead_metric(self) -> str:
+        return lead_metric(self.cohort.outcome)
+
+    @cached_property
+    def test_to_train(self) -> float:
+        """The mean ratio of the two sides' sizes, which the corrected t-test takes."""
+        return float(np.mean([len(split.test) / len(split.train) for split in self.splits]))
+
+    @cached_property
+    def log_counts(self) -> LogCounts | None:
+        """If the models see counts: how they would be normalised, were all rows training rows."""
+        preparers = [candidate.pipeline.preparer for candidate in self.candidates if candidate.name != "km"]
+        first = next((preparer for preparer in preparers if preparer.columns != "clinical"), None)
+        return first and first.count_normaliser(self.cohort.features)
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.cohort.outcome, self.timeline, self.cohort.true_rmst(self.timeline.taus))
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Covers all that a task's result depends on, apart from its candidate."""
+        return fingerprint(
+            [self.cohort.fingerprint, self.config.seed, self.config.inner_folds, self.timeline.horizon],
+            [self.config.sampler, self.config.inner_holdout],
+            [(split.repeat, split.fold) for split in self.splits],
+            np.array([split.is_test for split in self.splits]),
+            self.timeline.taus,
+            *(
+                [self.config.hide_outcomes, *(split.train for split in self.splits)]
+                if self.config.hide_outcomes
+                else []
+            ),
+        )
+
+
+def make_plan(config: StudyConfig, cohort: Cohort | None = None) -> Plan:
+    """Of a grid of simulations, this plans the first cohort."""
+    if cohort is None:
+        cohort = simulate_cohort(config.simulation, config.seed) if config.simulation else read_cohort(config.data)
+    splits = [with_hidden_outcomes(split, config, cohort) for split in outer_splits(config, cohort)]
+    timeline, notes = _timeline(config, cohort), list(cohort.notes)
+    candidates = build_candidates(config, cohort, timeline.taus, notes)
+    labels = [candidate.label for candidate in candidates]
+    if config.choose and config.choose not in labels:
+        raise InputError(f"--choose {config.choose} names no model of this study. {suggestion(config.choose, labels)}")
+    notes += hidden_outcome_notes(config, cohort, candidates) + _pooling_notes(cohort)
+    return Plan(config, cohort, splits, timeline, candidates, notes)
+
+
+def pseudo_value_files(plan: Plan, folder: Path) -> Iterator[tuple[str, bytes]]:
+    """The names and contents of those that `folder` lacks: one for each fold's training rows, and one for all."""
+    cohort, taus = plan.cohort, plan.timeline.taus
+    if cohort.outcome.entry is not None:
+        return
+    for rows in [*(split.train for split in plan.splits), np.arange(len(cohort))]:
+        y = cohort.outcome[rows]
+        path = cache_file(folder, pseudo_key(y, taus))
+        if not path.exists():
+            table = at_times("rmst", taus, cached_pseudo_rmst(y, taus))
+            table.insert(0, "id", cohort.ids[rows])
+            yield path.name, parquet_bytes(table)
+
+
+def _timeline(config: StudyConfig, cohort: Cohort) -> Timeline:
+    y = cohort.outcome
+    limit = last_sound_time(y)
+    given = config.taus or (config.simulation.taus if config.simulation else [])
+    horizon = config.horizon or min(max(given, default=default_horizon(y)), limit)
+    taus = np.unique(given) if given else default_taus(y, horizon)
+    latest = max(horizon, taus[-1]) if cohort.true_rmst(taus) is None else horizon
+    if latest > limit:
+        raise InputError(
+            f"Time {latest:g} is too late: few subjects are still observed, so scores and pseudo-values there are "
+            f"unsound. Keep `horizon` and `taus` at or below {limit:g}."
+        )
+    if horizon <= y.origin:
+        raise InputError(f"The horizon {horizon:g} is before anyone's entry. Set `horizon` above {y.origin:g}.")
+    return Timeline(horizon, taus, likelihood_grid(y))
+
+
+def _pooling_notes(cohort: Cohort) -> list[str]:
+    clinical = cohort.features.drop(columns=list(cohort.omics))
+    subjects = subject_codes(len(cohort), cohort.groups)
+    categories = clinical.columns[~holds_numbers(clinical)]
+    pooled = [name for name in categories if RARE in pooled_labels(clinical[name], subjects).categories]
+    return [f"Labels of fewer than {FEWEST_SUBJECTS} subjects are pooled, in: {listed(pooled, 30)}."] if pooled else []

@@ -1,0 +1,124 @@
+"""The chosen pipeline on disk, and the one way in which it turns raw columns into a table of predictions."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, Field, ValidationError
+
+from survtrack.cohort.recipe import Recipe
+from survtrack.compose.gate.allowances import Allowances
+from survtrack.compose.gate.gate import Gate
+from survtrack.compose.pipeline import Pipeline
+from survtrack.core import storage
+from survtrack.core.arrays import Floats, as_times
+from survtrack.core.errors import InputError, suggestion
+from survtrack.core.output.ownership import OwnedFolder
+from survtrack.core.output.writing import file_hash
+from survtrack.core.times.units import DAYS_IN, conversion
+from survtrack.study.results.reading import at_times
+
+MODEL_FOLDER = "model"
+PIPELINE_FILE, CARD_FILE = "model.npz", "model.json"
+
+
+class ModelCard(BaseModel):
+    """The readable part of a saved model. `times` are those at which it answers if asked for none."""
+
+    format: int = storage.FORMAT_VERSION
+    model: str
+    tuned: dict[str, Any] = {}
+    id_column: str | None
+    time_unit: str | None = None
+    times: list[float] = Field(min_length=1)
+    data_hash: str | None = None
+    recipe: Recipe | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Predicted:
+    """`table` has a row for each subject: a number in each column, or else a `problem`."""
+
+    table: pd.DataFrame
+    notes: list[str]
+
+
+@dataclass(frozen=True, eq=False)
+class SavedModel:
+    """A pipeline behind its gate."""
+
+    pipeline: Pipeline
+    card: ModelCard
+    gate: Gate
+    file: Path
+
+    @classmethod
+    def load(cls, folder: Path, allowed: Allowances | None = None) -> Self:
+        """From a results folder, or its `model` folder."""
+        for place in (folder / MODEL_FOLDER, folder):
+            if (place / PIPELINE_FILE).is_file():
+                pipeline, card = storage.load(place / PIPELINE_FILE, Pipeline), _read_card(place / CARD_FILE)
+                return cls(pipeline, card, pipeline.guard(card.recipe, allowed or Allowances()), place / PIPELINE_FILE)
+        raise InputError(f"{folder} holds no saved model. Give the --out folder of a study that has finished.")
+
+    @property
+    def hash(self) -> str:
+        return file_hash(self.file)[:16]
+
+    def allowing(self, allowed: Allowances) -> Self:
+        """The same model for one request, which leaves the gate as it is for others."""
+        return replace(self, gate=replace(self.gate, allowed=allowed))
+
+    def predict(self, table: Any, times: ArrayLike, unit: str | None = None) -> Predicted:
+        """Risk, and survival at `times`, which are in `unit` or else in the model's own."""
+        own_times = self.own_times(times, unit)
+        admitted = self.gate.admit(table)
+        predicted = at_times("survival", as_times(times), self.pipeline.survival(admitted.features, own_times))
+        predicted.insert(0, "risk", self.pipeline.predict(admitted.features))
+        predicted = predicted.assign(**self.pipeline.extra_predictions(admitted.features))
+        predicted.loc[~admitted.is_usable] = np.nan
+        return Predicted(predicted.assign(imputed=admitted.imputed, problem=admitted.problems), admitted.notes)
+
+    def own_times(self, times: ArrayLike, unit: str | None) -> Floats:
+        asked, own_unit = as_times(times), self.pipeline.time_unit_
+        if unit and unit not in DAYS_IN:
+            raise InputError(f"{unit!r} is no unit of time. {suggestion(unit, list(DAYS_IN))}")
+        if unit and not own_unit:
+            raise InputError("The study was run without --time-unit, so times cannot be converted. Give no unit.")
+        factor = conversion(unit, own_unit) if unit and own_unit else 1.0
+        if asked.max() * factor > self.pipeline.follow_up_:
+            raise InputError(
+                f"Time {asked.max():g} is past the training follow-up, which ends at "
+                f"{self.pipeline.follow_up_ / factor:g} {unit or own_unit or 'in the unit of the training table'}. "
+                "Ask for earlier times."
+            )
+        return asked * factor
+
+
+def save_model(pipeline: Pipeline, card: ModelCard, folder: OwnedFolder, place: str) -> list[str]:
+    """Returns the names of the files."""
+    files: dict[str, str | bytes] = {
+        f"{place}/{CARD_FILE}": card.model_dump_json(indent=2) + "\n",
+        f"{place}/{PIPELINE_FILE}": storage.to_bytes(pipeline),
+    }
+    folder.require_free(files)
+    for name, content in files.items():
+        folder.write(name, content)
+    return list(files)
+
+
+def _read_card(path: Path) -> ModelCard:
+    remedy = "Restore it from a copy, or delete it and run the study's command again."
+    try:
+        card = ModelCard.model_validate_json(path.read_bytes())
+    except FileNotFoundError:
+        raise InputError(f"{path} is missing. Restore it from a copy, or run the study's command again.") from None
+    except ValidationError as error:
+        first = error.errors()[0]
+        cause = " ".join([*map(str, first["loc"]), first["msg"]])
+        raise InputError(f"{path} is damaged ({cause}). {remedy}") from None
+    storage.check_format(card.format, path)
+    return card

@@ -1,0 +1,1 @@
+"""Tasks, their searches, and where they run."""

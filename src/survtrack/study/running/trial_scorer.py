@@ -1,0 +1,71 @@
+"""The scoring of one configuration within one outer fold's training rows."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from survtrack.cohort.cohort import Cohort
+from survtrack.core.arrays import Integers
+from survtrack.core.splits import Split, holdout, inner_splits
+from survtrack.core.training import Features, TrainingSet
+from survtrack.metrics.likelihood import likelihood_grid
+from survtrack.metrics.scorer import Predictions, Scorer, Timeline, lead_metric
+from survtrack.study.design.candidates import Candidate
+
+
+class TrialScorer:
+    """Scores settings by cross-validation within `rows`, or on one held-out `share` of them.
+
+    Each inner fold is prepared once, for all trials.
+    """
+
+    def __init__(
+        self,
+        candidate: Candidate,
+        cohort: Cohort,
+        rows: Integers,
+        timeline: Timeline,
+        folds: int,
+        seed: int,
+        share: float | None = None,
+        unlabeled: pd.DataFrame | None = None,
+    ) -> None:
+        self.candidate, self.seed, self.unlabeled = candidate, seed, unlabeled
+        self.table, self.y = cohort.features.iloc[rows], cohort.outcome[rows]
+        self.groups = cohort.groups_of(rows)
+        self.metric = lead_metric(self.y)
+        # The study's own grid was placed with the test rows' outcomes, so the search gets another.
+        self.scorer = Scorer(self.y, replace(timeline, likelihood_grid=likelihood_grid(self.y)))
+        self.splits = inner_splits(self.y, self.groups, folds, seed)
+        if share and self.splits:
+            self.splits = [holdout(self.y, self.groups, max(share, 1 / len(self.y)), seed)]
+        self._prepared: dict[tuple[int, str], tuple[TrainingSet, Features]] = {}
+        self._settled: dict[tuple[str, int], float] = {}
+
+    def score(self, params: dict[str, Any], split: Split, budget: dict[str, int] | None = None) -> float:
+        """A fit that ended within a smaller `budget` would end the same within this one, and is not repeated."""
+        key = (repr(params), split.fold)
+        if key in self._settled:
+            return self._settled[key]
+        pipeline = self.candidate.configured(params | self.candidate.shortcuts | (budget or {}), self.seed)
+        training, held_out = self._prepare(split, params)
+        survival = pipeline.fit_prepared(training).survival(held_out, self.scorer.timeline.times)
+        predicted = Predictions(risk=np.empty(0), survival=survival, rmst=np.empty(0))
+        score = self.scorer.scores(split.test, predicted, [self.metric]).values[self.metric]
+        if not (budget and pipeline.marginal_ is None and getattr(pipeline.model_, "ran_out_", True)):
+            self._settled[key] = score
+        return score
+
+    def _prepare(self, split: Split, params: dict[str, Any]) -> tuple[TrainingSet, Features]:
+        settings = {name: value for name, value in params.items() if name.startswith("preparer__")}
+        key = (split.fold, repr(settings))
+        if key not in self._prepared:
+            preparer = self.candidate.configured(settings, self.seed).new_preparer()
+            groups = None if self.groups is None else self.groups[split.train]
+            features = preparer.fit(self.table.iloc[split.train], groups=groups).transform(self.table)
+            unlabeled = None if self.unlabeled is None else preparer.transform(self.unlabeled)
+            everyone = TrainingSet(features, self.y, np.ones(len(self.y)), self.groups, unlabeled=unlabeled)
+            self._prepared[key] = everyone[split.train], features[split.test]
+        return self._prepared[key]
