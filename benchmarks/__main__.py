@@ -1,23 +1,25 @@
 """Prints one Markdown table of ratios, all from this run."""
 
 import argparse
+import importlib
+import pkgutil
 
 from threadpoolctl import threadpool_limits
 
-from survtrack.core.discovery import modules_of
+from benchmarks import suites as package
 
 
 def main():
-    suites = {module.__name__.rpartition(".")[2]: module for module in modules_of("benchmarks.suites")}
+    suites = [module.name for module in pkgutil.iter_modules(package.__path__)]
     parser = argparse.ArgumentParser(prog="python -m benchmarks")
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(suites)} (default: all)")
-    names = parser.parse_args().suites or list(suites)
+    names = parser.parse_args().suites or suites
     if unknown := set(names) - set(suites):
         parser.error(f"unknown suite: {', '.join(unknown)}")
     print("| Work | Size | Peer | Peer, s | Ours, s | Ratio | Target | Check |\n|---|---|---|--:|--:|--:|--:|---|")
     with threadpool_limits(1):
         for name in names:
-            for row in suites[name].rows():
+            for row in importlib.import_module(f"benchmarks.suites.{name}").rows():
                 print(row.markdown(), flush=True)
 
 

@@ -21,9 +21,9 @@ from torch_geometric.nn import GCNConv
 
 from survtrack.core.splits import holdout
 from survtrack.core.training import TrainingSet
+from survtrack.models.lightning.devices import seeded
 from survtrack.models.neural.heads import SoftTreeHead
 from survtrack.models.neural.losses import objective
-from survtrack.models.neural.training import seeded
 from survtrack.prepare.preparer import Preparer
 
 

@@ -88,8 +88,8 @@ def test_commands_run(page, cli):
         if ON_BUNDLED_DATA.match(" ".join(words)):
             continue
         small = SMALL + [SMALL_SIMULATION] * ("rmst_simulation" in words) if words[0] == "run" else []
-        given = {word.partition("=")[0] for word in words}
-        code, _, errors = cli(*words, *(word for word in small if word.partition("=")[0] not in given))
+        replaced = {word.partition("=")[0] for word in small}
+        code, _, errors = cli(*(word for word in words if word.partition("=")[0] not in replaced), *small)
         assert code == 0, f"survtrack {shlex.join(words)}\n{errors[-2000:]}"
 
 

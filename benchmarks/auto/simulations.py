@@ -8,7 +8,8 @@ from benchmarks.auto.hazards import TAUS, simulate
 from survtrack import make_model
 from survtrack.core.times.horizons import default_horizon
 from survtrack.metrics.likelihood import likelihood_grid
-from survtrack.metrics.scorer import Predictions, Scorer, Timeline, lead_metric
+from survtrack.metrics.predictions import Part, Timeline
+from survtrack.metrics.scorer import Scorer, lead_metric
 
 # `auto` was designed on seeds below this.
 FIRST_SEED = 2000
@@ -32,7 +33,7 @@ def errors(hazard, n, p, model, replication):
     train, test = np.split(np.arange(n), [n * 4 // 5])
     fitted = make_model(name, random_state=replication, **params).fit(X.iloc[train], y[train])
     held_out, timeline = fitted.prepare(X.iloc[test]), Timeline(default_horizon(y), TAUS, likelihood_grid(y))
-    predicted = Predictions(np.empty(0), fitted.survival(held_out, timeline.times), fitted.rmst(held_out, TAUS))
+    predicted = fitted.predictions(held_out, timeline, [Part.SURVIVAL, Part.RMST])
     lead = Scorer(y, timeline).scores(test, predicted, [lead_metric(y)]).values
     squares = np.square(predicted.rmst - truth[test])
     return {f"mse_{k}": squares[:, :k].mean() for k in (1, 3, 5)} | lead

@@ -59,7 +59,7 @@ def _path(name, x, y):
     yield Row(work, size, "glmnet", peer and peer["seconds"], seconds, 30 if name == "ridge" else 4, check)
     if name != "ridge":
         peer_seconds, theirs = timed(partial(_coxnet, x, y, L1_RATIOS[name], penalties, splits), warm_up=False)
-        gap = np.abs(theirs.coef_[:, deviance.argmin()] - model.coef_ / model.preparer_.scale_).max()
+        gap = np.abs(theirs.coef_[:, deviance.argmin()] - model.coef_).max()
         yield Row(work, size, "scikit-survival", peer_seconds, seconds, 4, f"coefficients within {gap:.0e}")
 
 

@@ -19,8 +19,8 @@ from benchmarks.harness import Row, run_r, timed
 from survtrack.core.splits import holdout
 from survtrack.core.times.classes import class_probabilities
 from survtrack.models.classes.evidence import possible_classes
-from survtrack.models.classes.learner import class_losses, perceptron
-from survtrack.models.neural.training import seeded
+from survtrack.models.classes.module import class_losses, perceptron
+from survtrack.models.lightning.devices import seeded
 from survtrack.stats.log_rank import log_rank
 from survtrack.stats.parametric.fitting import fit_family
 

@@ -11,7 +11,7 @@ import survtrack as st
 from benchmarks.sweep.cohorts import write_files
 from survtrack.cohort.config import DataConfig
 from survtrack.cohort.reading import read_cohort
-from survtrack.compose.catalog import MODELS, SELECTORS, make_pipeline
+from survtrack.compose.catalog import MODELS, SELECTORS, make_pipeline, selector_class
 from survtrack.core.times.horizons import default_horizon, default_taus
 from survtrack.core.training import TrainingSet
 from survtrack.explain.clusters import correlation_clusters, partition_shap
@@ -21,7 +21,8 @@ from survtrack.explain.permutation import permutation_importance
 from survtrack.metrics.calibration import calibration_curve, calibration_slope, observed_over_expected
 from survtrack.metrics.likelihood import likelihood_grid
 from survtrack.metrics.net_benefit import net_benefit
-from survtrack.metrics.scorer import METRICS, Predictions, Scorer, Timeline
+from survtrack.metrics.predictions import Timeline
+from survtrack.metrics.scorer import METRICS, Scorer
 from survtrack.prepare.preparer import Preparer
 from survtrack.stats.log_rank import log_rank
 
@@ -54,7 +55,7 @@ def _model(name, cohort):
 def _selector(name, cohort):
     """Boruta's rounds each cost the same, and it takes up to 99."""
     params, label = ({"max_rounds": 3}, "`boruta`, 3 rounds") if name == "boruta" else ({}, f"`{name}`")
-    selector, y = SELECTORS[name](random_state=0, **params), cohort.outcome
+    selector, y = selector_class(name)(random_state=0, **params), cohort.outcome
     if not selector.refusal(y):
         features = Preparer(omics=cohort.omics).fit(cohort.features).transform(cohort.features)
         yield label, partial(selector.fit_prepared, TrainingSet(features, y, np.ones(len(y))))
@@ -88,7 +89,7 @@ def _scores(cohort):
     X, y, rows = cohort.features, cohort.outcome, np.arange(len(cohort))
     model, line = st.make_model("cox").fit(X, y), Timeline(default_horizon(y), default_taus(y), likelihood_grid(y))
     known = model.prepare(X)
-    predicted = Predictions(model.predict(known), model.survival(known, line.times), model.rmst(known, line.taus))
+    predicted = model.predictions(known, line)
     chance = 1 - model.survival(known, line.taus)[:, -1]
     for metric, described in METRICS.items():
         if not (y.has_intervals and metric == "uno_c"):

@@ -89,7 +89,7 @@ def test_gaps_that_mean_undetected_become_zero_in_training_and_prediction(read):
     assert "taken to mean undetected" in " ".join(cohort.notes)
     assert read(TABLE, omics="m.csv", features="omics", omics_missing="unknown").features.isna().any(axis=None)
     levels.mask(levels < 1)[:1].T.to_csv("one.csv")
-    _, new = read_subjects(DataConfig(table="cohort.csv", omics="one.csv"), [], [], cohort.recipe)
+    _, new = read_subjects(DataConfig(table="cohort.csv", omics="one.csv"), cohort.recipe, [])
     pd.testing.assert_frame_equal(new[cohort.features.columns], cohort.features[:1])
 
 

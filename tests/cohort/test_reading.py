@@ -157,7 +157,7 @@ def test_new_subjects_are_read_as_the_training_rows_were(read):
     cohort = read(table, missing="999")
     new = table[:2].drop(columns=["time", "event"]).assign(stage=table["stage"].str.upper()).rename(columns=str.title)
     new.to_csv("new.csv", sep=";", decimal=",", index=False)
-    ids, columns = read_subjects(DataConfig(table="new.csv"), [], [], cohort.recipe)
+    ids, columns = read_subjects(DataConfig(table="new.csv"), cohort.recipe, [])
     assert ids.tolist() == ["0000", "0001"]
     pd.testing.assert_frame_equal(columns[cohort.features.columns], cohort.features[:2], check_categorical=False)
 

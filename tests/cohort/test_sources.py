@@ -116,7 +116,7 @@ def test_a_seer_case_listing(read):
     assert cohort.features["Histologic Type ICD-O-3"].dtype == "category"
     assert race not in read(table, drop=f"{race},{size}").features
     table.iloc[:, :5].to_csv("new.csv", index=False)
-    _, new = read_subjects(DataConfig(table="new.csv"), [], [], cohort.recipe)
+    _, new = read_subjects(DataConfig(table="new.csv"), cohort.recipe, [])
     np.testing.assert_array_equal(new[size], [25, np.nan, np.nan, np.nan, 130])
 
 
@@ -147,7 +147,7 @@ def test_adnimerge(read):
     cohort = read(table)
     assert_conversions(cohort)
     assert cohort.features.to_dict("list") == {"MMSE": [24, 28, 29], "ABETA": [200, 1700, 741.5]}
-    ids, new = read_subjects(DataConfig(table="cohort.csv"), [], [], cohort.recipe)
+    ids, new = read_subjects(DataConfig(table="cohort.csv"), cohort.recipe, [])
     assert dict(zip(ids, new["MMSE"], strict=True)) == {"1": 29, "2": 28, "5": 25, "6": 24}
 
 

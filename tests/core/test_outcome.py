@@ -1,8 +1,11 @@
+from dataclasses import dataclass, field, replace
+
 import numpy as np
 import pytest
 from sksurv.util import Surv
 
 from survtrack import InputError, Outcome
+from survtrack.core.cache import fingerprint
 from survtrack.core.outcome import as_outcome
 
 
@@ -42,3 +45,19 @@ def test_rows_keep_their_entry_and_unit():
 
 def test_a_structured_array_is_an_outcome():
     assert as_outcome(Surv.from_arrays([True, False], [1, 2])).right.tolist() == [1, np.inf]
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WithCause(Outcome):
+    """An outcome as it may grow: with one more time, and one more field that is no time."""
+
+    death: np.ndarray | None = field(default=None, metadata={"is_time": True})
+    cause: np.ndarray | None = None
+
+
+def test_a_new_field_is_sliced_rescaled_joined_tabulated_and_hashed():
+    plain = WithCause(np.array([7.0, 14.0]), np.array([7.0, np.inf]), unit="days")
+    y = replace(plain, death=np.array([21.0, 28.0]), cause=np.array([2.0, 0.0]))
+    table = y[::-1].followed_by(y[:1]).in_unit("weeks").to_frame()
+    assert table[["left", "death", "cause"]].to_numpy().tolist() == [[2, 4, 0], [1, 3, 2], [1, 3, 2]]
+    assert fingerprint(y) != fingerprint(plain) == fingerprint(plain.left, plain.right, None)

@@ -4,18 +4,19 @@ from sklearn.metrics import roc_auc_score
 from sksurv.metrics import cumulative_dynamic_auc, integrated_brier_score
 from sksurv.util import Surv
 
-from survtrack import Outcome
+from survtrack import Outcome, make_model
 from survtrack.metrics.auc import aucs
 from survtrack.metrics.brier import brier_scores
 from survtrack.metrics.likelihood import likelihood_grid, outcome_probabilities
-from survtrack.metrics.scorer import Predictions, Scorer, Timeline
+from survtrack.metrics.predictions import Part, Predictions, Timeline
+from survtrack.metrics.scorer import METRICS, Scorer
 from survtrack.metrics.status import status_at
 from tests.helpers import censor, simulate
 
 
 def exponential(hazard, timeline):
     rmst = -np.expm1(-np.outer(hazard, timeline.taus)) / hazard[:, None]
-    return Predictions(hazard, np.exp(-np.outer(hazard, timeline.times)), rmst)
+    return Predictions(hazard, timeline.times, np.exp(-np.outer(hazard, timeline.times)), timeline.taus, rmst)
 
 
 def scorer_for(y, horizon=2.0):
@@ -87,3 +88,22 @@ def test_scores_that_ignore_delayed_entry_refuse_it_by_name():
     reasons = scorer.scores(np.arange(100), exponential(np.exp(X["marker"].to_numpy()), scorer.timeline)).reasons
     assert set(reasons) == {"uno_c", "auc", "ibs", "mae", "mse"}
     assert all("delayed entry" in reason for reason in reasons.values())
+
+
+def test_predictions_give_only_the_times_that_they_hold():
+    predicted = exponential(np.array([0.5, 2.0]), scorer_for(simulate(50)[1]).timeline)
+    stored = Predictions.from_frame(predicted.to_frame())
+    np.testing.assert_array_equal(stored.survival_at(predicted.times[::-1]), predicted.survival[:, ::-1])
+    for time in (1.0001, 99):
+        with pytest.raises(KeyError, match="nothing was predicted"):
+            predicted.survival_at([time])
+
+
+@pytest.mark.parametrize("name", METRICS)
+def test_a_metric_reads_only_what_it_says_that_it_needs(name):
+    X, y = simulate(100)
+    model, scorer, rows = make_model("cox").fit(X, y), scorer_for(y), np.arange(100)
+    whole, needed = (
+        model.predictions(model.prepare(X), scorer.timeline, parts) for parts in (Part, [METRICS[name].needs])
+    )
+    assert scorer.scores(rows, needed, [name]).values == scorer.scores(rows, whole, [name]).values

@@ -10,7 +10,7 @@ import torch
 from survtrack import InputError, Outcome, kaplan_meier, make_model
 from survtrack.core.times.classes import TimeClasses
 from survtrack.models.classes.evidence import possible_classes, weighted_classes
-from survtrack.models.classes.learner import class_losses
+from survtrack.models.classes.module import class_losses
 from tests.helpers import simulate
 
 RATES = np.array([0.15, 0.5, 1.8])

@@ -14,10 +14,10 @@ from sksurv.util import Surv
 
 from survtrack import InputError, Outcome, make_model
 from survtrack.compose.catalog import MODELS, SELECTORS
-from survtrack.core import storage
 from survtrack.core.errors import BeyondFollowUpWarning
 from survtrack.core.space import Range
 from survtrack.models.base import SurvivalModel
+from survtrack.storage import archive
 from tests.helpers import simulate
 
 TIMES = np.array([0, 0.3, 1, 1.7, 2.5])
@@ -82,8 +82,8 @@ def test_a_prediction_depends_on_its_own_row_alone(name):
 
 def test_saves_and_loads_without_a_pickle(name):
     X, path = simulate(30, seed=1)[0], Path("model.npz")
-    path.write_bytes(storage.to_bytes(fitted(name)))
-    np.testing.assert_array_equal(predictions(storage.load(path, SurvivalModel), X), predictions(fitted(name), X))
+    path.write_bytes(archive.to_bytes(fitted(name)))
+    np.testing.assert_array_equal(predictions(archive.load(path, SurvivalModel), X), predictions(fitted(name), X))
 
 
 def test_a_clone_with_the_same_seed_is_the_same_model(name):

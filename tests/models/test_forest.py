@@ -7,13 +7,13 @@ from sksurv.tree import SurvivalTree
 from sksurv.util import Surv
 
 from survtrack import InputError, Outcome, concordance, make_model, npmle
-from survtrack.core import storage
 from survtrack.core.training import TrainingSet
 from survtrack.models.forest.bins import BINS, binned
 from survtrack.models.forest.draws import Bagging, out_of_bag, times_drawn
 from survtrack.models.forest.logrank import expected_events
 from survtrack.models.forest.pair_sweep import LEVELS, agreeing, sweep_of
 from survtrack.prepare.preparer import Preparer
+from survtrack.storage import archive
 from tests.helpers import censor, simulate, small_outcomes
 
 ONE_TREE = {"n_estimators": 1, "bootstrap": False, "max_features": None, "random_state": 0}
@@ -103,7 +103,7 @@ def test_on_visit_data_the_interval_forest_beats_the_midpoint_forest_in_rmst_err
 def test_threads_change_nothing(kind):
     data = prepared(*simulate(300, kind))
     one, three = (make_model("rsf", n_estimators=120, n_jobs=n, random_state=0).fit_prepared(data) for n in (1, 3))
-    assert storage.to_bytes(one.trees_) == storage.to_bytes(three.trees_)
+    assert archive.to_bytes(one.trees_) == archive.to_bytes(three.trees_)
     np.testing.assert_array_equal(one.oob_importance(data).raw, three.oob_importance(data).raw)
 
 
@@ -205,7 +205,7 @@ def test_size_grows_with_rows_and_not_with_rows_times_distinct_times():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(100_000, 2)), Outcome.right_censored(rng.exponential(size=100_000), np.ones(100_000))
     forest = make_model("rsf", n_estimators=2, random_state=0).fit(X, y)
-    assert len(storage.to_bytes(forest)) < 30 * 2 * 100_000
+    assert len(archive.to_bytes(forest)) < 30 * 2 * 100_000
     assert forest.predict_survival(X[:2000], [1]).mean() == pytest.approx(np.exp(-1), abs=0.02)
 
 

@@ -19,7 +19,7 @@ def test_coefficients_equal_glmnets(r):
     if r["standardize"]:
         factors = FACTORS.to_dict() if r["use_penalty_factor"] else None
         model = make_model("elastic_net", l1_ratio=r["alpha"], penalty=r["lambda"], penalty_factors=factors).fit(X, Y)
-        found = model.coef_ / model.preparer_.scale_
+        found = model.coef_
     else:
         factors = FACTORS.to_numpy(float) if r["use_penalty_factor"] else np.ones(12)
         design = Design.of(X.to_numpy(), np.ones(80), factors, r["alpha"], standardise=False)

@@ -1,6 +1,3 @@
-import os
-import signal
-
 import numpy as np
 import pytest
 import torch
@@ -16,7 +13,6 @@ from survtrack.models.neural.encoders import GraphEncoder, graph_subjects
 from survtrack.models.neural.graph import NeighbourGraph
 from survtrack.models.neural.heads import LinearHead, SoftTreeHead
 from survtrack.models.neural.layers import SlidingDropout
-from survtrack.models.neural.rmst_learner import RMSTLearner
 from survtrack.models.neural.screening import screened_columns
 from survtrack.prepare.preparer import Preparer
 from tests.helpers import simulate
@@ -146,14 +142,6 @@ def test_a_preset_gives_way_to_other_parameters():
 def test_a_missing_gpu_is_named():
     with pytest.raises(InputError, match="finds no GPU"):
         make_model("dnn", device="cuda").fit(*simulate(60))
-
-
-def test_ctrl_c_during_training_reaches_the_caller_and_still_works_afterwards(monkeypatch):
-    monkeypatch.setattr(RMSTLearner, "validate", lambda *_: os.kill(os.getpid(), signal.SIGINT))
-    outer = signal.signal(signal.SIGINT, signal.default_int_handler)
-    with pytest.raises(KeyboardInterrupt):
-        make_model("dnn").fit(*simulate(60))
-    assert signal.signal(signal.SIGINT, outer) is signal.default_int_handler
 
 
 @pytest.mark.parametrize(("name", "params"), [("dnn", {"screen": "none", "n_networks": 2}), ("fast_pseudo", {})])

@@ -6,9 +6,9 @@ import pytest
 from sklearn.ensemble import RandomForestRegressor
 
 from survtrack import make_model
-from survtrack.core import storage
 from survtrack.prepare.forest_imputer import StoredForest
 from survtrack.prepare.preparer import Preparer
+from survtrack.storage import archive
 from tests.helpers import simulate
 
 
@@ -44,8 +44,8 @@ def test_numbers_and_categories_of_new_rows_are_recovered(preparer):
 
 def test_a_row_is_filled_alone_and_the_same_after_loading(preparer):
     holed = mixed_table(30, 2)[1].assign(square=np.nan)
-    Path("preparer.npz").write_bytes(storage.to_bytes(preparer))
-    loaded = storage.load(Path("preparer.npz"), Preparer)
+    Path("preparer.npz").write_bytes(archive.to_bytes(preparer))
+    loaded = archive.load(Path("preparer.npz"), Preparer)
     np.testing.assert_array_equal(loaded.transform(holed[4:5]).values, preparer.transform(holed).values[4:5])
     assert np.isfinite(loaded.transform(holed.assign(a=np.nan, band="new")).values).all()
 
@@ -53,7 +53,7 @@ def test_a_row_is_filled_alone_and_the_same_after_loading(preparer):
 def test_the_outcome_changes_nothing_that_is_imputed():
     X, y = simulate(100)
     one, other = (make_model("cox", preparer__imputer="forest").fit(X, outcome) for outcome in (y, y[::-1]))
-    assert storage.to_bytes(one.preparer_) == storage.to_bytes(other.preparer_)
+    assert archive.to_bytes(one.preparer_) == archive.to_bytes(other.preparer_)
     assert one.holds_training_rows()
 
 

@@ -79,7 +79,7 @@ def test_one_huge_value_moves_nothing_else():
         (TABLE.drop(columns="age"), "lacks column age"),
         (TABLE.assign(age=["1", "old", "2", "3"] * 5), "'age'.*row 2 has 'old'"),
         (TABLE.assign(age=np.inf), "age holds infinity"),
-        (np.ones((2, 3)), "3 columns, but the model was fitted on 5"),
+        (np.ones((2, 3)), "3 features, but the model is expecting 5"),
     ],
 )
 def test_unusable_columns_are_named(new, message):

@@ -23,7 +23,7 @@ def test_univariate_fits_equal_cox_with_weights_and_entry():
     r = reference_json("survival.json")
     y, weights = Outcome.right_censored(ROWS["time"], ROWS["event"], r["entry"]), np.array(r["weight"], float)
     models = [make_model("cox").fit(X[[name]], y, sample_weight=weights) for name in X]
-    expected = [(model.coef_ / model.preparer_.scale_)[0] for model in models]
+    expected = [(model.coef_)[0] for model in models]
     np.testing.assert_allclose(univariate_cox(X.to_numpy(), y, weights).coef, expected, atol=1e-8)
 
 

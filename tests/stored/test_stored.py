@@ -1,5 +1,6 @@
 """What earlier releases stored must open, whole."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -40,3 +41,33 @@ def test_a_stored_results_folder_reports_predicts_and_explains(archive, cli, mon
     assert cli("report", "stored")[0] == 0
     assert cli("predict", "stored", "stored/cohort.csv", "--times", "1", "--out", "predicted.csv")[0] == 0
     assert cli("explain", "stored", "--subject", "0003")[0] == 0
+
+
+@pytest.mark.parametrize(
+    "archive", [path for path in ARCHIVES if path.stem == "results-analyses"], ids=lambda path: path.parent.name
+)
+def test_every_section_of_a_stored_report_is_drawn_again(archive, cli):
+    shutil.unpack_archive(archive, "stored")
+    assert cli("report", "stored")[0] == 0
+    headings = re.findall("<h2>(.*)</h2>", Path("stored/report.html").read_text())
+    assert headings == Path("stored/expected_headings.txt").read_text().splitlines()
+    assert cli("explain", "stored", "--model", "lasso")[0] == 0
+
+
+def test_a_study_of_format_1_is_set_aside_whole_when_it_is_run_again():
+    shutil.unpack_archive(Path(__file__).parent / "format_1/results.zip", "stored")
+    before = {path.relative_to("stored"): path.read_bytes() for path in Path("stored").rglob("*") if path.is_file()}
+    st.run_study("stored/cohort.csv", "stored", models="cox", folds=2, jobs=1, tracking={"enabled": False})
+    (earlier,) = Path("stored/earlier").iterdir()
+    theirs = {Path("cohort.csv"), Path("expected.csv")}
+    assert {name: ((Path("stored") if name in theirs else earlier) / name).read_bytes() for name in before} == before
+    pd.testing.assert_frame_equal(st.load_results(earlier).means, st.load_results("stored").means, rtol=0.02)
+
+
+def test_a_model_of_format_1_has_coefficients_in_the_users_units_and_a_gate():
+    shutil.unpack_archive(Path(__file__).parent / "format_1/cox.zip", "stored")
+    model = st.load_model("stored")
+    gain = model.predict(SUBJECTS.assign(marker=SUBJECTS["marker"] + 1)) - model.predict(SUBJECTS)
+    assert gain == pytest.approx(model.coef_[model.names_ == "marker"].item())
+    with pytest.raises(st.InputError, match="'age' is shifted"):
+        model.predict(SUBJECTS.assign(age=20_000))

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import survtrack as st
 from survtrack.compose.catalog import MODELS, SELECTORS, make_pipeline
-from survtrack.core.storage import FORMAT_VERSION
+from survtrack.storage.archive import FORMAT_VERSION
 from survtrack.study.results.saved_model import SavedModel
 from tests.helpers import cohort_table, save_pipeline, simulate
 

@@ -8,7 +8,7 @@ import pytest
 
 from survtrack import InputError, Outcome, load_results, run_study
 from survtrack.cohort.cohort import Cohort
-from survtrack.core import storage
+from survtrack.storage import archive
 from survtrack.study.design.hidden_outcomes import final_split
 from survtrack.study.design.loading import load_config
 from survtrack.study.design.plan import make_plan
@@ -32,7 +32,7 @@ def learned(plan, split, columns_of=False, outcomes_of=False):
     y = Outcome.interval(*np.where(outcomes_of, [other.left, other.right], [cohort.outcome.left, cohort.outcome.right]))
     changed, task = replace(plan, cohort=replace(cohort, features=X, outcome=y)), Task(plan.candidates[-1], split)
     search = run_task(changed, task, None).search
-    return [(t.params, t.value) for t in search.trials], storage.to_bytes(fit_task(changed, task, search.params))
+    return [(t.params, t.value) for t in search.trials], archive.to_bytes(fit_task(changed, task, search.params))
 
 
 def test_test_rows_are_never_unlabeled_rows_and_hidden_rows_are():

@@ -9,9 +9,9 @@ from survtrack import Outcome, run_study
 from survtrack.cohort.cohort import Cohort
 from survtrack.cohort.config import DataConfig
 from survtrack.cohort.reading import read_cohort
-from survtrack.compose.catalog import MODELS, SELECTORS
-from survtrack.core import storage
+from survtrack.compose.catalog import MODELS, SELECTORS, model_class
 from survtrack.metrics.likelihood import likelihood_grid
+from survtrack.storage import archive
 from survtrack.study.design.loading import load_config
 from survtrack.study.design.plan import make_plan
 from survtrack.study.running.tasks import Task, fit_task, run_task
@@ -20,7 +20,7 @@ from tests.helpers import simulate
 
 @pytest.mark.parametrize("name", [*MODELS, *(f"{selector}+cox" for selector in SELECTORS)])
 def test_changing_test_rows_changes_no_trial_and_no_fitted_model(name):
-    kind = "right" if name not in MODELS or not MODELS[name].takes_intervals else "interval"
+    kind = "right" if name not in MODELS or not model_class(name).takes_intervals else "interval"
     X, y = simulate(120, kind)
     config = load_config({"models": [name], "trials": 2, "inner_folds": 2, "folds": 3})
     plan = make_plan(config, Cohort(np.arange(120).astype(str), X, y))
@@ -40,7 +40,7 @@ def test_changing_test_rows_changes_no_trial_and_no_fitted_model(name):
             timeline=replace(plan.timeline, likelihood_grid=likelihood_grid(changed_y)),
         )
         search = run_task(changed, task, None).search
-        return [(t.params, t.value) for t in search.trials], storage.to_bytes(fit_task(changed, task, search.params))
+        return [(t.params, t.value) for t in search.trials], archive.to_bytes(fit_task(changed, task, search.params))
 
     untouched = learned_after_changing(np.zeros(120, bool))
     assert learned_after_changing(task.split.is_test) == untouched

@@ -69,7 +69,7 @@ def test_a_registered_model_is_served_traced_and_reproduced(cli, monkeypatch):
     client, runs = logged_runs()
     (version,) = client.search_model_versions("name = 'risk'")
     assert version.run_id == runs["cohort"].info.run_id
-    assert version.tags["survtrack.data_hash"] == result.manifest["cohort"]["hash"]
+    assert version.tags["survtrack.data_hash"] == result.manifest.cohort.hash
 
     monkeypatch.setenv("MLFLOW_TRACKING_URI", local_uri())
     records = json.loads(NEW.assign(age=[None, 50, 60, 70, None, 41]).to_json(orient="records", double_precision=15))

@@ -31,7 +31,7 @@ def test_a_study_is_logged_once_however_often_it_is_run():
     parent, cox = runs["gbsg2"], runs["cox"]
     assert {name: run.info.status for name, run in runs.items()} == dict.fromkeys(["gbsg2", "km", "cox"], "FINISHED")
     assert cox.data.tags["mlflow.parentRunId"] == parent.info.run_id
-    assert parent.data.params["data_hash"] == result.manifest["cohort"]["hash"]
+    assert parent.data.params["data_hash"] == result.manifest.cohort.hash
     assert cox.data.metrics["ibs"] == pytest.approx(result.means.loc["cox", "ibs"])
     assert cox.data.metrics["vs_km/ibs_p"] == pytest.approx(result.difference("cox", "km", "ibs")["p"])
     history = sorted(client.get_metric_history(cox.info.run_id, "fold/c_index"), key=lambda metric: metric.step)

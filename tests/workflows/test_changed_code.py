@@ -53,14 +53,14 @@ def test_a_resume_keeps_its_commit_and_a_fix_is_computed_afresh(python):
     second = commit()
     assert "saved tasks, computed by this same code, were reused (km 3, cox 2)" in python(*command, **plain)
     faulty = st.load_results("out")
-    assert (faulty.manifest["git_commit"], faulty.manifest["resumed_at"]) == (first, [second])
+    assert (faulty.manifest.git_commit, faulty.manifest.resumed_at) == (first, [second])
     assert faulty.means.loc["cox", "c_index"] < 0.4
 
     source.write_text(right)
     third = commit()
     assert "nothing is reused" in python(*command, "name=fixed", **plain)
     fixed, (earlier,) = st.load_results("out"), map(st.load_results, Path("out/earlier").iterdir())
-    assert (fixed.manifest["git_commit"], earlier.manifest["git_commit"]) == (third, first)
+    assert (fixed.manifest.git_commit, earlier.manifest.git_commit) == (third, first)
     assert earlier.means.loc["cox", "c_index"] < 0.4 < 0.6 < fixed.means.loc["cox", "c_index"]
     studies = MlflowClient(local_uri()).search_runs(["1"], "tags.`survtrack.role` = 'study'")
     commits = {run.info.run_name: run.data.tags["mlflow.source.git.commit"] for run in studies}

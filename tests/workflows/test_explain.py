@@ -10,14 +10,17 @@ import pytest
 from scipy import stats
 
 from survtrack import InputError, Outcome, kaplan_meier, make_model, run_study
+from survtrack.analyses.base import ComparedStudy
+from survtrack.analyses.cohort.cohort_table import COHORT_TABLE, CohortTable
+from survtrack.analyses.importance import feature_addition
+from survtrack.analyses.importance.explanations import analysis as explanations
+from survtrack.analyses.running import choose_analyses
 from survtrack.cohort.cohort import Cohort
 from survtrack.explain.subject import explain_subject
 from survtrack.study.design.loading import load_config
 from survtrack.study.design.plan import make_plan
 from survtrack.study.running.tasks import Task, fit_task
 from survtrack.workflows import explain
-from survtrack.workflows.analyses import cohort_table, explanations, feature_addition
-from survtrack.workflows.analysis import Finished, choose_analyses
 from tests.helpers import censor, simulate
 from tests.helpers import cohort_table as table_of
 
@@ -93,8 +96,8 @@ def plan_of(X, y, groups=None, **config):
 def test_the_cohort_table_refuses_an_unknown_covariate_and_does_not_test_dependent_rows():
     with pytest.raises(InputError, match="Did you mean 'age'"):
         choose_analyses(plan_of(*simulate(60), analyses={"cohort_table": {"covariates_for": {"marker": "agee"}}}))
-    grouped = Finished(plan_of(*simulate(60), np.arange(60) // 2), {}, None, None)
-    assert cohort_table.run(grouped, cohort_table.Options())["cohort_table"]["p"].isna().all()
+    grouped = ComparedStudy(plan_of(*simulate(60), np.arange(60) // 2), {}, None)
+    assert CohortTable().run(grouped)[COHORT_TABLE]["p"].isna().all()
 
 
 def test_feature_addition_ranks_and_chooses_without_the_test_rows():
@@ -104,7 +107,7 @@ def test_feature_addition_ranks_and_chooses_without_the_test_rows():
     other_y = Outcome.right_censored(np.where(split.is_test, y.left[::-1], y.left), y.event)
     changed = replace(plan, cohort=replace(plan.cohort, outcome=other_y))
     model = fit_task(plan, Task(plan.candidates[-1], split), {})
-    rankings = feature_addition.Options().rankings
+    rankings = feature_addition.FeatureAddition().rankings
     before, after = (pd.concat(feature_addition._nested(each, split, model, rankings)) for each in (plan, changed))
     pd.testing.assert_frame_equal(before.drop(columns="test_c"), after.drop(columns="test_c"))
     assert (before["test_c"] != after["test_c"]).all()
@@ -118,7 +121,9 @@ def test_omics_and_selectors_are_explained_by_gene(name):
     cohort = Cohort(np.arange(150).astype(str), X, censor(rng.exponential(np.exp(-1.5 * X["gene7"])), "right", rng))
     plan = make_plan(load_config(QUICK | {"models": name, "folds": 2}), replace(cohort, omics=tuple(X)))
     fits = [(split, fit_task(plan, Task(plan.candidates[-1], split), {})) for split in plan.splits]
-    importances = explanations.explain(plan, name, fits, explanations.Options(shuffles=2, rows=10))["importances"]
+    importances = explanations.explain(plan, name, fits, explanations.Explanations(shuffles=2, rows=10))[
+        explanations.IMPORTANCES
+    ]
     assert set(importances.loc[importances.groupby("method")["importance"].idxmax(), "feature"]) == {"gene7"}
 
 
@@ -128,7 +133,7 @@ def test_a_subjects_grade_comes_from_thirds_of_the_training_risks():
     model = make_model("cox").fit(X[:200], y[train])
     risks = model.predict(X)
     for row in range(200, 210):
-        found = explain_subject(model, cohort, train, row, np.array([1.0]))
+        found = explain_subject(model, cohort, train, model.prepare(X[row : row + 1]), X.iloc[row], np.array([1.0]))
         assert found.grade == ["low", "medium", "high"][min(int(3 * np.mean(risks[:200] < risks[row])), 2)]
         assert found.average_risk + found.shares.sum() == pytest.approx(risks[row])
     assert found.curves.loc[1.0, "cohort"] == kaplan_meier(y[train]).survival([1.0])[0]
@@ -144,7 +149,7 @@ def test_a_subjects_page_comes_from_a_model_that_did_not_see_them(study, cli, mo
     (model, cohort, train, *_), path = calls[0], Path(said.split("Wrote ")[1].rstrip(".\n"))
     assert (code, path.parent, row in train) == (0, study.folder / "explanations", False)
     assert not was_tested or model.predict(cohort.features[row : row + 1])[0] == stored[subject]
-    assert said.splitlines()[0] in path.read_text()
+    assert said.splitlines()[-2] in path.read_text()
     assert all(text in figure_text(path.read_text()) for text in ("marker = ", "High risk, observed"))
 
 

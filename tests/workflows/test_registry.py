@@ -35,7 +35,7 @@ def test_by_default_it_cuts_flchain_at_five_and_ten_years_without_the_cause_of_d
     plan = make_plan(load_config("registry"))
     assert "chapter" not in plan.cohort.features
     ann = next(candidate.pipeline.model for candidate in plan.candidates if candidate.label == "ann")
-    assert ann.classes_for(plan.cohort.outcome).cuts.tolist() == [1826.25, 3652.5]
+    assert ann.time_classes(plan.cohort.outcome).cuts.tolist() == [1826.25, 3652.5]
 
 
 def test_a_table_in_days_is_classified_in_months_reported_tracked_and_predicted(cli):

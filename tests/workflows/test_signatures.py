@@ -6,7 +6,7 @@ import pytest
 from scipy import stats
 
 from survtrack import InputError, load_model, run_study
-from survtrack.report.gene_figures import intersections
+from survtrack.analyses.genes.signature.figures import intersections
 from survtrack.study.design.loading import load_config
 from survtrack.study.design.plan import make_plan
 from tests.expression import as_cohort, expression_cohort

@@ -8,18 +8,48 @@ import sys
 from collections.abc import Sequence
 
 from survtrack import __version__
+from survtrack.cli.commands import (
+    data,
+    explain,
+    folds,
+    graphml,
+    inspect,
+    models,
+    predict,
+    pseudo_values,
+    report,
+    reproduce,
+    run,
+    ui,
+    validate,
+)
 from survtrack.cli.options import StoreOnce
-from survtrack.core.discovery import modules_of
 from survtrack.core.errors import InputError, plain_interrupts
 
-MISTAKE, INTERRUPTED = 2, 130
+MISTAKE = 2
+INTERRUPTED = 130
+_COMMANDS = (
+    run,
+    inspect,
+    predict,
+    validate,
+    explain,
+    report,
+    reproduce,
+    ui,
+    models,
+    data,
+    folds,
+    graphml,
+    pseudo_values,
+)
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     parser = argparse.ArgumentParser(prog="survtrack", description="Compare survival models, honestly.")
     parser.add_argument("--version", action="version", version=f"survtrack {__version__}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in modules_of("survtrack.cli.commands"):
+    for module in _COMMANDS:
         name = module.__name__.rpartition(".")[2].replace("_", "-")
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         command.register("action", None, StoreOnce)

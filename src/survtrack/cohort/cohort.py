@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from survtrack.cohort.recipe import Recipe
 from survtrack.core.arrays import Array, Floats, Integers
 from survtrack.core.cache import fingerprint
 from survtrack.core.outcome import Outcome
@@ -20,7 +20,7 @@ class Cohort:
 
     `notes` tell the user what was assumed or left out while reading. They never hold a subject's id.
     `left_out` gives the reason for each column that is not used. `unlabeled` holds the features of subjects with
-    no outcome, indexed by id. `recipe` is JSON: what it takes to read another file in the same way.
+    no outcome, indexed by id. `recipe` is what it takes to read another file in the same way.
     """
 
     ids: Array
@@ -33,7 +33,7 @@ class Cohort:
     flow: tuple[Step, ...] = ()
     left_out: dict[str, str] = field(default_factory=dict)
     unlabeled: pd.DataFrame | None = None
-    recipe: dict[str, Any] = field(default_factory=dict)
+    recipe: Recipe | None = None
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -65,6 +65,7 @@ class Cohort:
             [self.features.columns.tolist(), self.omics, y.unit],
             numeric.to_numpy(float),
             text.to_csv(index=False, lineterminator="\n"),
-            *(y.left, y.right, y.entry, self.groups),
+            y,
+            self.groups,
             *([] if self.unlabeled is None else [pd.util.hash_pandas_object(self.unlabeled).to_numpy()]),
         )

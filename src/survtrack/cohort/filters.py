@@ -60,7 +60,8 @@ def _condition(table: Table[DataConfig], text: str, used: list[str]) -> Flags:
             f"--where: {text.strip()!r} is no condition. Write COLUMN = VALUE (or != < <= > >=), COLUMN in (A, B) "
             "or COLUMN is missing, joined by `and` and `or` without brackets. Quote text that holds those words."
         )
-    name, test = table.names.require(_unquoted(found["name"])), found["test"].lower()
+    name = table.names.require(_unquoted(found["name"]))
+    test = found["test"].lower()
     used.append(name)
     if test in _ORDERS:
         flags = _ORDERS[test](table.moments(name), _other_side(table, name, _unquoted(found["value"])))
@@ -90,7 +91,8 @@ def _other_side(table: Table[DataConfig], name: str, value: str) -> Floats | flo
 
 def _is_among(table: Table[DataConfig], column: pd.Series, values: list[str]) -> Flags:
     labels = column.cat.categories.tolist()
-    keys, numbers = np.array([spelling_key(label) for label in labels], str), readings(labels)
+    keys = np.array([spelling_key(label) for label in labels], str)
+    numbers = readings(labels)
     as_numbers = np.where(np.isnan(numbers.point), numbers.comma, numbers.point)
     hits = np.zeros(len(labels), bool)
     for value in map(_unquoted, values):

@@ -37,7 +37,8 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
         other.frame = table.frame[unknown]
     table.drop(unknown, "Subjects with no follow-up" if table.config.visits else "Rows with no outcome")
     y = build_outcome(table, times, unit, lenient=source is not None)
-    omics, rows = None, None
+    omics = None
+    rows = None
     if config.omics:
         before = table.frame.index
         omics = read_omics(table.config, subjects.as_array(subjects.subject_ids(table)), table.notes)
@@ -51,9 +52,11 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
     features = clinical = choice.clinical_features(source, y, trained).reset_index(drop=True)
     if omics and rows is not None and len(choice.omics):
         matrix = choice.screened(omics.take(rows, choice.omics), y, clinical.columns)
-        features, genes = pd.concat([clinical, matrix], axis=1), matrix.columns.tolist()
+        features = pd.concat([clinical, matrix], axis=1)
+        genes = matrix.columns.tolist()
     made = _recipe(table, clinical, omics)
-    ids, unlabeled = subjects.as_array(subjects.subject_ids(table)), None
+    ids = subjects.as_array(subjects.subject_ids(table))
+    unlabeled = None
     notes = [*table.notes, *subjects.flow_notes(table), *choice.notes()]
     if config.unlabeled:
         second: dict[str, Any] = {
@@ -80,7 +83,7 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
         flow=tuple(table.flow),
         left_out=choice.left_out,
         unlabeled=unlabeled,
-        recipe=made.model_dump(),
+        recipe=made,
     )
 
 
@@ -121,7 +124,8 @@ def _one_row_a_subject(
 
 
 def _recipe(table: Table[DataConfig], clinical: pd.DataFrame, omics: Omics | None) -> Recipe:
-    config, categories = table.config, clinical.select_dtypes("category")
+    config = table.config
+    categories = clinical.select_dtypes("category")
     return Recipe(
         source=config.source or "none",
         id=config.id,

@@ -89,7 +89,7 @@ def _no_outcome(table: Table[DataConfig], source: Source | None) -> str:
     options = suggested_options(table)
     lacks = f"It lacks the outcome columns of its source ({source.title}). " if source else ""
     has = f"It has: {listed(table.frame.columns, 30)}."
-    hint = " Name the separator with --sep." * (table.frame.shape[1] == 1)
+    hint = " Name the separator with --sep." if table.frame.shape[1] == 1 else ""
     return (
         f"Say which columns of {table.source} hold the outcome, with --time and --event or with --left and --right. "
         f"{lacks}{f'Perhaps: {options[0]}' if options else has}{hint}"

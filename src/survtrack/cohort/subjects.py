@@ -30,7 +30,8 @@ def open_subjects(
     renamed = {found: name for name in recipe.columns if name not in table.frame and (found := table.names.find(name))}
     table.frame, table.whole = (frame.rename(columns=renamed) for frame in (table.frame, table.whole))
     table.names = Names(table.frame, table.source) if renamed else table.names
-    name, known = source_name(table), SOURCES.get(recipe.source)
+    name = source_name(table)
+    known = SOURCES.get(recipe.source)
     if name == "none" and not config.source and known and table.names.first(known.ids[:1]):
         # A source is recognised by its outcome columns, which a file of new subjects may lack.
         name = recipe.source

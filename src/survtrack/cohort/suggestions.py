@@ -12,7 +12,8 @@ from survtrack.files.table import Table
 
 _TIME = r"time|days|months|years|weeks|surv|duration|follow|(^|_)(os|t|fu|tte|aval|tenure)(_|$)"
 _EVENT = r"status|event|dea(d|th)|died|cens|cnsr|delta|fstat|fustat|outcome|relapse|(^|_)(os|dem)$"
-_LEFT, _RIGHT = r"(^|_)(l|left|lower|lo|ltime|time1)(_|$)", r"(^|_)(r|u|right|upper|hi|rtime|time2)(_|$)"
+_LEFT = r"(^|_)(l|left|lower|lo|ltime|time1)(_|$)"
+_RIGHT = r"(^|_)(r|u|right|upper|hi|rtime|time2)(_|$)"
 _START = r"start|diagnos|(^|_)dx|enrol|random|baseline|entry|surgery|index"
 _END = r"end|exit|last|follow|contact|seen|censor"
 _ID = r"(^|_)(id|rid|subject|patient)$"
@@ -56,4 +57,4 @@ def _holds_times(table: Table[DataConfig], name: str) -> bool:
 def _typed(table: Table[DataConfig], options: dict[str, str]) -> str:
     text = " ".join(f"--{key} {shlex.quote(name)}" if name else f"--{key}" for key, name in options.items())
     asks = "event" in options and not is_plain_status(table.labels(options["event"]))
-    return text + " --event-value VALUE" * asks
+    return f"{text} --event-value VALUE" if asks else text

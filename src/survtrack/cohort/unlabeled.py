@@ -62,9 +62,11 @@ def unlabeled_features(
 
     `taken` has the cohort's `id`, `group` and matrix `row`. A subject among them is left out: it may be tested on.
     """
-    parts, count = [], 0
+    parts = []
+    count = 0
     for table in tables:
-        config, count = table.config, count + len(table)
+        config = table.config
+        count = count + len(table)
         if absent := [name for name in recipe.columns if name not in table.frame]:
             raise InputError(f"{table.source} lacks column {listed(absent)}. Add it, or leave it out with --drop.")
         part = trained_columns(table, recipe).set_axis(as_array(subject_ids(table)))
@@ -79,5 +81,5 @@ def unlabeled_features(
             part = pd.concat([part[rows >= 0], matrix.set_axis(part.index[rows >= 0])], axis=1)
         parts.append(part[features.columns])
     joined = pd.concat(parts).astype(dict.fromkeys(recipe.levels, "category")).rename_axis("id")
-    rest = f"; {count - len(joined):,} more are in the cohort or not in the matrix" * (count > len(joined))
+    rest = f"; {count - len(joined):,} more are in the cohort or not in the matrix" if count > len(joined) else ""
     return (joined if len(joined) else None), f"Subjects with no outcome, kept apart: {len(joined):,}{rest}."

@@ -1,25 +1,28 @@
 """Preparation, selectors and a model as one estimator, so that all of them learn from the same rows."""
 
+import math
 from dataclasses import replace
 from functools import partial
-from typing import Any, Self, TypeVar
+from typing import Any, ClassVar, Self, TypeVar
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from survtrack.cohort.recipe import Recipe
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.compose.gate.gate import Gate
-from survtrack.core.arrays import Floats, Integers
+from survtrack.core.arrays import Array, Flags, Floats, Integers
 from survtrack.core.cache import cached, fingerprint
 from survtrack.core.errors import InputError, suggestion
 from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension
+from survtrack.core.stored import Stored
+from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
-from survtrack.models.cox.linear import ProportionalHazards
-from survtrack.models.step import OutcomeEstimator, Records
+from survtrack.models.step import OutcomeEstimator
 from survtrack.prepare.preparer import Preparer
 from survtrack.prepare.profile import Profile
 from survtrack.selection.base import Selector
@@ -28,6 +31,8 @@ Step = TypeVar("Step", bound=OutcomeEstimator)
 
 _ROWS_FOR_MEDIAN = 2000
 
+SELECTED = TableSpec("selected", ["feature"], per_subject=False)
+
 
 class Pipeline(SurvivalModel):
     """`set_params` takes the model's parameters by their own names, and a selector's as `name__parameter`.
@@ -35,10 +40,14 @@ class Pipeline(SurvivalModel):
     The preparer's are `preparer__parameter`. `random_state`, if set, seeds every step.
     """
 
+    needs_columns: ClassVar[bool] = False
+
     model: SurvivalModel
     selectors: tuple[tuple[str, Selector], ...] = ()
     preparer: Preparer
 
+    # The last two are there only in a pipeline that prepares its own columns, and in one that a study saves.
+    stored = Stored("selectors_", "kept_", "kept_names_", "model_", optional=["median_risk_", "profile_"])
     _gate = None
     profile_ = None
 
@@ -79,16 +88,34 @@ class Pipeline(SurvivalModel):
     def uses_unlabeled(self) -> bool:
         return self.model.uses_unlabeled()
 
-    def fit_prepared(self, data: TrainingSet) -> Self:
-        super().fit_prepared(data)
-        self._gate = None
-        self.profile_ = None
-        # Only a pipeline that prepares its own columns is ever saved.
-        if hasattr(self, "preparer_"):
-            self.preparer_.need_only(self.inputs())
-            # Above this, a subject of any later cohort counts as high-risk.
-            self.median_risk_ = float(np.median(self.predict(data.features[:: -(-len(data) // _ROWS_FOR_MEDIAN)])))
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        unlabeled: Any = None,
+    ) -> Self:
+        data = self.training_set(X, y, groups, sample_weight, unlabeled)
+        self.fit_prepared(data)
+        self.preparer_.need_only(self.inputs())
+        step = math.ceil(len(data) / _ROWS_FOR_MEDIAN)
+        # Above this, a subject of any later cohort counts as high-risk.
+        self.median_risk_ = float(np.median(self.predict(data.features[::step])))
         return self
+
+    @property
+    def names_(self) -> Array:
+        """The prepared columns that reach the model."""
+        return self.kept_names_
+
+    @property
+    def coef_(self) -> Floats:
+        """For each of `names_`, the log hazard ratio in the user's units, if the model has one."""
+        if not self.model.is_log_linear:
+            raise AttributeError(f"{type(self.model).__name__} has no coefficients")
+        form = self.model_.linear_form()
+        return np.zeros(len(self.names_)) if form is None else form.coef
 
     def learn_profile(self, table: pd.DataFrame) -> None:
         """Note what the training rows in `table` look like, for a gate to go by."""
@@ -118,28 +145,38 @@ class Pipeline(SurvivalModel):
         return self._gate.admit(X).require_all()
 
     def used(self) -> Integers:
-        """The prepared columns on which predictions depend."""
-        if self.marginal_ is not None or self.model_.marginal_ is not None:
-            return np.empty(0, np.int64)
-        return self.kept_[self.model_.coef_ != 0] if isinstance(self.model_, ProportionalHazards) else self.kept_
+        """The places of the prepared columns on which predictions depend."""
+        return self.kept_[self.model_.used_columns(self.kept_names_)]
+
+    def used_columns(self, names: Array) -> Flags:
+        return np.isin(np.arange(len(names)), self.used())
+
+    def used_whole_budget(self) -> bool:
+        return self.model_.used_whole_budget()
+
+    def final_step(self, features: Features) -> tuple[SurvivalModel, Features]:
+        return self.model_.final_step(self.selected(features))
 
     def holds_training_rows(self) -> bool:
-        steps = [*self.selectors_.values(), self.model_] if self.marginal_ is None else []
-        has_prepared = hasattr(self, "preparer_") and self.preparer_.holds_training_rows()
-        return has_prepared or any(step.holds_training_rows() for step in steps)
+        steps: list[Preparer | OutcomeEstimator] = [self.preparer_, *self.selectors_.values(), self.model_]
+        return any(step.holds_training_rows() for step in steps)
 
     def _fit(self, data: TrainingSet) -> None:
+        # A new fit is not what any earlier gate was set for.
+        self._gate = self.profile_ = None
         self.selectors_, self.kept_ = self._fit_selectors(data)
         self.kept_names_ = data.features.names[self.kept_]
         if self.selectors:
             data = replace(data.select(self.kept_), reselect=partial(self._reselect, data))
-        self.model_: SurvivalModel = self._seeded(self.model).fit_prepared(data)
+        self.model_: SurvivalModel = self._seeded(self.model).fit_prepared(data).in_effect()
 
     def _fit_selectors(self, data: TrainingSet) -> tuple[dict[str, Selector], Integers]:
-        fitted, kept = {}, np.arange(len(data.features.names))
+        fitted = {}
+        kept = np.arange(len(data.features.names))
         for name, selector in self.selectors:
             fitted[name] = step = self._seeded(selector).fit_prepared(data)
-            data, kept = data.select(step.support_), kept[step.support_]
+            data = data.select(step.support_)
+            kept = kept[step.support_]
         return fitted, kept
 
     def _reselect(self, data: TrainingSet, rows: Integers) -> Features:
@@ -158,17 +195,14 @@ class Pipeline(SurvivalModel):
         return features.select(self.kept_) if self.selectors else features
 
     def records(self) -> Records:
-        """Those of every step that had columns to learn from, and under `selected` the columns that were kept."""
-        if self.marginal_ is not None:
-            return {}
-        steps: list[OutcomeEstimator] = [selector for selector in self.selectors_.values() if selector.had_choice_]
-        steps += [self.model_] * (self.model_.marginal_ is None)
-        selected = {"selected": {"feature": self.kept_names_}} if self.selectors else {}
-        return selected | {name: table for step in steps for name, table in step.records().items()}
+        """Those of every step that had columns to learn from, and the columns that any selectors kept."""
+        records = SELECTED.record(feature=self.kept_names_) if self.selectors else {}
+        for selector in self.selectors_.values():
+            if selector.had_choice_:
+                records |= selector.records()
+        return records | self.model_.records()
 
     def extra_predictions(self, features: Features) -> dict[str, Floats]:
-        if self.marginal_ is not None or self.model_.marginal_ is not None:
-            return {}
         return self.model_.extra_predictions(self.selected(features))
 
     def _risk(self, features: Features) -> Floats:

@@ -11,14 +11,19 @@ from survtrack.core.arrays import Floats
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension, Range
+from survtrack.core.stored import Stored
+from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import Features, TrainingSet
 from survtrack.metrics.likelihood import likelihood_grid
 from survtrack.models.base import SurvivalModel
 from survtrack.models.cascade.deep_forest import CascadeSettings, DeepForest
 from survtrack.models.inner_folds import curve_loss, inner_folds
-from survtrack.models.step import Records
 
 Temperature = Annotated[float, Field(ge=0.05, le=20)]
+
+SELF_TRAINING = TableSpec(
+    "self_training", ["unlabeled", "teacher_loss", "student_loss", "kept_student"], per_subject=False
+)
 
 
 class SelfTraining(SurvivalModel):
@@ -39,6 +44,8 @@ class SelfTraining(SurvivalModel):
     validate: bool = True
     cv_folds: Annotated[int, Field(ge=2)] = 3
 
+    stored = Stored("n_unlabeled_", "model_records_", "losses_", "kept_student_", "model_")
+
     def _new_model(self) -> SurvivalModel:
         raise NotImplementedError
 
@@ -49,7 +56,7 @@ class SelfTraining(SurvivalModel):
         return self._new_model().refusal(y)
 
     def holds_training_rows(self) -> bool:
-        return self.marginal_ is None and self.model_.holds_training_rows()
+        return self.model_.holds_training_rows()
 
     def records(self) -> Records:
         summary = {
@@ -58,13 +65,15 @@ class SelfTraining(SurvivalModel):
             "student_loss": self.losses_[1],
             "kept_student": self.kept_student_,
         }
-        return self.model_records_ | {"self_training": {name: np.array([value]) for name, value in summary.items()}}
+        return self.model_records_ | SELF_TRAINING.record(
+            **{name: np.array([value]) for name, value in summary.items()}
+        )
 
     def _fit(self, data: TrainingSet) -> None:
-        teacher = self._new_model().fit_prepared(data)
+        teacher = self._new_model().fit_prepared(data).in_effect()
         self.n_unlabeled_ = 0 if data.unlabeled is None else len(data.unlabeled)
-        can_teach = self.n_unlabeled_ > 0 and teacher.marginal_ is None
-        self.model_records_ = teacher.records() if teacher.marginal_ is None else {}
+        can_teach = self.n_unlabeled_ > 0 and bool(teacher.used_columns(data.features.names).any())
+        self.model_records_ = teacher.records()
         settled = teacher.settled_params() if can_teach else {}
         self.losses_ = self._inner_losses(data, settled) if can_teach and self.validate else np.full(2, np.nan)
         self.kept_student_ = can_teach and (not self.validate or bool(self.losses_[1] < self.losses_[0]))
@@ -74,14 +83,16 @@ class SelfTraining(SurvivalModel):
         assert data.unlabeled is not None
         labelling = (self.time_bins, self.temperature, self.unlabeled_weight, self.random_state)
         taught = with_soft_labels(data, data.unlabeled.matching(data.features), teacher, *labelling)
-        return self._new_model().set_params(**settled).fit_prepared(taught)
+        return self._new_model().set_params(**settled).fit_prepared(taught).in_effect()
 
     def _inner_losses(self, data: TrainingSet, settled: dict[str, Any]) -> Floats:
         """The teacher's and the student's. Each fold has its own teacher, so no soft label knows a held-out outcome.
 
         Both get the smaller forests with which a search compares settings.
         """
-        grid, losses, whole = likelihood_grid(data.outcome), [], self._new_model()
+        grid = likelihood_grid(data.outcome)
+        losses = []
+        whole = self._new_model()
         if trees := whole.search_shortcuts.get("n_estimators"):
             settled = settled | {"n_estimators": min(whole.get_params()["n_estimators"], trees)}
         for fold in inner_folds(data, self.cv_folds, self.random_state):
@@ -125,4 +136,4 @@ class SelfTrainedDeepForest(SelfTraining, CascadeSettings):
     temperature: Temperature = 0.25
 
     def _new_model(self) -> SurvivalModel:
-        return DeepForest(**{name: getattr(self, name) for name in DeepForest().get_params()})
+        return DeepForest(**{name: self.get_params()[name] for name in DeepForest().get_params()})

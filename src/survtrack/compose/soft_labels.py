@@ -20,7 +20,8 @@ def tempered(probabilities: Floats, temperature: float) -> Floats:
 
     Without that, a temperature would move the whole cohort's curve as well as the contrasts within it.
     """
-    totals, shifted = probabilities.sum(axis=0), np.maximum(probabilities, 1e-12) ** (1 / temperature)
+    totals = probabilities.sum(axis=0)
+    shifted = np.maximum(probabilities, 1e-12) ** (1 / temperature)
     for _ in range(_BALANCING_ROUNDS):
         shifted /= shifted.sum(axis=1, keepdims=True)
         shifted *= totals / np.maximum(shifted.sum(axis=0), 1e-300)
@@ -41,22 +42,24 @@ def with_soft_labels(
     A subject's rows form one group. Together they weigh `weight` labelled rows, shared out by the teacher's chances.
     The bins run to the last event: a leaf of rows that were all censored sooner would show no later risk.
     """
-    y, knots = data.outcome, teacher.knots_
+    y = data.outcome
+    knots = teacher.knots_
     fallen = 1 - marginal_curve(y, data.weights).survival(knots)
     ends = np.unique(np.searchsorted(fallen, np.linspace(0, fallen[-1], bins + 1)[1:]))
     survival = teacher.survival(unlabeled, knots[ends])
     chances = tempered(-np.diff(survival, prepend=1.0, append=0.0), temperature)
     subject, label = np.nonzero(chances > _LEAST_PROBABILITY)
-    is_event, within = label < len(ends), np.minimum(label, len(ends) - 1)
+    is_event = label < len(ends)
+    within = np.minimum(label, len(ends) - 1)
     # Within its bin, an event's time is drawn from the labelled rows' curve.
     levels = np.append(0.0, fallen[ends])
     drawn = levels[within + 1] - np.random.default_rng(seed).random(len(label)) * np.diff(levels)[within]
     time = knots[np.where(is_event, np.searchsorted(fallen, drawn), ends[-1])]
-    entry = None if y.entry is None else np.append(y.entry, np.minimum(y.origin, time))
+    entry = None if y.entry is None else np.minimum(y.origin, time)
     groups = group_codes(len(data), data.groups)
     return TrainingSet(
         replace(data.features, values=np.vstack((data.features.values, unlabeled.values[subject]))),
-        Outcome(np.append(y.left, time), np.append(y.right, np.where(is_event, time, np.inf)), entry, y.unit),
+        y.followed_by(Outcome(time, np.where(is_event, time, np.inf), entry, y.unit)),
         np.append(data.weights, weight * data.weights.mean() * chances[subject, label]),
         np.append(groups, groups.max() + 1 + subject),
     )

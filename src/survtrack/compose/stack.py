@@ -8,6 +8,8 @@ from pydantic import Field
 from survtrack.compose.stack_weights import HeldOutLikelihood
 from survtrack.core.arrays import Floats
 from survtrack.core.splits import independent_events
+from survtrack.core.stored import Stored
+from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import Features, TrainingSet
 from survtrack.metrics.likelihood import likelihood_grid
 from survtrack.models.base import SurvivalModel
@@ -17,7 +19,6 @@ from survtrack.models.bayes.sparse import SparseBayes, has_time_at_risk
 from survtrack.models.forest.forests import RandomSurvivalForest
 from survtrack.models.inner_folds import inner_folds
 from survtrack.models.marginal import KaplanMeier
-from survtrack.models.step import Records
 
 # The first is the fallback.
 MEMBERS: dict[str, type[SurvivalModel]] = {
@@ -31,6 +32,8 @@ MEMBERS: dict[str, type[SurvivalModel]] = {
 _ENOUGH_EVENTS = 1000
 _RISK_TIMES = 12
 
+STACK_WEIGHTS = TableSpec("stack_weights", ["member", "weight", "log_likelihood"], per_subject=False)
+
 
 class Auto(SurvivalModel):
     """A stack of linear, smooth, sparse and forest models, weighted by held-out likelihood. It needs no tuning.
@@ -40,24 +43,30 @@ class Auto(SurvivalModel):
 
     cv_folds: Annotated[int, Field(ge=2)] = 5
 
+    stored = Stored("weights_", "held_out_", "members_", "risk_times_")
+
     def records(self) -> Records:
-        table = {"member": np.array(list(self.members_)), "weight": self.weights_, "log_likelihood": self.held_out_}
-        sparse = self.members_["sparse_bayes"]
-        return {"stack_weights": table} | (sparse.records() if sparse.marginal_ is None else {})
+        names = np.array(list(self.members_))
+        weights = STACK_WEIGHTS.record(member=names, weight=self.weights_, log_likelihood=self.held_out_)
+        return weights | self.members_["sparse_bayes"].records()
 
     def _fit(self, data: TrainingSet) -> None:
         y = data.outcome
-        self.weights_, self.held_out_ = np.full(len(MEMBERS), 1 / len(MEMBERS)), np.full(len(MEMBERS), np.nan)
+        self.weights_ = np.full(len(MEMBERS), 1 / len(MEMBERS))
+        self.held_out_ = np.full(len(MEMBERS), np.nan)
         if independent_events(y, data.groups) > 1 and has_time_at_risk(y):
             likelihood = self._cross_validate(data)
-            self.weights_, self.held_out_ = likelihood.best_weights(), likelihood.of_each()
+            self.weights_ = likelihood.best_weights()
+            self.held_out_ = likelihood.of_each()
         self.members_ = {name: self._member(cls, data) for name, cls in MEMBERS.items()}
         self.risk_times_ = np.quantile(y.midpoint[y.event], np.linspace(0, 1, _RISK_TIMES + 1)[1:])
 
     def _cross_validate(self, data: TrainingSet) -> HeldOutLikelihood:
         """Any selectors in front choose again in each fold. The members take their shortcuts."""
-        y, grid = data.outcome, likelihood_grid(data.outcome)
-        curves, is_done = np.empty((len(MEMBERS), len(y), len(grid))), np.zeros(len(y), bool)
+        y = data.outcome
+        grid = likelihood_grid(data.outcome)
+        curves = np.empty((len(MEMBERS), len(y), len(grid)))
+        is_done = np.zeros(len(y), bool)
         for fold in inner_folds(data, self.cv_folds, self.random_state):
             for place, cls in enumerate(MEMBERS.values()):
                 member = self._member(cls, fold.training, **cls.search_shortcuts)
@@ -70,7 +79,7 @@ class Auto(SurvivalModel):
     def _member(self, cls: type[SurvivalModel], data: TrainingSet, **params: Any) -> SurvivalModel:
         """Rows with no time at risk support no hazard model, and give the marginal curve."""
         usable = data if has_time_at_risk(data.outcome) else data.select(slice(0))
-        return cls(random_state=self.random_state, **params).fit_prepared(usable)
+        return cls(random_state=self.random_state, **params).fit_prepared(usable).in_effect()
 
     def _risk(self, features: Features) -> Floats:
         return 1 - self._survival(features, self.risk_times_).mean(axis=1)

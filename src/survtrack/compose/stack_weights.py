@@ -8,14 +8,16 @@ from survtrack.core.outcome import Outcome
 from survtrack.metrics.likelihood import PROBABILITY_FLOOR, outcome_probabilities
 
 # The pull towards equal weights is that of this many subjects for each member, plus _FEW_EVENTS / events.
-_LEAST_PULL, _FEW_EVENTS = 0.1, 50.0
+_LEAST_PULL = 0.1
+_FEW_EVENTS = 50.0
 
 
 class HeldOutLikelihood:
     """Each member's chance of each outcome. `curves` is (members, subjects, times of `grid`)."""
 
     def __init__(self, curves: Floats, grid: Floats, y: Outcome, weights: Floats) -> None:
-        self.weights, self.events = weights / weights.mean(), int(y.event.sum())
+        self.weights = weights / weights.mean()
+        self.events = int(y.event.sum())
         self.given_entry = np.array([outcome_probabilities(y, curve, grid) for curve in curves])
         self.given_entry = np.maximum(self.given_entry, PROBABILITY_FLOOR)
         entered = Outcome(np.zeros(len(y)) if y.entry is None else y.entry, np.full(len(y), np.inf))
@@ -30,7 +32,8 @@ class HeldOutLikelihood:
 
         Under delayed entry it is the mixture that is conditioned on entry, not each member.
         """
-        joint, others = self.given_entry * self.of_entry, len(self.given_entry) - 1
+        joint = self.given_entry * self.of_entry
+        others = len(self.given_entry) - 1
         pull = _LEAST_PULL + _FEW_EVENTS / self.events
         # The fallback as a whole stands against the others as a whole, at prior odds of 1 to 3.
         counts = np.append(_LEAST_PULL, np.full(others, pull))
@@ -39,7 +42,9 @@ class HeldOutLikelihood:
         def loss(logits: Floats) -> tuple[float, Floats]:
             logs = special.log_softmax(logits)
             w = np.exp(logs)
-            mixed, entered, rest = w @ joint, w @ self.of_entry, w[1:].sum()
+            mixed = w @ joint
+            entered = w @ self.of_entry
+            rest = w[1:].sum()
             value = self.weights @ np.log(mixed / entered) + counts @ logs - surplus[1] * np.log(rest)
             by_log = w * (joint @ (self.weights / mixed) - self.of_entry @ (self.weights / entered) - surplus / rest)
             by_log += counts

@@ -14,6 +14,7 @@ import numpy as np
 import pandas as pd
 
 from survtrack.core.arrays import Array
+from survtrack.core.outcome import Outcome
 
 T = TypeVar("T")
 
@@ -24,9 +25,10 @@ _memory: cachetools.LRUCache[str, Any] = cachetools.LRUCache(_MEMORY_LIMIT_BYTES
 
 
 def fingerprint(*parts: object) -> str:
-    """A short hash of arrays and JSON values that is the same on every machine."""
+    """A short hash of arrays, outcomes and JSON values that is the same on every machine."""
     digest = hashlib.sha256()
-    for part in parts:
+    values = [value for part in parts for value in (part.hashed_values if isinstance(part, Outcome) else [part])]
+    for part in values:
         if isinstance(part, np.ndarray):
             digest.update(f"{part.dtype}{part.shape}".encode())
             digest.update(np.ascontiguousarray(part).data)

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from survtrack.core.arrays import Floats
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,15 @@ from contextlib import contextmanager
 
 
 class InputError(ValueError):
-    """A mistake in the data or settings. The message names the cause and a remedy."""
+    """A mistake in the data or settings. The message names the cause and a remedy.
+
+    Example:
+        >>> try:
+        ...     st.make_model("cox", alhpa=1)
+        ... except st.InputError as error:
+        ...     print(error)
+        Cox has no parameter 'alhpa'. Did you mean 'alpha'?
+    """
 
 
 class UndefinedScoreError(ValueError):

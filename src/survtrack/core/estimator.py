@@ -12,7 +12,7 @@ from sklearn.base import BaseEstimator
 
 from survtrack.core.errors import InputError, suggestion
 from survtrack.core.space import Dimension
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable
 
 
 @dataclass_transform(kw_only_default=True, eq_default=False)
@@ -25,6 +25,8 @@ class Estimator(Storable, BaseEstimator):
     search_space: ClassVar[Mapping[str, Dimension]] = {}
     # Cheaper settings that apply only while the search compares configurations.
     search_shortcuts: ClassVar[Mapping[str, Any]] = {}
+    # Named sets of parameters, such as a paper's.
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {}
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
@@ -36,9 +38,21 @@ class Estimator(Storable, BaseEstimator):
         return core_schema.is_instance_schema(cls)
 
     @classmethod
+    def stored_parameters(cls) -> list[str]:
+        return [field.name for field in dataclasses.fields(typing.cast(Any, cls))]
+
+    @classmethod
     def from_params(cls, params: Mapping[str, Any]) -> Self:
-        """Build from a user's settings, converted to the declared types."""
-        return cls(**{name: cls.checked(name, value) for name, value in params.items()})
+        """Build from a user's settings, converted to the declared types. They override those of any `preset`."""
+        values = cls.preset(params.get("preset")) | {name: value for name, value in params.items() if name != "preset"}
+        return cls(**{name: cls.checked(name, value) for name, value in values.items()})
+
+    @classmethod
+    def preset(cls, name: str | None) -> dict[str, Any]:
+        if name is not None and name not in cls.presets:
+            remedy = suggestion(str(name), list(cls.presets)) if cls.presets else "It has none."
+            raise InputError(f"{cls.__name__} has no preset {name!r}. {remedy}")
+        return {} if name is None else dict(cls.presets[name])
 
     @classmethod
     def checked(cls, name: str, value: Any) -> Any:

@@ -1,13 +1,22 @@
 """The one outcome type: every subject's event lies in an interval (left, right]."""
 
-from dataclasses import dataclass
-from typing import Any, Self
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from survtrack.core.arrays import Flags, Floats, as_vector
 from survtrack.core.errors import InputError, listed
+from survtrack.core.times.units import conversion
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+# Marks the fields that change with the unit of time.
+_TIME = {"is_time": True}
 
 
 class InvalidOutcomeError(InputError):
@@ -25,18 +34,39 @@ class Outcome:
 
     An exact event has `left == right`, right censoring `right == inf`, left censoring `left == 0`.
     `entry` is the time from which a subject was observed, or None if all were observed from 0.
+
+    Args:
+        left: For each subject, the last time known to be event-free.
+        right: For each subject, the first time known to follow the event.
+        entry: For each subject, the start of observation.
+        unit: One of hours, days, weeks, months and years, if known.
+
+    Example:
+        >>> st.Outcome.interval([2, 0, 3], [2, 4, np.inf], unit="years")
+        Outcome(1 exact, 1 left-censored, 1 right-censored, in years)
     """
 
-    left: Floats
-    right: Floats
-    entry: Floats | None = None
+    left: Floats = field(metadata=_TIME)
+    right: Floats = field(metadata=_TIME)
+    entry: Floats | None = field(default=None, metadata=_TIME)
     unit: str | None = None
 
     @classmethod
     def right_censored(
         cls, time: ArrayLike, event: ArrayLike, entry: ArrayLike | None = None, unit: str | None = None
     ) -> Self:
-        """`event` is 1 or True where the event happened at `time`, 0 or False where follow-up ended."""
+        """An outcome whose events are seen as they happen.
+
+        Args:
+            time: When the event happened, or follow-up ended.
+            event: 1 or True for an event, and 0 or False for the end of follow-up.
+            entry: When observation began, if not at 0.
+            unit: One of hours, days, weeks, months and years.
+
+        Example:
+            >>> st.Outcome.right_censored([5, 8, 3], [1, 0, 1], unit="months")
+            Outcome(2 exact, 1 right-censored, in months)
+        """
         times = as_vector(time, "time")
         events = as_vector(event, "event", len(times))
         _refuse("The time is missing or infinite", ~np.isfinite(times))
@@ -49,7 +79,18 @@ class Outcome:
     def interval(
         cls, left: ArrayLike, right: ArrayLike, entry: ArrayLike | None = None, unit: str | None = None
     ) -> Self:
-        """A missing `left` is read as 0 and a missing `right` as infinity."""
+        """An outcome whose events are known to lie between two visits.
+
+        Args:
+            left: The last time known to be event-free. A missing one is read as 0.
+            right: The first time known to follow the event. A missing one means that none was seen.
+            entry: When observation began, if not at 0.
+            unit: One of hours, days, weeks, months and years.
+
+        Example:
+            >>> st.Outcome.interval([1, 2], [3, np.nan])
+            Outcome(1 interval-censored, 1 right-censored)
+        """
         lefts = as_vector(left, "left")
         rights = as_vector(right, "right", len(lefts))
         if not len(lefts):
@@ -117,7 +158,12 @@ class Outcome:
         return (len(self),)
 
     def counts(self) -> dict[str, int]:
-        """The number of subjects of each censoring type."""
+        """The number of subjects of each censoring type.
+
+        Example:
+            >>> y.counts()["exact"]
+            299
+        """
         bounded = self.event & ~self.exact
         return {
             "exact": int(self.exact.sum()),
@@ -126,19 +172,94 @@ class Outcome:
             "right-censored": int((~self.event).sum()),
         }
 
+    def in_unit(self, unit: str) -> Self:
+        """The same outcome in another unit of time. One whose unit is unknown is taken to be in it already.
+
+        Args:
+            unit: One of hours, days, weeks, months and years.
+
+        Example:
+            >>> st.Outcome.right_censored([14], [1], unit="days").in_unit("weeks").left
+            array([2.])
+        """
+        factor = conversion(self.unit or unit, unit)
+        times = {each.name for each in fields(self) if each.metadata == _TIME}
+        scaled = {name: values * factor for name, values in self._columns().items() if name in times}
+        return self._with(scaled | {"unit": unit})
+
+    def to_frame(self) -> "pd.DataFrame":
+        """A row for each subject. Without delayed entry, `entry` is 0.
+
+        Example:
+            >>> st.Outcome.right_censored([5], [0]).to_frame()
+               left  right  entry
+            0   5.0    inf    0.0
+        """
+        import pandas as pd
+
+        return pd.DataFrame(self._columns()).reindex(columns=self._column_names(), fill_value=0.0)
+
+    @classmethod
+    def from_frame(cls, table: "pd.DataFrame", unit: str | None = None) -> Self:
+        """The reverse of `to_frame`.
+
+        Args:
+            table: One with the columns that `to_frame` gives. Others are ignored.
+            unit: One of hours, days, weeks, months and years.
+
+        Example:
+            >>> st.Outcome.from_frame(y.to_frame(), unit="days")
+            Outcome(299 exact, 387 right-censored, in days)
+        """
+        return cls.interval(**{name: table[name] for name in cls._column_names() if name in table}, unit=unit)
+
+    def followed_by(self, other: Self) -> Self:
+        """These subjects, and then those of another outcome.
+
+        Args:
+            other: An outcome in the same unit.
+
+        Example:
+            >>> len(y.followed_by(y[:14]))
+            700
+        """
+        first = self._columns()
+        second = other._columns()
+        joined = {
+            name: np.append(first.get(name, np.zeros(len(self))), second.get(name, np.zeros(len(other))))
+            for name in first | second
+        }
+        return self._with(joined)
+
+    @property
+    def hashed_values(self) -> list[Floats | None]:
+        """What a fingerprint covers. A field that is added later counts only where it is set, so old hashes hold."""
+        first_three = {"left": None, "right": None, "entry": None}
+        return list((first_three | self._columns()).values())
+
+    @classmethod
+    def _column_names(cls) -> list[str]:
+        return [each.name for each in fields(cls) if each.name != "unit"]
+
+    def _columns(self) -> dict[str, Floats]:
+        """Every field that holds a value for each subject."""
+        return {name: values for name, values in vars(self).items() if isinstance(values, np.ndarray)}
+
+    def _with(self, changes: Mapping[str, Any]) -> Self:
+        return replace(self, **changes)
+
     def __len__(self) -> int:
         return len(self.left)
 
     def __getitem__(self, rows: Any) -> Self:
-        def take(values: Floats) -> Floats:
-            return np.ascontiguousarray(values[rows])
-
-        entry = None if self.entry is None else take(self.entry)
-        return type(self)(take(self.left), take(self.right), entry, self.unit)
+        return self._with({name: np.ascontiguousarray(values[rows]) for name, values in self._columns().items()})
 
     def __repr__(self) -> str:
         parts = [f"{count} {kind}" for kind, count in self.counts().items() if count]
-        parts += ["delayed entry"] * (self.entry is not None) + [f"in {self.unit}"] * bool(self.unit)
+        if self.entry is not None:
+            parts.append("delayed entry")
+        if self.unit:
+            parts.append(f"in {self.unit}")
         return f"Outcome({', '.join(parts)})"
 
 
@@ -146,13 +267,15 @@ def as_outcome(y: Any) -> Outcome:
     """Accept an `Outcome`, or scikit-survival's structured array of (event, time)."""
     if isinstance(y, Outcome):
         return y
-    fields = getattr(getattr(y, "dtype", None), "names", None)
-    if fields is None or len(fields) != 2 or y.dtype[0] != np.bool_:
+    if y is None:
+        raise InputError("This requires y to be passed, but the target y is None.")
+    names = y.dtype.names if isinstance(y, np.ndarray) else None
+    if names is None or len(names) != 2 or y.dtype[0] != np.bool_:
         raise InputError(
             "y must be an Outcome (see Outcome.right_censored and Outcome.interval), "
             "or a structured array with a boolean event field followed by a time field."
         )
-    return Outcome.right_censored(y[fields[1]], y[fields[0]])
+    return Outcome.right_censored(y[names[1]], y[names[0]])
 
 
 def _refuse(problem: str, flags: Flags) -> None:

@@ -20,7 +20,8 @@ def source_hash(files: Iterable[Path]) -> str:
 
 def with_imports(path: Path) -> set[Path]:
     """`path`, and every module of survtrack that it imports from, directly or through others."""
-    found, waiting = set(), [path]
+    found = set()
+    waiting = [path]
     while waiting:
         current = waiting.pop()
         if current not in found:

@@ -76,7 +76,8 @@ def group_codes(n_rows: int, groups: Array | None) -> Integers:
 def _dealing_order(y: Outcome, groups: Array | None, seed: int, repeat: int) -> Integers:
     """Each row's place when groups are sorted by events, then by size, with ties shuffled."""
     unit = group_codes(len(y), groups)
-    sizes, events = np.bincount(unit), np.bincount(unit, weights=y.event)
+    sizes = np.bincount(unit)
+    events = np.bincount(unit, weights=y.event)
     shuffle = np.random.default_rng([seed, repeat]).permutation(len(sizes))
     place = np.empty(len(sizes), np.int64)
     place[np.lexsort((shuffle, -sizes, -events))] = np.arange(len(sizes))

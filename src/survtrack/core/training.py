@@ -81,8 +81,9 @@ class TrainingSet:
 
     @cached_property
     def fingerprint(self) -> str:
-        x, y = self.features, self.outcome
-        return fingerprint(x.values, x.is_candidate, y.left, y.right, y.entry, self.weights, self.groups)
+        x = self.features
+        y = self.outcome
+        return fingerprint(x.values, x.is_candidate, y, self.weights, self.groups)
 
     def __len__(self) -> int:
         return len(self.outcome)

@@ -12,15 +12,17 @@ from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
 from survtrack.core.splits import inner_splits
 from survtrack.core.training import Features, TrainingSet
-from survtrack.explain.importances import bagged_forest
 from survtrack.explain.permutation import permutation_importance
 from survtrack.explain.shapley import shap_values, some_rows
 from survtrack.models.base import SurvivalModel
 
 Ranking = Literal["out_of_bag", "permutation", "shap"]
 
-_EVERY_SIZE_TO, _SIZES_BEYOND = 10, 6
-_RANKING_FOLDS, _SHUFFLES, _SHAP_ROWS = 3, 5, 60
+_EVERY_SIZE_TO = 10
+_SIZES_BEYOND = 6
+_RANKING_FOLDS = 3
+_SHUFFLES = 5
+_SHAP_ROWS = 60
 
 
 def subset_sizes(n_columns: int) -> list[int]:
@@ -38,12 +40,13 @@ def ranked_columns(step: SurvivalModel, data: TrainingSet, ranking: Ranking, see
         found.append(shap_values(step, explained, explained, seed=seed).importance)
     elif ranking == "permutation":
         for split in inner_splits(data.outcome, data.groups, _RANKING_FOLDS, seed):
-            part, held_out = clone(step).fit_prepared(data[split.train]), data[split.test]
+            part = clone(step).fit_prepared(data[split.train])
+            held_out = data[split.test]
             with contextlib.suppress(UndefinedScoreError):
                 found.append(
                     permutation_importance(part, held_out.features, held_out.outcome, _SHUFFLES, seed).mean(axis=1)
                 )
-    elif forest := bagged_forest(step):
+    elif forest := step.bagged():
         shuffled = forest.oob_importance(data, pooled=True)
         found.append(pd.Series(shuffled.raw, shuffled.names))
     total = pd.concat(found, axis=1).sum(axis=1).loc[found[0].index]

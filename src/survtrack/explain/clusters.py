@@ -56,9 +56,10 @@ def partition_shap(model: SurvivalModel, X: Any, background: Any, clusters: Clus
     Columns outside `clusters` go as one, before or after them.
     """
     step, features, known = opened(model, X, background, seed)
-    names, rng = clusters.correlation.index, np.random.default_rng(seed)
+    names = clusters.correlation.index
+    rng = np.random.default_rng(seed)
     unit = names.get_indexer(features.sources)
-    rest = [len(names)] * bool((unit < 0).any())
+    rest = [len(names)] if (unit < 0).any() else []
     units = Units(np.array([*names, *[OTHERS] * len(rest)]), np.where(unit < 0, len(names), unit))
     # Each order is also walked in reverse, which puts the rest first.
     return walked(step, features, known, units, lambda: np.array([*clusters.draw_order(rng), *rest]), None)

@@ -8,7 +8,7 @@ from survtrack.core.arrays import Integers
 from survtrack.core.training import TrainingSet
 from survtrack.explain.columns import Units, final_step
 from survtrack.models.base import SurvivalModel
-from survtrack.models.forest.forests import RandomSurvivalForest
+from survtrack.models.forms import Bagged
 
 
 def training_set(model: SurvivalModel, cohort: Cohort, rows: Integers) -> tuple[SurvivalModel, TrainingSet]:
@@ -17,14 +17,10 @@ def training_set(model: SurvivalModel, cohort: Cohort, rows: Integers) -> tuple[
     return step, TrainingSet(features, cohort.outcome[rows], np.ones(len(rows)), cohort.groups_of(rows))
 
 
-def bagged_forest(step: SurvivalModel) -> RandomSurvivalForest | None:
-    """`step`, if it is a forest that grew trees and left rows out of their bags."""
-    return step if isinstance(step, RandomSurvivalForest) and step.marginal_ is None and step.leaves_rows_out else None
-
-
-def forest_importances(forest: RandomSurvivalForest, data: TrainingSet) -> pd.DataFrame:
+def forest_importances(forest: Bagged, data: TrainingSet) -> pd.DataFrame:
     """A row for each of the user's columns, and a column for each kind of importance."""
-    units, shuffled = Units.of(data.features.sources), forest.oob_importance(data, pooled=True)
+    units = Units.of(data.features.sources)
+    shuffled = forest.oob_importance(data, pooled=True)
     kinds = {
         "out_of_bag": shuffled.raw,
         "out_of_bag_normalised": shuffled.normalised,

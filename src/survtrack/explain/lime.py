@@ -22,11 +22,14 @@ def lime(model: SurvivalModel, X: Any, background: Any, samples: int = 1000, see
     A weight is how much the subject's own value raises its risk, beside values drawn from `background`.
     `attrs["r2"]` holds the share of the risk's local variance that each subject's fit explains.
     """
-    (step, subjects), others = final_step(model, X), final_step(model, background)[1]
-    read = np.isin(subjects.names, getattr(step, "kept_names_", subjects.names))
-    subjects, others = subjects.select(read), others.select(read)
-    units, rng = units_to_vary(step, subjects, most=len(read)), np.random.default_rng(seed)
-    weights, r2 = np.zeros((len(subjects), len(units.names))), np.zeros(len(subjects))
+    (step, subjects) = final_step(model, X)
+    others = final_step(model, background)[1]
+    subjects = step.narrowed(subjects)
+    others = step.narrowed(others)
+    units = units_to_vary(step, subjects, most=len(subjects.names))
+    rng = np.random.default_rng(seed)
+    weights = np.zeros((len(subjects), len(units.names)))
+    r2 = np.zeros(len(subjects))
     for i, own in enumerate(subjects.values if len(units.names) else ()):
         varied = np.arange(len(units.names))
         if len(varied) > _SHORTLIST:
@@ -52,7 +55,8 @@ def _fit(
     keeps[:, varied] = rng.random((samples, len(varied))) < 0.5
     donors = rng.integers(len(others), size=keeps.shape)[:, units.unit]
     values = np.where(keeps[:, units.unit], own, np.take_along_axis(others.values, donors, axis=0))
-    risk, design = model.predict(replace(others, values=values)), 1.0 * keeps[:, varied]
+    risk = model.predict(replace(others, values=values))
+    design = 1.0 * keeps[:, varied]
     closeness = np.exp(-(1 - design.mean(axis=1)) / (2 * _KERNEL_WIDTH**2))
     line = Ridge().fit(design, risk, closeness)
     return line.coef_, line.score(design, risk, closeness)

@@ -24,8 +24,10 @@ def sampled_shapley(
     """
     orders = np.array([draw_order() for _ in background])
     places = np.argsort(np.concatenate((orders, orders[:, ::-1])), axis=1)
-    starts, n_units = np.concatenate((background, background)), orders.shape[1]
-    at_start, at_end = predict(starts), predict(values)
+    starts = np.concatenate((background, background))
+    n_units = orders.shape[1]
+    at_start = predict(starts)
+    at_end = predict(values)
     shares = np.zeros((len(values), n_units, at_end.shape[1]))
     walks_at_once = max(_VALUES_AT_ONCE // (n_units * values.shape[1]), 1)
     for first in range(0, len(starts), walks_at_once):

@@ -15,17 +15,9 @@ from survtrack.core.training import Features
 from survtrack.explain.columns import Units, final_step, units_to_vary
 from survtrack.explain.sampling import sampled_shapley
 from survtrack.models.base import SurvivalModel
-from survtrack.models.boosting.trees import BoostedTrees
-from survtrack.models.cox.linear import ProportionalHazards
-from survtrack.models.forest.forests import RandomSurvivalForest
-from survtrack.models.forest.tree_shap import (
-    MOST_NODES_WITH_BACKGROUND,
-    forest_shap,
-    largest_tree,
-    tree_explainer_values,
-)
 
-BACKGROUND_ROWS, MOST_SAMPLED = 100, 200
+BACKGROUND_ROWS = 100
+MOST_SAMPLED = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,19 +42,30 @@ class Shapley:
 def shap_values(
     model: SurvivalModel, X: Any, background: Any, times: ArrayLike | None = None, seed: int = 0
 ) -> Shapley:
-    """Each of the user's columns' share in the risk of each row of `X`, or in its survival at `times`.
+    """Each of the user's columns' share in the risk of each subject, or in its survival.
 
-    `background` should be training rows, of which up to 100 are drawn.
+    Args:
+        model: A fitted model.
+        X: The subjects to explain.
+        background: Training rows, against which the subjects are set. Up to 100 are drawn.
+        times: If given, explain survival at these times (SurvSHAP(t)) in place of the risk.
+        seed: Seeds the draws.
+
+    Example:
+        >>> model = st.make_model("cox").fit(X, y)
+        >>> shares = st.shap_values(model, X[:50], background=X)
+        >>> np.allclose(shares.prediction, model.predict(X[:50]))
+        True
     """
     step, features, known = opened(model, X, background, seed)
     at = None if times is None else as_times(times)
-    direct = _by_form(step, features, known, at)
-    if direct is None:
+    exact = step.exact_shap(features, known, at)
+    if exact is None:
         units = units_to_vary(step, features, MOST_SAMPLED)
         draw_order = partial(np.random.default_rng(seed).permutation, len(units.names))
         return walked(step, features, known, units, draw_order, at)
     units = Units.of(features.sources)
-    return _shaped(units.names, units.pooled(direct[0], axis=1), direct[1], at)
+    return _shaped(units.names, units.pooled(exact.values, axis=1), exact.base, at)
 
 
 def opened(model: SurvivalModel, X: Any, background: Any, seed: int) -> tuple[SurvivalModel, Features, Floats]:
@@ -94,27 +97,6 @@ def walked(
         base = predict(known).mean(axis=0)
         return _shaped(units.names, np.zeros((len(features), 0, len(base))), base, times)
     return _shaped(units.names, *sampled_shapley(predict, features.values, known, units.unit, draw_order), times)
-
-
-def _by_form(
-    step: SurvivalModel, features: Features, known: Floats, times: Floats | None
-) -> tuple[Floats, Floats] | None:
-    """For each prepared column, where the model's form gives the values without sampling orders."""
-    if step.marginal_ is not None:
-        return None
-    if isinstance(step, RandomSurvivalForest):
-        # With background rows shap walks the trees again for each time; following branches serves all times at once.
-        follows_branches = times is not None or largest_tree(step.trees_) > MOST_NODES_WITH_BACKGROUND
-        return forest_shap(step.trees_, features.values, None if follows_branches else known, times)
-    if times is not None:
-        return None
-    if isinstance(step, BoostedTrees):
-        margins = tree_explainer_values(step.booster(), features.values, known)[0]
-        return step.margin_sign * margins, step.predict(replace(features, values=known)).mean(keepdims=True)
-    if isinstance(step, ProportionalHazards):
-        mean = known.mean(axis=0)
-        return ((features.values - mean) * step.coef_)[:, :, None], np.array([(mean - step.centre_) @ step.coef_])
-    return None
 
 
 def _shaped(names: Array, values: Floats, base: Floats, times: Floats | None) -> Shapley:

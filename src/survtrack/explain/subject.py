@@ -9,13 +9,14 @@ from survtrack.cohort.cohort import Cohort
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.training import Features
 from survtrack.explain.columns import final_step
-from survtrack.explain.importances import bagged_forest, training_set
+from survtrack.explain.importances import training_set
 from survtrack.explain.shapley import shap_values
 from survtrack.models.base import SurvivalModel
 from survtrack.stats.npmle import marginal_curve
 
 GRADES = ("low", "medium", "high")
-_CURVE_POINTS, _SHAP_TIMES = 200, 20
+_CURVE_POINTS = 200
+_SHAP_TIMES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,9 +54,11 @@ def explain_subject(
     step, data = training_set(model, cohort, train)
     own = final_step(model, subject)[1]
     # A forest's risks for its own rows are more spread out than those for new ones.
-    forest = bagged_forest(step)
+    forest = step.bagged()
     risks = forest.oob_risk(data) if forest else step.predict(data.features)
-    risk, cut_offs, y = step.predict(own)[0], np.quantile(risks, [1 / 3, 2 / 3], method="inverted_cdf"), data.outcome
+    risk = step.predict(own)[0]
+    cut_offs = np.quantile(risks, [1 / 3, 2 / 3], method="inverted_cdf")
+    y = data.outcome
     grid = np.union1d(np.linspace(y.origin, times.max(), _CURVE_POINTS), times)
     curves = {"subject": step.survival(own, grid)[0], "cohort": marginal_curve(y).survival(grid)}
     at = np.linspace(y.origin, times.max(), _SHAP_TIMES + 1)

@@ -63,10 +63,14 @@ def _from_text(file: IO[str], sep: str | None, source: str, config: ReadOptions)
     head = (next(parts, "") + next(parts, "")).removeprefix("\ufeff")
     layout = find_layout(head, sep, source, [])
     limits.check(len(layout.names), "matrix rows or columns", source)
-    names, is_label = np.array(layout.names, object), _label_columns(layout, config)
+    names = np.array(layout.names, object)
+    is_label = _label_columns(layout, config)
     slots = np.where(is_label, -1, np.cumsum(~is_label) - 1)
-    mark, line = config.decimal or _decimal_mark(layout, is_label, source), layout.lines
-    values, labels, used = np.empty((0, (~is_label).sum()), np.float32), [], 0
+    mark = config.decimal or _decimal_mark(layout, is_label, source)
+    line = layout.lines
+    values = np.empty((0, (~is_label).sum()), np.float32)
+    labels = []
+    used = 0
     for part in chain([head[layout.start :]], parts):
         text = np.frombuffer(part.encode() + b"\n", np.uint8)
         most = used + min(len(text) // len(names), int(np.count_nonzero(text == 10))) + 1
@@ -75,7 +79,8 @@ def _from_text(file: IO[str], sep: str | None, source: str, config: ReadOptions)
         if most > len(values):
             # Growing in place holds no second copy.
             values.resize((most + used // 4, values.shape[1]), refcheck=False)
-        cells, places = np.empty(len(text), np.uint8), np.empty(len(text), np.int64)
+        cells = np.empty(len(text), np.uint8)
+        places = np.empty(len(text), np.int64)
         marks = ord(layout.sep), 0 if mark == layout.sep else ord(mark)
         rows, lines, count, size, ragged = parse_block(text, *marks, slots, values[used:], cells, places)
         if ragged:
@@ -92,7 +97,8 @@ def _from_text(file: IO[str], sep: str | None, source: str, config: ReadOptions)
                     f"{copied[odd][bad][0][:60]!r}, which is not a number. Correct the cell, or name it with --missing."
                 )
             values[used + row[odd], slots[field[odd]]] = parsed
-        used, line = used + rows, line + lines - 1
+        used = used + rows
+        line = line + lines - 1
     values.resize((used, values.shape[1]), refcheck=False)
     side = [all_tidy(column.tolist()) for column in np.concatenate(labels).reshape(used, is_label.sum()).T]
     return Matrix(values, names[~is_label].tolist(), side, names[is_label].tolist())
@@ -104,7 +110,8 @@ def _edges(width: int) -> list[int]:
 
 def _label_columns(layout: Layout, config: ReadOptions) -> Array:
     """Those near either edge that hold labels or annotation rather than measurements."""
-    is_label, absent = np.zeros(len(layout.names), bool), _absent(config)
+    is_label = np.zeros(len(layout.names), bool)
+    absent = _absent(config)
     for k in _edges(len(layout.names)):
         cells = [tidy(row[k]) for row in layout.rows[:50] if len(row) > k]
         found = readings([cell for cell in cells if cell.casefold() not in absent])
@@ -132,7 +139,8 @@ def _absent(config: ReadOptions) -> frozenset[str]:
 def _odd_cells(cells: Array, mark: str, config: ReadOptions) -> tuple[Floats, Array]:
     """The values of cells that are no plain decimals, and which of them are neither numbers nor missing."""
     codes, distinct = pd.factorize(cells)
-    tidied, absent = [tidy(cell) for cell in distinct], _absent(config)
+    tidied = [tidy(cell) for cell in distinct]
+    absent = _absent(config)
     found = readings(tidied)
     is_absent = np.array([cell.casefold() in absent for cell in tidied])
     bad = (np.isnan(found.values(mark)) | (np.array(found.units) != "")) & ~is_absent

@@ -19,19 +19,30 @@ def parse_block(
     `cells` with a newline after it, and `places` gets its row * fields + field.
     Returns the rows, lines, copied cells and their bytes, and the fields of a ragged line that stopped it, or 0.
     """
-    width, at, row, line, copied, size = len(slots), np.uint64(0), 0, 0, 0, 0
+    width = len(slots)
+    at = np.uint64(0)
+    row = 0
+    line = 0
+    copied = 0
+    size = 0
     one = np.uint64(1)
     while at < len(text):
-        field, quoted, copied_before, size_before = 0, False, copied, size
+        field = 0
+        quoted = False
+        copied_before = copied
+        size_before = size
         while True:
-            start, negative = at, text[at] == _MINUS
+            start = at
+            negative = text[at] == _MINUS
             if negative:
                 at += one
-            digits, first = 0, at
+            digits = 0
+            first = at
             while _ZERO <= text[at] <= _ZERO + 9:
                 digits = digits * 10 + (text[at] - _ZERO)
                 at += one
-            count, decimals = int(np.int64(at - first)), 0
+            count = int(np.int64(at - first))
+            decimals = 0
             if text[at] == mark:
                 at += one
                 while _ZERO <= text[at] <= _ZERO + 9:
@@ -51,7 +62,8 @@ def parse_block(
             if slot >= 0 and (text[at] == sep or text[at] == _NEWLINE) and (is_plain or at == start):
                 values[row, slot] = -value if negative else value
             else:
-                at, quoted = start, False
+                at = start
+                quoted = False
                 while text[at] != _NEWLINE and (quoted or text[at] != sep):
                     quoted ^= text[at] == _QUOTE and (quoted or at == start)
                     cells[size] = text[at]
@@ -59,7 +71,8 @@ def parse_block(
                     size += 1
                 cells[size] = _NEWLINE
                 places[copied] = row * width + field
-                size, copied = size + 1, copied + 1
+                size = size + 1
+                copied = copied + 1
             field += 1
             at += one
             if text[at - one] == _NEWLINE:
@@ -77,7 +90,8 @@ def parse_block(
 @compiled()
 def _with_exponent(text: Array, at: np.uint64, value: float) -> tuple[np.uint64, float]:
     """The position after an exponent such as e-05, and the value scaled by it. Neither moves if there is none."""
-    end, exponent = np.int64(at) + 1, 0
+    end = np.int64(at) + 1
+    exponent = 0
     sign = -1 if text[end] == _MINUS else 1
     end += text[end] == _MINUS or text[end] == 43
     first = end

@@ -17,7 +17,8 @@ def words(name: str) -> str:
 
 class Names:
     def __init__(self, names: Iterable[str], source: str) -> None:
-        self.source, self.exact = source, dict.fromkeys(names)
+        self.source = source
+        self.exact = dict.fromkeys(names)
         self.by_key: dict[str, list[str]] = {}
         for name in self.exact:
             self.by_key.setdefault(name_key(name), []).append(name)
@@ -32,5 +33,5 @@ class Names:
     def require(self, wanted: str) -> str:
         if found := self.find(wanted):
             return found
-        hint = " It is read as one column; name the separator with --sep." * (len(self.exact) == 1)
+        hint = " It is read as one column; name the separator with --sep." if len(self.exact) == 1 else ""
         raise InputError(f"{self.source} has no column {wanted!r}. {suggestion(wanted, list(self.exact))}{hint}")

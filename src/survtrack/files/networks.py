@@ -111,7 +111,8 @@ def _weights(table: pd.DataFrame, source: str, min_score: float | None) -> Float
     is_string = name == columns.get("combined_score")
     least = min_score if min_score is not None else _USUAL_SCORE * is_string
     if is_string:
-        scores, least = scores / (1000 if scores.max() > 1 else 1), least / (1000 if least > 1 else 1)
+        scores = scores / (1000 if scores.max() > 1 else 1)
+        least = least / (1000 if least > 1 else 1)
     if not (scores >= least).any():
         raise InputError(f"No edge of {source} has a score of {least:g} or more. Lower `min_score`.")
     return np.where(scores >= least, scores, 0.0)

@@ -61,7 +61,8 @@ def read_table(source: str, as_text: Iterable[str | int] = ()) -> pd.DataFrame:
     """Any table, with numbers where a whole column is numbers and tidy text elsewhere."""
     wanted = list(as_text)
     table = open_table(source, ReadOptions(), wanted, [])
-    frame, kept = table.frame.copy(deep=False), _named(list(table.frame), wanted)
+    frame = table.frame.copy(deep=False)
+    kept = _named(list(table.frame), wanted)
     for name in dict.fromkeys([*kept, *frame.select_dtypes(exclude=["number", "bool", "datetime"])]):
         ids = identifiers(frame[name])
         frame[name] = ids.astype(object).where(ids.notna(), np.nan).infer_objects()

@@ -39,8 +39,13 @@ class Table(Generic[Options]):
     """
 
     def __init__(self, frame: pd.DataFrame, source: str, config: Options, notes: list[str], sep: str = ",") -> None:
-        self.frame, self.source, self.config, self.notes, self.sep = frame, source, config, notes, sep
-        self.whole, self.names = frame, Names(frame.columns, source)
+        self.frame = frame
+        self.source = source
+        self.config = config
+        self.notes = notes
+        self.sep = sep
+        self.whole = frame
+        self.names = Names(frame.columns, source)
         self.flow = [Step("Rows in the file", len(frame))]
         # The columns that the file's format itself calls categories.
         self.factors: list[str] = []
@@ -81,7 +86,8 @@ class Table(Generic[Options]):
 
     def _parsed(self, name: str) -> Floats:
         column = texts(self.frame[name], [*self.config.missing, *NO_NUMBER])
-        found, codes = readings(column.cat.categories.tolist()), column.cat.codes.to_numpy()
+        found = readings(column.cat.categories.tolist())
+        codes = column.cat.codes.to_numpy()
         values = found.values(self._decimal_mark(column, found))
         units = pd.Series(found.units, dtype=object).str.removesuffix("s").to_numpy()
         unit = pd.Series(units[codes[codes >= 0]]).mode().get(0)

@@ -2,9 +2,12 @@
 
 import numpy as np
 
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Floats, Integers
 from survtrack.core.errors import UndefinedScoreError
+from survtrack.metrics.metric import Metric
+from survtrack.metrics.predictions import Part, Predictions
 from survtrack.metrics.status import Status
+from survtrack.metrics.truth import Truth
 
 
 def aucs(status: Status, risk: Floats) -> Floats:
@@ -23,9 +26,17 @@ def mean_auc(status: Status, risk: Floats) -> float:
 
 def _auc(case: Floats, control: Floats, risk: Floats) -> float:
     level = np.unique(risk, return_inverse=True)[1]
-    cases, controls = np.bincount(level, case), np.bincount(level, control)
+    cases = np.bincount(level, case)
+    controls = np.bincount(level, control)
     # A subject of unknown status is partly both, and is not paired with itself.
     with_itself = case @ control
     pairs = cases.sum() * controls.sum() - with_itself
     agreeing = cases @ (np.cumsum(controls) - controls / 2) - with_itself / 2
     return agreeing / pairs if pairs > 1e-9 else np.nan
+
+
+def _auc_of_rows(truth: Truth, rows: Integers, predicted: Predictions) -> float:
+    return mean_auc(truth.status[rows], -predicted.survival_at(truth.timeline.brier_times))
+
+
+AUC = Metric("auc", "AUC", higher_is_better=True, needs=Part.SURVIVAL, compute=_auc_of_rows)

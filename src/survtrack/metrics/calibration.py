@@ -17,7 +17,8 @@ from survtrack.stats.npmle import marginal_curve
 from survtrack.stats.paired import Z_95
 
 _EDGE = 1e-6
-_MOST_BINS, _EVENTS_PER_BIN = 10, 20
+_MOST_BINS = 10
+_EVENTS_PER_BIN = 20
 _BOOTSTRAP_ROWS = 1_000_000
 D_BINS = 10
 
@@ -58,7 +59,8 @@ def observed_over_expected(y: Outcome, predicted: Floats, time: float, groups: I
 
     if not (value := ratio(np.arange(len(y)))):
         raise UndefinedScoreError("no event is observed by then")
-    rng, resamples = np.random.default_rng(0), int(np.clip(_BOOTSTRAP_ROWS // len(y), 40, 200))
+    rng = np.random.default_rng(0)
+    resamples = int(np.clip(_BOOTSTRAP_ROWS // len(y), 40, 200))
     spread = np.std([ratio(bootstrap_rows(len(y), groups, rng)) for _ in range(resamples)], ddof=1)
     margin = np.exp(Z_95 * spread / value)
     return Ratio(value, value / margin, value * margin)
@@ -67,7 +69,8 @@ def observed_over_expected(y: Outcome, predicted: Floats, time: float, groups: I
 def calibration_slope(y: Outcome, predicted: Floats, time: float, groups: Integers) -> Ratio:
     """The weighted logistic slope of status on the predicted log odds. Below 1, predictions are too extreme."""
     status = status_at(y, np.array([time]))
-    case, control = status.case[:, 0], status.control[:, 0]
+    case = status.case[:, 0]
+    control = status.control[:, 0]
     log_odds = special.logit(np.clip(predicted, _EDGE, 1 - _EDGE))
     if np.ptp(log_odds) < 1e-9 or not case.any() or not control.any():
         raise UndefinedScoreError("predictions or statuses do not vary")
@@ -77,13 +80,15 @@ def calibration_slope(y: Outcome, predicted: Floats, time: float, groups: Intege
         return case - (case + control) * special.expit(x @ beta)
 
     def likelihood(beta: Floats) -> tuple[float, Floats, Floats]:
-        linear, chance = x @ beta, special.expit(x @ beta)
+        linear = x @ beta
+        chance = special.expit(x @ beta)
         value = case @ special.log_expit(linear) + control @ special.log_expit(-linear)
         return value, residuals(beta) @ x, (x.T * (case + control) * chance * (1 - chance)) @ x
 
     fit = newton_maximum(likelihood, np.zeros(2), np.zeros((2, 2)))
     influence = residuals(fit.parameters) * (x @ fit.covariance[1])
-    slope, margin = fit.parameters[1], Z_95 * np.linalg.norm(np.bincount(groups, influence))
+    slope = fit.parameters[1]
+    margin = Z_95 * np.linalg.norm(np.bincount(groups, influence))
     return Ratio(slope, slope - margin, slope + margin)
 
 
@@ -103,5 +108,6 @@ def own_survival(survival: Floats, times: Floats, at: Floats) -> Floats:
     """Each subject's curve at its own time, with a constant hazard between `times`. 0 at infinity."""
     hazard = -np.log(np.maximum(survival, 1e-300))
     j = np.clip(np.searchsorted(times, at) - 1, 0, len(times) - 2)
-    share, rows = np.clip((at - times[j]) / (times[j + 1] - times[j]), 0, 1), np.arange(len(at))
+    share = np.clip((at - times[j]) / (times[j + 1] - times[j]), 0, 1)
+    rows = np.arange(len(at))
     return np.exp(-hazard[rows, j] * (1 - share) - hazard[rows, j + 1] * share) * np.isfinite(at)

@@ -32,7 +32,10 @@ def confusion(weights: Floats, probabilities: Floats) -> Floats:
 def class_scores(weights: Floats, probabilities: Floats) -> dict[str, float]:
     """With two classes, the early event is the positive. With more, each is in turn, and the scores are averaged."""
     counts = confusion(weights, probabilities)
-    hits, actual, called, total = np.diag(counts), counts.sum(axis=1), counts.sum(axis=0), counts.sum()
+    hits = np.diag(counts)
+    actual = counts.sum(axis=1)
+    called = counts.sum(axis=0)
+    total = counts.sum()
     by_class = {
         "sensitivity": hits / actual,
         "specificity": 1 - (called - hits) / (total - actual),

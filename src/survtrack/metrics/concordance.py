@@ -9,7 +9,10 @@ from survtrack.core.arrays import Floats, Integers, as_vector
 from survtrack.core.errors import InputError, UndefinedScoreError
 from survtrack.core.kernels import compiled
 from survtrack.core.outcome import Outcome, as_outcome
+from survtrack.metrics.metric import Metric
+from survtrack.metrics.predictions import Part, Predictions
 from survtrack.metrics.status import followed_until, require_observed_from_zero
+from survtrack.metrics.truth import Truth
 from survtrack.stats.kaplan_meier import censoring_curve
 
 
@@ -19,6 +22,14 @@ def concordance(y: Any, risk: ArrayLike) -> float:
     Tied risks count a half. An event precedes a censoring at the same time, and tied events are not compared.
     Intervals are compared when they do not overlap. With delayed entry, the later subject must have
     entered before the earlier one's event.
+
+    Args:
+        y: An `Outcome`, or scikit-survival's structured array.
+        risk: A number for each subject. Higher means an earlier event.
+
+    Example:
+        >>> round(st.concordance(y, X["pnodes"]), 3)
+        0.645
     """
     outcome = as_outcome(y)
     return _weighted_concordance(outcome, risk, np.inf, None)
@@ -27,7 +38,15 @@ def concordance(y: Any, risk: ArrayLike) -> float:
 def uno_concordance(y: Any, risk: ArrayLike, horizon: float = np.inf, reference: Any = None) -> float:
     """Uno's C: Harrell's over events up to `horizon`, each weighted by 1 / G(t-)^2.
 
-    G, the chance of being still followed, is estimated from `reference`, by default `y` itself.
+    Args:
+        y: A right-censored `Outcome`, or scikit-survival's structured array.
+        risk: A number for each subject. Higher means an earlier event.
+        horizon: Later events are not compared.
+        reference: The outcomes from which G, the chance of being still followed, is estimated. By default `y`.
+
+    Example:
+        >>> round(st.uno_concordance(y, X["pnodes"], horizon=1825), 3)
+        0.63
     """
     outcome = as_outcome(y)
     require_observed_from_zero(outcome, "Uno's C")
@@ -54,7 +73,8 @@ def _weighted_concordance(y: Outcome, risk: ArrayLike, horizon: float, reference
         if y.entry is not None:
             by_entry = np.argsort(y.at_risk_after)
             not_entered = _count_pairs(ends, rank[earlier], weights, y.at_risk_after[by_entry], rank[by_entry])
-            agreeing, pairs = agreeing - not_entered[0], pairs - not_entered[1]
+            agreeing = agreeing - not_entered[0]
+            pairs = pairs - not_entered[1]
     if pairs == 0:
         raise UndefinedScoreError("no pair of subjects has a known order of events")
     return agreeing / pairs
@@ -78,7 +98,8 @@ def _count_pairs(
     Sweeping back in time, a Fenwick tree holds how many later subjects have each rank.
     """
     size = begin_rank.max() + 1
-    tree, tied = np.zeros(size, np.int32), np.zeros(size, np.int32)
+    tree = np.zeros(size, np.int32)
+    tied = np.zeros(size, np.int32)
     j = len(begins)
     agreeing = pairs = 0.0
     for i in range(len(ends) - 1, -1, -1):
@@ -89,7 +110,8 @@ def _count_pairs(
             while node < size:
                 tree[node] += 1
                 node += node & -node
-        lower, node = 0, end_rank[i] - 1
+        lower = 0
+        node = end_rank[i] - 1
         while node > 0:
             lower += tree[node]
             node &= node - 1
@@ -110,3 +132,15 @@ def _count_entered_pairs(
             pairs += comparable
             halves += comparable * ((rank[j] < end_rank[i]) + (rank[j] <= end_rank[i]))
     return halves / 2, float(pairs)
+
+
+def _harrell_of_rows(truth: Truth, rows: Integers, predicted: Predictions) -> float:
+    return concordance(truth.outcome[rows], predicted.risk)
+
+
+def _uno_of_rows(truth: Truth, rows: Integers, predicted: Predictions) -> float:
+    return uno_concordance(truth.outcome[rows], predicted.risk, truth.timeline.horizon, truth.outcome)
+
+
+HARRELL_C = Metric("c_index", "Harrell C", higher_is_better=True, needs=Part.RISK, compute=_harrell_of_rows)
+UNO_C = Metric("uno_c", "Uno C", higher_is_better=True, needs=Part.RISK, compute=_uno_of_rows)

@@ -2,8 +2,11 @@
 
 import numpy as np
 
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Floats, Integers
 from survtrack.core.outcome import Outcome
+from survtrack.metrics.metric import Metric
+from survtrack.metrics.predictions import Part, Predictions
+from survtrack.metrics.truth import Truth
 
 PROBABILITY_FLOOR = 1e-6
 _MOST_BINS = 10
@@ -43,3 +46,35 @@ def outcome_probabilities(y: Outcome, survival: Floats, grid: Floats) -> Floats:
 
 def mean_log_likelihood(probabilities: Floats) -> float:
     return float(np.log(np.maximum(probabilities, PROBABILITY_FLOOR)).mean())
+
+
+def _probabilities_of_rows(truth: Truth, rows: Integers, predicted: Predictions) -> Floats:
+    grid = truth.timeline.likelihood_grid
+    return outcome_probabilities(truth.outcome[rows], predicted.survival_at(grid), grid)
+
+
+def _log_likelihood_of_rows(truth: Truth, rows: Integers, predicted: Predictions) -> float:
+    return mean_log_likelihood(_probabilities_of_rows(truth, rows, predicted))
+
+
+def _floored_among_rows(truth: Truth, rows: Integers, predicted: Predictions) -> float:
+    return float((_probabilities_of_rows(truth, rows, predicted) < PROBABILITY_FLOOR).sum())
+
+
+LOG_LIKELIHOOD = Metric(
+    "log_likelihood",
+    "Log-likelihood",
+    higher_is_better=True,
+    needs=Part.SURVIVAL,
+    compute=_log_likelihood_of_rows,
+    bounds=(-np.inf, 0.0),
+)
+# Recorded beside the scores, but no measure of skill.
+FLOORED_ROWS = Metric(
+    "floored_rows",
+    "Floored rows",
+    higher_is_better=False,
+    needs=Part.SURVIVAL,
+    compute=_floored_among_rows,
+    bounds=(0.0, np.inf),
+)

@@ -12,14 +12,18 @@ from survtrack.metrics.concordance import concordance
 
 Risk = Callable[[Features], Floats]
 
-_VALUES_AT_ONCE, _FEW_ROWS = 1 << 21, 20
+_VALUES_AT_ONCE = 1 << 21
+_FEW_ROWS = 20
 
 
 def risk_changes(risk: Risk, features: Features, unit: Integers, seed: int) -> Floats:
     """How far the risks move, in all, when each unit's values pass round a few rows. No outcome is read."""
     few = features[np.random.default_rng(seed).permutation(len(features))[:_FEW_ROWS]]
-    own, others, before = few.values, np.roll(few.values, 1, axis=0), risk(few)
-    numbers, changes = np.arange(unit.max() + 1), []
+    own = few.values
+    others = np.roll(few.values, 1, axis=0)
+    before = risk(few)
+    numbers = np.arange(unit.max() + 1)
+    changes = []
     for some in np.array_split(numbers, min(len(numbers) * own.size // _VALUES_AT_ONCE + 1, len(numbers))):
         mixed = np.where(unit == some[:, None, None], others, own).reshape(-1, len(unit))
         changes.append(np.abs(risk(replace(few, values=mixed)).reshape(len(some), -1) - before).sum(axis=1))
@@ -33,14 +37,17 @@ def shuffled_falls(
 
     `risk_for(columns)` need only hold for stacked copies of `features` that differ from it in those columns.
     """
-    rng, values = np.random.default_rng(seed), features.values
+    rng = np.random.default_rng(seed)
+    values = features.values
     before = concordance(y, risk_for(np.arange(0))(features))
     donors = np.array([rng.permutation(len(y)) for _ in range(shuffles)])
     at_once = min(max(_VALUES_AT_ONCE // max(values.size, 1), 1), shuffles)
-    falls, stacked = np.empty((unit.max(initial=-1) + 1, shuffles)), np.tile(values, (at_once, 1))
+    falls = np.empty((unit.max(initial=-1) + 1, shuffles))
+    stacked = np.tile(values, (at_once, 1))
     for number in range(len(falls)):
         columns = np.flatnonzero(unit == number)
-        risk, own = risk_for(columns), values[:, columns]
+        risk = risk_for(columns)
+        own = values[:, columns]
         for first in range(0, shuffles, at_once):
             some = donors[first : first + at_once]
             stacked[: some.size, columns] = own[some.ravel()]

@@ -9,11 +9,12 @@ from pydantic import Field
 from scipy import stats
 
 from survtrack.core.arrays import Floats
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable, Stored
 from survtrack.core.training import OUTLIER_BOUND, Features, TrainingSet
 from survtrack.models.base import SurvivalModel
 from survtrack.models.cox.cox import Cox
 from survtrack.models.inner_folds import inner_folds
+from survtrack.models.marginal import KaplanMeier
 
 _QUANTILES = 64
 
@@ -25,6 +26,8 @@ class CurveAdapter(Storable):
     its normal score, whichever fits better. A score that points the wrong way gives everyone the marginal curve.
     """
 
+    stored = Stored("knots", "levels", cox="model")
+
     def __init__(self, scores: Floats, data: TrainingSet) -> None:
         self.knots = np.unique(np.quantile(scores, np.linspace(0, 1, _QUANTILES + 1)))
         distinct, counts = np.unique(scores, return_counts=True)
@@ -34,13 +37,12 @@ class CurveAdapter(Storable):
         for levels in (linear, stats.norm.ppf(ranks)):
             self.levels = levels
             fits.append((Cox().fit_prepared(replace(data, features=self._column(scores), reselect=None)), levels))
-        self.cox, self.levels = max(fits, key=lambda fit: fit[0].log_likelihood_)
-        if self.cox.coef_[0] <= 0:
-            self.cox = Cox().fit_prepared(data.select(slice(0)))
+        cox, self.levels = max(fits, key=lambda fit: fit[0].log_likelihood_)
+        self.model: SurvivalModel = cox if cox.coef_[0] > 0 else KaplanMeier().fit_prepared(data)
 
     def survival(self, scores: Floats, times: Floats) -> Floats:
         """A score beyond those seen in fitting counts as the nearest of them."""
-        return self.cox.survival(self._column(scores), times)
+        return self.model.survival(self._column(scores), times)
 
     def _column(self, scores: Floats) -> Features:
         return Features.numbered(np.interp(scores, self.knots, self.levels)[:, None])
@@ -54,6 +56,8 @@ class AdaptedModel(SurvivalModel):
     """
 
     adapter_folds: Annotated[int, Field(ge=2)] = 5
+
+    stored = Stored("risk_centre_", "risk_scale_", "adapter_")
 
     def _fit_scorer(self, data: TrainingSet) -> None:
         raise NotImplementedError
@@ -78,7 +82,8 @@ class AdaptedModel(SurvivalModel):
         """Each fit has its own origin and unit of risk, so all are put on that of their own training rows."""
         self._fit_scorer(data)
         risk = self._risk(data.features)
-        self.risk_centre_, self.risk_scale_ = float(risk.mean()), float(risk.std()) or 1.0
+        self.risk_centre_ = float(risk.mean())
+        self.risk_scale_ = float(risk.std()) or 1.0
 
     def _standard_risk(self, features: Features) -> Floats:
         return (self._risk(features) - self.risk_centre_) / self.risk_scale_

@@ -1,32 +1,148 @@
 """The contract that every model keeps."""
 
 import warnings
-from typing import Any, Self
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
 
-from survtrack.core.arrays import Floats, as_times, as_weights
+from survtrack.core.arrays import Array, Flags, Floats, Integers, as_times, as_weights
 from survtrack.core.errors import BeyondFollowUpWarning, InputError
 from survtrack.core.outcome import Outcome, as_outcome
+from survtrack.core.stored import Stored
+from survtrack.core.times.classes import TimeClasses
 from survtrack.core.training import Features, TrainingSet
 from survtrack.metrics.concordance import concordance
+from survtrack.metrics.predictions import Part, Predictions, Timeline
+from survtrack.models.forms import Attribution, Bagged, LinearForm
 from survtrack.models.step import OutcomeEstimator
 from survtrack.prepare.columns import as_frame
 from survtrack.prepare.preparer import Preparer
-from survtrack.stats.npmle import marginal_curve
 
-_EVEN_KNOTS, _EVENT_KNOTS = 65, 256
+_EVEN_KNOTS = 65
+_EVENT_KNOTS = 256
 _ROWS_AT_ONCE = 4000
 
 
 class SurvivalModel(OutcomeEstimator):
-    """Gives a risk, survival curves and RMSTs from a user's raw columns.
+    """Gives a risk, survival curves and restricted mean survival times from a user's raw columns.
 
-    A family writes `_fit` and `_survival`. With no usable column, every model predicts the marginal curve.
+    All that the platform asks of a model is declared here. A family writes `_fit` and `_survival`, and lists what it
+    learns in `stored`. Everything else has a default.
+
+    Args:
+        random_state: Seeds whatever the model draws. A family declares further parameters as annotated attributes.
+
+    Example:
+        >>> model = st.make_model("cox").fit(X, y)
+        >>> model.n_features_in_, model.feature_names_in_[0]
+        (8, 'age')
     """
+
+    # Ever larger budgets of a parameter, after each of which a search drops three configurations in four.
+    search_rungs: ClassVar[Mapping[str, tuple[int, ...]]] = {}
+    # Settings for the fit that a study saves, which change how it is computed but not its result.
+    final_params: ClassVar[Mapping[str, Any]] = {}
+    # If so, the model with no covariates takes its place where there is no usable column.
+    needs_columns: ClassVar[bool] = True
+    # Whether `linear_form` gives one, once the model is fitted.
+    is_log_linear: ClassVar[bool] = False
+
+    # A step within another model has no preparer of its own.
+    stored = Stored("time_unit_", "follow_up_", "knots_", "substitute_", optional=["preparer_"])
+
+    # What users call.
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        groups: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+        unlabeled: Any = None,
+    ) -> Self:
+        """Learn to prepare the columns, and fit the model.
+
+        Args:
+            X: A data frame of any library, or an array. It may hold text and missing values.
+            y: An `Outcome`, or scikit-survival's structured array.
+            groups: A label for each row. Rows of one group stay together in any inner split.
+            sample_weight: A weight for each row. Rows of weight 0 are ignored.
+            unlabeled: The columns of `X` for further subjects, who have no outcome. Most models ignore them.
+
+        Example:
+            >>> model = st.make_model("cox").fit(X, y)
+            >>> round(float(dict(zip(model.names_, model.coef_))["pnodes"]), 3)
+            0.049
+        """
+        return self.fit_prepared(self.training_set(X, y, groups, sample_weight, unlabeled))
+
+    def predict(self, X: Any) -> Floats:
+        """Each subject's risk: higher means an earlier event. It is a score for ranking, not a probability.
+
+        Args:
+            X: The columns of training, matched by name.
+
+        Example:
+            >>> st.make_model("cox").fit(X, y).predict(X[:2]).round(2)
+            array([0.34, 0.25])
+        """
+        features = self.prepare(X)
+        return self.in_effect()._risk(features)
+
+    def predict_survival(self, X: Any, times: ArrayLike) -> Floats:
+        """The chance of being event-free after each time, as (subjects, times).
+
+        Args:
+            X: The columns of training, matched by name.
+            times: In the outcome's unit. One past the training follow-up gives a warning.
+
+        Example:
+            >>> st.make_model("cox").fit(X, y).predict_survival(X[:1], [365, 1825]).round(2)
+            array([[0.9 , 0.36]])
+        """
+        return self.survival(self.prepare(X), self._checked_times(times, "times"))
+
+    def predict_rmst(self, X: Any, taus: ArrayLike) -> Floats:
+        """The expected event-free time up to each tau, as (subjects, taus).
+
+        Args:
+            X: The columns of training, matched by name.
+            taus: In the outcome's unit. One past the training follow-up gives a warning.
+
+        Example:
+            >>> st.make_model("cox").fit(X, y).predict_rmst(X[:1], [1825]).round()
+            array([[1179.]])
+        """
+        return self.rmst(self.prepare(X), self._checked_times(taus, "taus"))
+
+    def score(self, X: Any, y: Any) -> float:
+        """Harrell's C of the risks.
+
+        Args:
+            X: The columns of training, matched by name.
+            y: Those subjects' outcomes.
+
+        Example:
+            >>> round(st.make_model("cox").fit(X, y).score(X, y), 2)
+            0.69
+        """
+        return concordance(as_outcome(y), self.predict(X))
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """The columns that `fit` was given. An array's are x0, x1 and so on."""
+        return np.array(self.preparer_.columns_, object)
+
+    @property
+    def n_features_in_(self) -> int:
+        return len(self.preparer_.columns_)
+
+    # What a family writes.
 
     def _fit(self, data: TrainingSet) -> None:
         raise NotImplementedError
@@ -42,13 +158,14 @@ class SurvivalModel(OutcomeEstimator):
         widths = np.diff(self.knots_, append=np.inf)
         middles = np.append(self.knots_[:-1] + widths[:-1] / 2, self.knots_[-1])
         overlap = np.clip(taus - self.knots_[:, None], 0, widths[:, None])
-        blocks, reached = range(0, max(len(features), 1), _ROWS_AT_ONCE), self.knots_ <= taus.max()
-        areas = [self._survival(features[i : i + _ROWS_AT_ONCE], middles[reached]) @ overlap[reached] for i in blocks]
+        is_reached = self.knots_ <= taus.max()
+        areas = [
+            self._survival(features[start : start + _ROWS_AT_ONCE], middles[is_reached]) @ overlap[is_reached]
+            for start in range(0, max(len(features), 1), _ROWS_AT_ONCE)
+        ]
         return np.minimum(np.concatenate(areas), taus)
 
-    def _thin_knots(self, y: Outcome) -> None:
-        """For a family whose curves are smooth, so that fewer knots give their area."""
-        self.knots_: Floats = np.unique([*self.knots_[::4], *np.linspace(y.origin, y.follow_up, 17)])
+    # What a family may declare before it is fitted.
 
     def new_preparer(self) -> Preparer:
         return Preparer()
@@ -57,87 +174,153 @@ class SurvivalModel(OutcomeEstimator):
         """Whether the model learns from subjects with no outcome. Others are not given them."""
         return False
 
+    def check_columns(self, candidates: list[str]) -> None:
+        """Refuse, before a study starts, settings that do not suit the columns that it selects among."""
+
+    def time_classes(self, y: Outcome) -> TimeClasses | None:
+        """The survival classes that it predicts, if it is a classifier."""
+        return None
+
+    def lasso_share(self) -> float | None:
+        """The lasso's share in its penalty, if it follows a path of penalties."""
+        return None
+
+    # What a family may say of a fit.
+
     def settled_params(self) -> dict[str, Any]:
         """Parameters that make a new fit take over what this one chose by inner validation."""
         return {}
 
-    def fit(
+    def used_whole_budget(self) -> bool:
+        """Whether a larger budget among `search_rungs` might have changed the fit."""
+        return True
+
+    def used_columns(self, names: Array) -> Flags:
+        """For each prepared column that it was fitted on, whether predictions may depend on it."""
+        return np.ones(len(names), bool)
+
+    def narrowed(self, features: Features) -> Features:
+        """As few of the columns as it needs to be handed."""
+        return features
+
+    def extra_predictions(self, features: Features) -> dict[str, Floats]:
+        """Further columns for a table of predictions, by name."""
+        return {}
+
+    def linear_form(self) -> LinearForm | None:
+        return None
+
+    def bagged(self) -> Bagged | None:
+        return None
+
+    def exact_shap(self, features: Features, background: Floats, times: Floats | None) -> Attribution | None:
+        """Of the risk, or else of survival at `times`, where the model's form spares sampling."""
+        return None
+
+    def risk_when_changed(self, features: Features) -> Callable[[Integers], Callable[[Features], Floats]]:
+        """Given some columns: a function that ranks, as `predict` does, copies of `features` that differ only there."""
+        return lambda _columns: self.predict
+
+    # What the platform calls.
+
+    def training_set(
         self,
         X: Any,
         y: Any,
         groups: ArrayLike | None = None,
         sample_weight: ArrayLike | None = None,
         unlabeled: Any = None,
-    ) -> Self:
-        """Rows of one group stay together in any inner split. Rows of weight 0 are ignored.
-
-        `unlabeled` has the columns of `X` for further subjects, who have no outcome.
-        """
-        outcome = as_outcome(y)
+    ) -> TrainingSet:
+        """The first half of `fit`: check its arguments, and learn `preparer_` from them."""
         table = as_frame(X)
+        outcome = as_outcome(y)
         codes = None if groups is None else pd.factorize(pd.Series(np.asarray(groups)), sort=True)[0]
         if len(table) != len(outcome) or (codes is not None and len(codes) != len(outcome)):
             raise InputError(f"X has {len(table)} rows, so y and any groups must have {len(table)} too.")
+        if len(table) == 1:
+            raise InputError("X has 1 sample, and a model needs more.")
         weights = as_weights(sample_weight, len(outcome))
         if not weights.all():
             used = weights > 0
             codes = None if codes is None else codes[used]
-            return self.fit(table[used], outcome[used], codes, weights[used], unlabeled)
+            return self.training_set(table[used], outcome[used], codes, weights[used], unlabeled)
         self.preparer_ = self.new_preparer().fit(table, groups=codes)
         others = self.preparer_.transform(unlabeled) if unlabeled is not None and self.uses_unlabeled() else None
-        return self.fit_prepared(TrainingSet(self.preparer_.transform(table), outcome, weights, codes, None, others))
+        return TrainingSet(self.preparer_.transform(table), outcome, weights, codes, unlabeled=others)
 
     def fit_prepared(self, data: TrainingSet) -> Self:
         """Fit as a step of another model. The `predict` methods then take `Features`."""
-        y = data.outcome
-        self.check_fit(y)
-        self.time_unit_, self.follow_up_ = y.unit, y.follow_up
-        ends = np.unique(y.right[y.event])
-        ends = ends[np.linspace(0, len(ends) - 1, min(len(ends), _EVENT_KNOTS)).round().astype(int)]
-        self.knots_ = np.unique([0.0, *np.linspace(y.origin, y.follow_up, _EVEN_KNOTS), *ends])
-        self.marginal_ = None if len(data.features.names) else marginal_curve(y, data.weights)
-        if self.marginal_ is None:
+        self._begin_fit(data.outcome)
+        if self.needs_columns and not len(data.features.names):
+            self._give_way(data)
+        else:
             self._fit(data)
         return self
 
+    def in_effect(self) -> "SurvivalModel":
+        """The model that makes the predictions: this one, or the one with no covariates that took its place."""
+        return self.substitute_ or self
+
+    def final_step(self, features: Features) -> tuple["SurvivalModel", Features]:
+        """The model in effect past any selection, and the columns that reach it."""
+        return self.in_effect(), features
+
     def prepare(self, X: Any) -> Features:
         """The matrix that the model sees. Every `predict` method takes it in place of `X`."""
-        if not hasattr(self, "marginal_"):
+        if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
-        return X if isinstance(X, Features) else self.preparer_.transform(X)
-
-    def predict(self, X: Any) -> Floats:
-        """(n,) risk: higher means an earlier event."""
-        features = self.prepare(X)
-        return self._risk(features) if self.marginal_ is None else np.zeros(len(features))
-
-    def predict_survival(self, X: Any, times: ArrayLike) -> Floats:
-        """(n, len(times)): the chance of being event-free after each time."""
-        return self.survival(self.prepare(X), self._checked_times(times, "times"))
-
-    def predict_rmst(self, X: Any, taus: ArrayLike) -> Floats:
-        """(n, len(taus)): the expected event-free time up to each tau."""
-        return self.rmst(self.prepare(X), self._checked_times(taus, "taus"))
+        if isinstance(X, Features):
+            return X
+        return self.preparer_.transform(as_frame(X, self.preparer_.columns_, type(self).__name__))
 
     def survival(self, features: Features, times: Floats) -> Floats:
-        """`predict_survival` without its checks, for callers within the package."""
-        if self.marginal_ is None:
-            return self._survival(features, times)
-        return np.tile(self.marginal_.survival(times), (len(features), 1))
+        """`predict_survival` without its checks."""
+        return self.in_effect()._survival(features, times)
 
     def rmst(self, features: Features, taus: Floats) -> Floats:
         """`predict_rmst` without its checks."""
-        if self.marginal_ is None:
-            return self._rmst(features, taus)
-        return np.tile(self.marginal_.rmst(taus), (len(features), 1))
+        return self.in_effect()._rmst(features, taus)
 
-    def extra_predictions(self, features: Features) -> dict[str, Floats]:
-        """Further columns for a table of predictions, by name."""
-        return {}
+    def predictions(self, features: Features, timeline: Timeline, parts: Collection[Part] = tuple(Part)) -> Predictions:
+        """What scores are computed from. A part that is not asked for is left empty."""
+        no_times = np.empty(0)
+        no_columns = np.empty((len(features), 0))
+        return Predictions(
+            risk=self.predict(features) if Part.RISK in parts else np.full(len(features), np.nan),
+            times=timeline.times if Part.SURVIVAL in parts else no_times,
+            survival=self.survival(features, timeline.times) if Part.SURVIVAL in parts else no_columns,
+            taus=timeline.taus if Part.RMST in parts else no_times,
+            rmst=self.rmst(features, timeline.taus) if Part.RMST in parts else no_columns,
+        )
 
-    def score(self, X: Any, y: Any) -> float:
-        """Harrell's C."""
-        return concordance(y, self.predict(X))
+    def __sklearn_is_fitted__(self) -> bool:
+        return "substitute_" in vars(self)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
+        return tags
+
+    def _begin_fit(self, y: Outcome) -> None:
+        self.check_fit(y)
+        self.time_unit_ = y.unit
+        self.follow_up_ = y.follow_up
+        event_times = np.unique(y.right[y.event])
+        spaced = np.linspace(0, len(event_times) - 1, min(len(event_times), _EVENT_KNOTS)).round().astype(int)
+        self.knots_: Floats = np.unique([0.0, *np.linspace(y.origin, y.follow_up, _EVEN_KNOTS), *event_times[spaced]])
+        self.substitute_: SurvivalModel | None = None
+
+    def _give_way(self, data: TrainingSet) -> None:
+        """Let the model with no covariates predict in this one's place."""
+        # It is a model too, so it cannot be imported first.
+        from survtrack.models.marginal import KaplanMeier
+
+        self.substitute_ = KaplanMeier().fit_prepared(data)
+
+    def _thin_knots(self, y: Outcome) -> None:
+        """For a family whose curves are smooth, so that fewer knots give their area."""
+        self.knots_ = np.unique([*self.knots_[::4], *np.linspace(y.origin, y.follow_up, 17)])
 
     def _checked_times(self, values: ArrayLike, name: str) -> Floats:
         times = as_times(values, name)

@@ -8,14 +8,17 @@ import numpy as np
 from pydantic import Field, PositiveInt
 
 from survtrack.core.arrays import Floats
+from survtrack.core.stored import Stored
+from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.adapter import CurveAdapter
 from survtrack.models.base import SurvivalModel
 from survtrack.models.inner_folds import inner_folds
-from survtrack.models.step import Records
 
 # After each stage of growth: the held-out rows' loss, and for a scorer a function that gives their risks.
 Stages = Iterator[tuple[float, Any]]
+
+EARLY_STOPPING = TableSpec("early_stopping", ["stage", "loss"], per_subject=False)
 
 
 def grow_in_step(runs: Sequence[Stages], patience: int | None) -> tuple[int, Floats, list[Any]]:
@@ -29,7 +32,8 @@ def grow_in_step(runs: Sequence[Stages], patience: int | None) -> tuple[int, Flo
     for stage in zip(*runs, strict=False):
         losses.append(sum(loss for loss, _ in stage) / len(stage))
         if not kept or patience is None or losses[-1] < losses[best - 1]:
-            best, kept = len(losses), [predicted for _, predicted in stage]
+            best = len(losses)
+            kept = [predicted for _, predicted in stage]
         elif len(losses) >= best + patience:
             break
     return best, np.array(losses), kept
@@ -46,6 +50,8 @@ class StagedScorer(SurvivalModel):
     patience: PositiveInt = 4
     stages: PositiveInt | None = None
 
+    stored = Stored("stages_", "losses_", "adapter_")
+
     def _stages(self, training: TrainingSet, held_out: TrainingSet) -> Stages:
         raise NotImplementedError
 
@@ -56,7 +62,7 @@ class StagedScorer(SurvivalModel):
         return {"stages": self.stages_}
 
     def records(self) -> Records:
-        return {"early_stopping": {"stage": np.arange(1, len(self.losses_) + 1), "loss": self.losses_}}
+        return EARLY_STOPPING.record(stage=np.arange(1, len(self.losses_) + 1), loss=self.losses_)
 
     def _fit(self, data: TrainingSet) -> None:
         folds = [

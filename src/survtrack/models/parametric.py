@@ -1,20 +1,23 @@
 """Parametric models: covariates stretch or shrink time."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from pydantic import NonNegativeFloat
 
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Array, Flags, Floats
 from survtrack.core.space import Dimension
+from survtrack.core.stored import Stored
+from survtrack.core.tables import Records, TableSpec
 from survtrack.core.times.classes import TimeClasses, class_probabilities
 from survtrack.core.times.units import Duration
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
-from survtrack.models.step import Records
 from survtrack.stats.parametric.distribution import Distribution
 from survtrack.stats.parametric.fitting import Location, fit_family
+
+ESTIMATES = TableSpec("parametric_estimates", ["parameter", "estimate", "low", "high"], per_subject=False)
 
 
 class ParametricModel(SurvivalModel):
@@ -24,19 +27,14 @@ class ParametricModel(SurvivalModel):
     """
 
     family: ClassVar[str]
+    needs_columns: ClassVar[bool] = False
     search_space: ClassVar[Mapping[str, Dimension]] = {"alpha": [0.0, 1.0, 10.0, 100.0, 1000.0]}
 
     covariates: bool = True
     alpha: NonNegativeFloat = 0.0
     cuts: tuple[Duration, ...] = ()
 
-    def fit_prepared(self, data: TrainingSet) -> Self:
-        """With no usable column the family is fitted all the same, in place of the marginal curve."""
-        super().fit_prepared(data)
-        if self.marginal_ is not None:
-            self.marginal_ = None
-            self._fit(data)
-        return self
+    stored = Stored("classes_", "names_", "fit_", "stabilised_")
 
     def _fit(self, data: TrainingSet) -> None:
         self.classes_ = TimeClasses.of(self.cuts, data.outcome.unit)
@@ -52,10 +50,13 @@ class ParametricModel(SurvivalModel):
     def holds_training_rows(self) -> bool:
         return False
 
+    def used_columns(self, names: Array) -> Flags:
+        return np.full(len(names), self.covariates)
+
     def records(self) -> Records:
         estimates = self.fit_.estimates(self.names_)
         columns = {name: estimates[name].to_numpy(str if name == "parameter" else float) for name in estimates}
-        return {"parametric_estimates": columns}
+        return ESTIMATES.record(**columns)
 
     def extra_predictions(self, features: Features) -> dict[str, Floats]:
         if not self.cuts:

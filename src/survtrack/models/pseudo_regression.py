@@ -8,6 +8,7 @@ from sklearn.linear_model import RidgeCV
 
 from survtrack.core.arrays import Floats, row_dots
 from survtrack.core.splits import holdout
+from survtrack.core.stored import Stored
 from survtrack.core.times.horizons import default_taus
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.adapter import AdaptedModel
@@ -21,12 +22,15 @@ class FastPseudoRidge(AdaptedModel):
 
     taus: tuple[PositiveFloat, ...] | None = None
 
+    stored = Stored(coef="scaled_coef_")
+
     def holds_training_rows(self) -> bool:
         return False
 
     def _fit_scorer(self, data: TrainingSet) -> None:
         # Ridge is linear in its targets, so the mean of the K fits is the fit of their mean.
-        y, x = data.outcome, data.features.bounded()
+        y = data.outcome
+        x = data.features.bounded()
         targets = fast_pseudo_rmst(y, default_taus(y) if self.taus is None else np.array(self.taus)).mean(axis=1)
         penalties = x.shape[1] * np.logspace(-2, 4, 13)
         if data.groups is None:
@@ -35,7 +39,7 @@ class FastPseudoRidge(AdaptedModel):
             # Leaving one row out would leave its group's others in.
             splits = [holdout(y, data.groups, 0.5, self.random_state or 0, repeat) for repeat in range(2)]
             ridge = RidgeCV(penalties, cv=[(s.train, s.test) for s in splits], scoring="neg_mean_squared_error")
-        self.coef_ = ridge.fit(x, targets, data.weights / data.weights.mean()).coef_
+        self.scaled_coef_ = ridge.fit(x, targets, data.weights / data.weights.mean()).coef_
 
     def _risk(self, features: Features) -> Floats:
-        return -row_dots(features.bounded(), self.coef_)
+        return -row_dots(features.bounded(), self.scaled_coef_)

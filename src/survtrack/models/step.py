@@ -4,13 +4,10 @@ from typing import ClassVar
 
 from pydantic import NonNegativeInt
 
-from survtrack.core.arrays import Array
 from survtrack.core.errors import InputError
 from survtrack.core.estimator import Estimator
 from survtrack.core.outcome import Outcome
-
-# Small tables by name, each as columns by name.
-Records = dict[str, dict[str, Array]]
+from survtrack.core.tables import Records
 
 
 class OutcomeEstimator(Estimator):
@@ -22,6 +19,11 @@ class OutcomeEstimator(Estimator):
     is_slow: ClassVar[bool] = False
 
     random_state: NonNegativeInt | None = None
+
+    @classmethod
+    def summary_line(cls) -> str:
+        """What the step is, for the list of models and the methods paragraph: the first line of its docstring."""
+        return (cls.__doc__ or cls.__name__).splitlines()[0].rstrip(".")
 
     def refusal(self, y: Outcome) -> str | None:
         """What it is about `y` that this step cannot take, if anything."""

@@ -9,7 +9,7 @@ import pandas as pd
 from survtrack.core.arrays import Flags, Floats, Integers
 from survtrack.core.errors import InputError
 from survtrack.core.privacy import FEWEST_SUBJECTS, RARE, count_subjects
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable
 from survtrack.prepare.columns import UNSEEN, labels, level_codes, pooled_labels
 
 MOST_LEVELS = 200

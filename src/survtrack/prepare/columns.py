@@ -1,34 +1,45 @@
 """A user's table as numbers and labels."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
+from sklearn.utils import check_array
 
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.errors import InputError, listed
 from survtrack.core.privacy import FEWEST_SUBJECTS, RARE, count_subjects
 
-MISSING, UNSEEN = -1, -2
+MISSING = -1
+UNSEEN = -2
 _INFERRED_NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 
 
-def as_frame(X: Any, names: Sequence[str] | None = None) -> pd.DataFrame:
+def as_frame(X: Any, names: Sequence[str] | None = None, reader: str = "the model") -> pd.DataFrame:
     """A DataFrame with text column names. Only a table without names takes `names`, or else x0, x1, ..."""
     frame = _with_names(X)
     if frame is None:
-        values = X if isinstance(X, np.ndarray) else np.array(X, dtype=object)
-        if values.ndim != 2:
-            raise InputError(f"X must have rows and columns, but has shape {values.shape}.")
-        if names is not None and len(names) != values.shape[1]:
-            raise InputError(f"X has {values.shape[1]} columns, but the model was fitted on {len(names)}.")
-        return pd.DataFrame(values, columns=names or [f"x{j}" for j in range(values.shape[1])], copy=False)
+        return _unnamed(X, names, reader)
     if frame.columns.inferred_type != "string":
         frame = frame.rename(columns=str)
     if frame.columns.has_duplicates:
         raise InputError(f"X repeats column {listed(frame.columns[frame.columns.duplicated()])}. Rename it.")
     return frame
+
+
+def _unnamed(X: Any, names: Sequence[str] | None, reader: str) -> pd.DataFrame:
+    try:
+        # A list may mix numbers with text, which NumPy would all turn into text.
+        values = check_array(np.array(X, object) if isinstance(X, list) else X, dtype=None, ensure_all_finite=False)
+    except (TypeError, ValueError) as error:
+        # Its message goes on to print the whole array.
+        raise InputError(re.sub(r"\s*array=.*\]\.?", "", str(error), flags=re.DOTALL)) from None
+    if names is not None and len(names) != values.shape[1]:
+        raise InputError(f"X has {values.shape[1]} features, but {reader} is expecting {len(names)} features as input.")
+    return pd.DataFrame(values, columns=names or [f"x{j}" for j in range(values.shape[1])], copy=False)
 
 
 def _with_names(X: Any) -> pd.DataFrame | None:
@@ -37,6 +48,8 @@ def _with_names(X: Any) -> pd.DataFrame | None:
         return X
     if isinstance(X, np.ndarray):
         return pd.DataFrame(X) if X.dtype.names else None
+    if sparse.issparse(X):
+        return None
     if isinstance(X, Mapping) or (isinstance(X, list) and X and isinstance(X[0], Mapping)):
         return pd.DataFrame(X)
     import narwhals
@@ -82,7 +95,8 @@ def level_codes(column: pd.Series, levels: list[str]) -> Integers:
     """Each value's place among `levels`, where letter case and outer spaces need not match; else MISSING or UNSEEN."""
     codes, texts = _coded(column)
     places = list(enumerate(levels))[::-1]
-    exact, loose = {"": MISSING} | {level: k for k, level in places}, {_loose(level): k for k, level in places}
+    exact = {"": MISSING} | {level: k for k, level in places}
+    loose = {_loose(level): k for k, level in places}
     return np.array([exact[text] if text in exact else loose.get(_loose(text), UNSEEN) for text in texts])[codes]
 
 

@@ -5,14 +5,15 @@ import numpy as np
 from survtrack.core.arrays import Flags, Floats
 from survtrack.core.cache import cached, fingerprint
 from survtrack.core.errors import InputError
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable, Stored
 from survtrack.prepare.scaling import robust_centre_and_scale
 
 # Logs, z-scores, methylation shares and genotypes all stay below this.
 LARGEST_LOG = 50.0
 # With fewer genes, their total says little about sequencing depth.
 FEWEST_FOR_DEPTH = 50
-_LOG_RATIO_TRIM, _ABUNDANCE_TRIM = 0.3, 0.05
+_LOG_RATIO_TRIM = 0.3
+_ABUNDANCE_TRIM = 0.05
 
 
 def is_unlogged(values: Floats) -> bool:
@@ -32,10 +33,13 @@ class LogCounts(Storable):
     A small panel has no reference, and takes log2(value + 0.5). Missing values stay missing.
     """
 
+    stored = Stored("kept", "reference", "mean_factor")
+
     def __init__(self, values: Floats, min_count: float, min_share: float) -> None:
         counts = np.fmax(values, 0, order="C")
         self.kept = np.ones(counts.shape[1], bool)
         self.reference: Floats | None = None
+        self.mean_factor = 1.0
         if counts.shape[1] < FEWEST_FOR_DEPTH:
             return
         depth = _library_sizes(counts)
@@ -76,8 +80,10 @@ def learn_log_counts(
     values: Floats, counted: Flags, min_count: float, min_share: float
 ) -> tuple[LogCounts, Floats, Floats]:
     """Also gives each column's centre and scale, once the `counted` are transformed; a filtered gene's are 0."""
-    log_counts, genes = LogCounts(values[:, counted], min_count, min_share), np.flatnonzero(counted)
-    kept, values = genes[log_counts.kept], values.copy("K")
+    log_counts = LogCounts(values[:, counted], min_count, min_share)
+    genes = np.flatnonzero(counted)
+    kept = genes[log_counts.kept]
+    values = values.copy("K")
     # A gene that is never seen would still vary, with the depth.
     unseen = kept[np.count_nonzero(values[:, kept] > 0, axis=0) == 0]
     values[:, kept] = log_counts(values[:, kept])
@@ -91,10 +97,13 @@ def tmm_factors(counts: Floats, reference: Floats) -> Floats:
 
 
 def _tmm_factors(counts: Floats, reference: Floats) -> Floats:
-    factors, reference_size = np.ones(len(counts)), reference.sum()
+    factors = np.ones(len(counts))
+    reference_size = reference.sum()
     for i, sample in enumerate(counts):
         both = np.flatnonzero((sample > 0) & (reference > 0))
-        size, own, other = sample.sum(), sample[both], reference[both]
+        size = sample.sum()
+        own = sample[both]
+        other = reference[both]
         log_ratio = np.log2((own / size) / (other / reference_size))
         if len(both) and np.abs(log_ratio).max() >= 1e-6:
             abundance = (np.log2(own / size) + np.log2(other / reference_size)) / 2
@@ -107,7 +116,8 @@ def _tmm_factors(counts: Floats, reference: Floats) -> Floats:
 
 def _central(values: Floats, trim: float) -> Flags:
     """All but the share `trim` at each end. Tied values go together, by their mean rank."""
-    ordered, cut = np.sort(values), int(len(values) * trim)
+    ordered = np.sort(values)
+    cut = int(len(values) * trim)
     ends = ordered[[cut, -cut - 1]]
     low_rank, high_rank = (np.searchsorted(ordered, ends) + np.searchsorted(ordered, ends, side="right") - 1) / 2
     above = values >= ends[0] if low_rank >= cut else values > ends[0]

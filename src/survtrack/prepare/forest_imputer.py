@@ -6,11 +6,14 @@ from typing import Self
 import numpy as np
 
 from survtrack.core.arrays import Array, Flags, Floats, Integers
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable, Stored
 
-_TREES, _LEAF, _MOST_ROUNDS = 50, 3, 5
+_TREES = 50
+_LEAF = 3
+_MOST_ROUNDS = 5
 # These bound the stored size, and the memory of a prediction.
-_ROWS_A_TREE, _ROWS_AT_ONCE = 4000, 2000
+_ROWS_A_TREE = 4000
+_ROWS_AT_ONCE = 2000
 _WORTHWHILE_GAIN = 0.9
 
 
@@ -73,19 +76,23 @@ class ForestImputer(Storable):
     variable. New rows go through the last round's forests, as many times as training took.
     """
 
+    stored = Stored("variables", "is_category", "forests", "rounds")
+
     def __init__(self, values: Floats, sources: Array, is_level: Flags) -> None:
-        missing, filled = np.isnan(values), np.nan_to_num(values)
+        missing = np.isnan(values)
+        filled = np.nan_to_num(values)
         variables = [sources == name for name in dict.fromkeys(sources[np.argsort(missing.sum(axis=0), kind="stable")])]
         self.variables = [own for own in variables if missing[:, own].any() and not own.all()]
         self.is_category = [bool(is_level[own].any()) for own in self.variables]
         self.forests: dict[int, StoredForest] = {}
-        self.rounds, change = 0, np.inf
+        self.rounds = 0
+        change = np.inf
         while self.variables and self.rounds < _MOST_ROUNDS:
             before = filled.copy()
             for number, own in enumerate(self.variables):
                 known = filled[~missing[:, own.argmax()]]
                 # Regression on a category's indicators splits as a classifier's Gini index does.
-                commonest = [1 - known[:, own].sum(axis=1)] * self.is_category[number]
+                commonest = [1 - known[:, own].sum(axis=1)] if self.is_category[number] else []
                 self.forests[number] = StoredForest.fit(known[:, ~own], np.column_stack((*commonest, known[:, own])))
                 self._fill(filled, missing, number)
             self.rounds += 1
@@ -94,7 +101,8 @@ class ForestImputer(Storable):
                 break
 
     def __call__(self, values: Floats) -> Floats:
-        missing, filled = np.isnan(values), np.nan_to_num(values)
+        missing = np.isnan(values)
+        filled = np.nan_to_num(values)
         for _ in range(self.rounds):
             for number in self.forests:
                 self._fill(filled, missing, number)

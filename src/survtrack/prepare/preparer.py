@@ -14,6 +14,7 @@ from survtrack.core.cache import fingerprint, memoised
 from survtrack.core.errors import InputError, listed
 from survtrack.core.estimator import Estimator
 from survtrack.core.privacy import subject_codes
+from survtrack.core.stored import Stored
 from survtrack.core.training import OUTLIER_BOUND, Features
 from survtrack.prepare.categories import Category
 from survtrack.prepare.columns import as_frame, holds_numbers, numbers
@@ -45,11 +46,28 @@ class Preparer(Estimator):
     min_count: NonNegativeFloat = 10.0
     min_share: Annotated[float, Field(ge=0, le=1)] = 0.2
 
+    stored = Stored(
+        "columns_",
+        "log_counts_",
+        "counted_",
+        "numeric_",
+        "centre_",
+        "scale_",
+        "categories_",
+        "imputed_categories_",
+        "names_",
+        "sources_",
+        "is_omics_",
+        "needed_",
+        "imputer_",
+    )
+
     def fit(self, X: Any, y: object = None, groups: Array | None = None) -> Self:
         self.check_params()
         frame = as_frame(X)
         self.columns_: list[str] = frame.columns.tolist()
-        names, omics = self.columns_, set(self.omics)
+        names = self.columns_
+        omics = set(self.omics)
         if self.columns != "all":
             names = [name for name in names if (name in omics) == (self.columns == "omics")]
             frame = frame[names]
@@ -64,7 +82,8 @@ class Preparer(Estimator):
         self.needed_: list[str] = [*self.numeric_, *self.categories_]
         self.imputer_: ForestImputer | None = None
         if self.imputer == "forest":
-            clinical, is_level = ~self.is_omics_, np.arange(len(self.names_)) >= len(self.numeric_)
+            clinical = ~self.is_omics_
+            is_level = np.arange(len(self.names_)) >= len(self.numeric_)
             known = self._encoded(frame)[:, clinical], self.sources_[clinical], is_level[clinical]
             # Every model of a study imputes from the same rows.
             self.imputer_ = memoised(fingerprint("imputer", *known), partial(ForestImputer, *known))
@@ -144,7 +163,8 @@ class Preparer(Estimator):
             centre, scale = robust_centre_and_scale(values)
         varies = scale > 0
         self.numeric_: list[str] = list(compress(names, varies.tolist()))
-        self.centre_, self.scale_ = centre[varies], scale[varies]
+        self.centre_ = centre[varies]
+        self.scale_ = scale[varies]
 
     def _fit_categories(self, frame: pd.DataFrame, subjects: Integers) -> None:
         learned = {name: Category.learn(frame[name], subjects, self.imputer == "median") for name in frame}
@@ -167,7 +187,8 @@ class Preparer(Estimator):
 
     def _encoded(self, frame: pd.DataFrame) -> Floats:
         """Scaled numbers, then indicators. What is still to be imputed is NaN."""
-        values, at = np.empty((len(frame), len(self.names_))), len(self.numeric_)
+        values = np.empty((len(frame), len(self.names_)))
+        at = len(self.numeric_)
         scaled = np.subtract(self.unscaled(frame), self.centre_, out=values[:, :at])
         scaled /= self.scale_
         if self.omics:

@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 
 from survtrack.core.arrays import Flags, Floats
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable
 from survtrack.prepare.columns import labels
 from survtrack.prepare.preparer import Preparer
 
 # What all but this share of the training rows do is ordinary.
 _UNUSUAL_SHARE = 0.005
 # Without the training rows, a skewed column's range can only be guessed: so many robust deviations.
-_GUESSED_REACH, _GUESSED_GENE_DISTANCE = 30.0, 3.0
+_GUESSED_REACH = 30.0
+_GUESSED_GENE_DISTANCE = 3.0
 _LEAST_GENE_DISTANCE = 2.0
 # Fewer values show little of a column's tails, so its limits are wider.
 _FEWEST_FOR_RANGE = 30
@@ -79,7 +80,8 @@ class Profile(Storable):
         reach = np.full(len(preparer.numeric_), np.inf)
         bounded = _bounded_columns(preparer, inputs)
         reach[bounded] = _GUESSED_REACH * preparer.scale_[bounded]
-        low, high = preparer.centre_ - reach, preparer.centre_ + reach
+        low = preparer.centre_ - reach
+        high = preparer.centre_ + reach
         return cls(inputs, np.zeros(len(inputs)), low, high, 0.5, _GUESSED_GENE_DISTANCE)
 
 

@@ -5,7 +5,8 @@ import numpy as np
 from survtrack.core.arrays import Floats
 
 # The widths of a standard normal's central 50% and 90%.
-_NORMAL_IQR, _NORMAL_90 = 1.349, 3.290
+_NORMAL_IQR = 1.349
+_NORMAL_90 = 3.290
 
 
 def robust_centre_and_scale(values: Floats) -> tuple[Floats, Floats]:
@@ -14,7 +15,8 @@ def robust_centre_and_scale(values: Floats) -> tuple[Floats, Floats]:
     A column with two values, or nearly one, is scaled by its range. Constant and empty columns get scale 0.
     """
     ordered = np.sort(np.ascontiguousarray(values.T), axis=1)
-    columns, last = np.arange(len(ordered)), np.full(len(ordered), len(values) - 1)
+    columns = np.arange(len(ordered))
+    last = np.full(len(ordered), len(values) - 1)
     has_gaps = np.isnan(ordered[:, -1])
     last[has_gaps] = np.maximum((~np.isnan(ordered[has_gaps])).sum(axis=1) - 1, 0)
 

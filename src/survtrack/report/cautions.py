@@ -14,8 +14,11 @@ _MATERIAL = 0.15
 
 
 def cautions(result: StudyResult) -> list[str]:
-    cohort, means = result.manifest["cohort"], result.means
-    events, features, censored = cohort["events"], cohort["features"], 1 - cohort["events"] / cohort["subjects"]
+    cohort = result.manifest.cohort
+    means = result.means
+    events = cohort.events
+    features = cohort.features
+    censored = 1 - cohort.events / cohort.subjects
     found = [f"{name} failed in {message}." for name, message in result.failures.items()]
     if "c_index" in means and means["c_index"].max() > _SUSPICIOUS_C:
         found.append(
@@ -31,7 +34,7 @@ def cautions(result: StudyResult) -> list[str]:
         )
     if censored > _HEAVY_CENSORING:
         found.append(f"{censored:.0%} of subjects are censored, so results lean on censoring being unrelated to risk.")
-    if result.manifest["splits"] == 1:
+    if result.manifest.splits == 1:
         found.append("There is one split, and another could order the models differently.")
     if len(means) >= _MANY_MODELS:
         found.append(f"The best of {len(means)} models was picked on these scores, so its own are a little optimistic.")

@@ -10,15 +10,18 @@ _FOLDER = "paper/"
 
 
 def export(sections: list[Section], methods: str, folder: OwnedFolder) -> None:
-    files, captions = {}, []
+    files = {}
+    captions = []
     for section in sections:
         stem = re.sub(r"[^a-z0-9]+", "-", section.title.lower()).strip("-")
         exported = [block for block in section.blocks if isinstance(block, Table | Picture)]
         for number, block in enumerate(exported, start=1):
             if isinstance(block, Picture):
-                name, content = f"{stem}-{number}.svg", block.svg
+                name = f"{stem}-{number}.svg"
+                content = block.svg
             else:
-                name, content = f"{stem}-{number}.csv", csv_text(block.frame.map(_on_one_line))
+                name = f"{stem}-{number}.csv"
+                content = csv_text(block.frame.map(_on_one_line))
             files[_FOLDER + name] = content
             captions.append(f"{name}: {block.caption}\n")
     files[f"{_FOLDER}captions.txt"] = "\n".join(captions)

@@ -8,7 +8,7 @@ from survtrack.report.blocks import Block, Bullets, Picture, Section, Table
 from survtrack.report.export import export
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture, styled
 from survtrack.report.page import page_html
-from survtrack.report.wording import p_value
+from survtrack.report.wording import counted, p_value
 from survtrack.study.grid.replications import CELL, replication_means
 from survtrack.study.grid.results import GridResult
 from survtrack.study.results.reading import REPORT
@@ -21,15 +21,16 @@ def write_grid_report(result: GridResult, folder: OwnedFolder) -> None:
     failures = [f"{model} failed ({message}), and is scored on the rest." for model, message in result.failures.items()]
     with styled():
         sections = [_section(result, experiment) for experiment in result.summary["experiment"].unique()]
-    sections = [Section("Failures", [Bullets(failures)])] * bool(failures) + sections
+    sections = ([Section("Failures", [Bullets(failures)])] if failures else []) + sections
     folder.write(REPORT, page_html(result.name, grid_sentence(result), sections), Sharing.ANYWHERE)
     export(sections, grid_sentence(result), folder)
 
 
 def grid_sentence(result: GridResult) -> str:
-    cells, count = len(result.scores[CELL].drop_duplicates()), result.scores["replication"].nunique()
+    cells = len(result.scores[CELL].drop_duplicates())
+    count = result.scores["replication"].nunique()
     return (
-        f"{cells} setting{'s' * (cells > 1)}, {count} replication{'s' * (count > 1)} of each. Errors are of held-out "
+        f"{counted(cells, 'setting')}, {counted(count, 'replication')} of each. Errors are of held-out "
         "subjects against their true RMST, averaged over the K times."
     )
 
@@ -63,7 +64,7 @@ def _tests(result: GridResult, experiment: str) -> list[Table]:
     pairs = result.comparisons.query("experiment == @experiment and metric == 'mse'")
     if pairs.empty:
         return []
-    listed = [model for model in result.manifest["config"]["models"] if model != "km"]
+    listed = [model for model in result.manifest.config.models if model != "km"]
     first = next(model for model in [*listed, *pairs["model"]] if model in set(pairs["model"]))
     turned = pairs.assign(model=pairs["other"], other=pairs["model"], difference=-pairs["difference"])
     rows = pd.concat([turned, pairs]).sort_index().query("other == @first")
@@ -78,7 +79,8 @@ def _tests(result: GridResult, experiment: str) -> list[Table]:
 
 
 def _boxes(rows: pd.DataFrame, n_taus: int, subjects: int) -> Picture:
-    models, widths = rows["model"].unique(), rows["features"].unique()
+    models = rows["model"].unique()
+    widths = rows["features"].unique()
     figure = new_figure(1.4 + 0.5 * len(models), min(9.0, 3 + 3 * len(widths)))
     panels = figure.subplots(2, len(widths), sharey=True, sharex="row", squeeze=False)
     for metric, row in zip(_ERRORS, panels, strict=True):

@@ -9,7 +9,8 @@ from matplotlib.figure import FigureBase
 from survtrack.report.figures import COLOURS, time_label
 from survtrack.report.wording import p_value
 
-_CURVES_HEIGHT, _ROW_HEIGHT = 3.0, 0.19
+_CURVES_HEIGHT = 3.0
+_ROW_HEIGHT = 0.19
 
 
 def log_rank_label(p: float) -> str:
@@ -39,7 +40,8 @@ def draw_group_curves(panel: FigureBase, curves: pd.DataFrame, unit: str | None)
             counts.text(
                 tick.time, row, f"{tick.at_risk:,}", ha="center", va="center_baseline", color=colour, fontsize=8.5
             )
-    start, end = curves["time"].min(), curves["time"].max()
+    start = curves["time"].min()
+    end = curves["time"].max()
     limits = (start - 0.05 * (end - start), end + 0.04 * (end - start))
     axes.set(xlabel=time_label(unit), ylabel="Event-free", ylim=(0, 1.02), xlim=limits)
     axes.set_xticks(curves.loc[curves["is_tick"], "time"].unique())

@@ -1,10 +1,9 @@
 """A study's methods in sentences, written from its record."""
 
-from typing import Any
-
 from survtrack.core.privacy import FEWEST_SUBJECTS
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.wording import time_text
+from survtrack.study.results.manifest import ModelFacts
 from survtrack.study.results.reading import StudyResult
 
 _TESTS = {
@@ -14,56 +13,58 @@ _TESTS = {
 
 
 def cohort_method(result: StudyResult) -> str:
-    cohort = result.manifest["cohort"]
-    kinds = ", ".join(f"{count:,} {kind}" for kind, count in cohort["censoring"].items() if count)
-    omics = f", {cohort['omics_features']:,} of them omics" if cohort["omics_features"] else ""
+    cohort = result.manifest.cohort
+    kinds = ", ".join(f"{count:,} {kind}" for kind, count in cohort.censoring.items() if count)
+    omics = f", {cohort.omics_features:,} of them omics" if cohort.omics_features else ""
+    entry = ", with delayed entry" if cohort.delayed_entry else ""
     return (
-        f"We analysed {cohort['subjects']:,} subjects ({kinds}) with {cohort['events']:,} events and "
-        f"{cohort['features']:,} candidate predictors{omics}, followed up to "
-        f"{time_text(cohort['follow_up'], result.time_unit)}{', with delayed entry' * cohort['delayed_entry']}."
+        f"We analysed {cohort.subjects:,} subjects ({kinds}) with {cohort.events:,} events and "
+        f"{cohort.features:,} candidate predictors{omics}, followed up to "
+        f"{time_text(cohort.follow_up, result.time_unit)}{entry}."
     )
 
 
 def split_method(result: StudyResult) -> str:
-    config = result.manifest["config"]
-    if config["fold_file"]:
-        design = f"{result.manifest['splits']} predefined train/test splits"
+    config = result.manifest.config
+    if config.fold_file:
+        design = f"{result.manifest.splits} predefined train/test splits"
     else:
-        kind = f"a {config['holdout']:.0%} holdout" if config["holdout"] else f"{config['folds']}-fold cross-validation"
-        repeated = f", repeated {config['repeats']} times" * (config["repeats"] > 1)
+        kind = f"a {config.holdout:.0%} holdout" if config.holdout else f"{config.folds}-fold cross-validation"
+        repeated = f", repeated {config.repeats} times" if config.repeats > 1 else ""
         design = f"{kind}, stratified by event{repeated}"
-    grouped = f" Rows with the same {config['data']['group']} stayed together." if config["data"]["group"] else ""
-    share = config.get("hide_outcomes")
+    grouped = f" Rows with the same {config.data.group} stayed together." if config.data.group else ""
+    share = config.hide_outcomes
     hidden = f" In each, the same {100 * share:.3g}% of training outcomes were hidden from all." if share else ""
     return f"All models were assessed on the same splits: {design}.{grouped}{hidden}"
 
 
 def missing_method(result: StudyResult) -> str:
-    if not result.manifest["cohort"]["missing_cells"]:
+    if not result.manifest.cohort.missing_cells:
         return "No predictor value was missing."
-    by_forest = [label for label, model in _models(result).items() if model["imputer"] == "forest"]
+    by_forest = [label for label, model in _models(result).items() if model.imputer == "forest"]
     usual = "Missing numbers took the training median, and a missing category was a level of its own."
     forest = (
         f"For {', '.join(by_forest)}, missing values were imputed by forests fitted to training rows, blind to outcome."
     )
-    return " ".join([usual] * (len(by_forest) < len(_models(result))) + [forest] * bool(by_forest))
+    return " ".join(([usual] if len(by_forest) < len(_models(result)) else []) + ([forest] if by_forest else []))
 
 
 def preparation_method(result: StudyResult) -> str:
-    counts = " Counts became log counts per million." * result.manifest["normalised_counts"]
-    pooling = f" Labels of fewer than {FEWEST_SUBJECTS} subjects were pooled." if result.manifest["format"] > 1 else ""
+    counts = " Counts became log counts per million." if result.manifest.normalised_counts else ""
+    pooling = f" Labels of fewer than {FEWEST_SUBJECTS} subjects were pooled." if result.manifest.format > 1 else ""
     scaling = "Numbers were robustly scaled and categories one-hot encoded, from each split's training rows alone."
     return scaling + pooling + counts
 
 
 def model_method(result: StudyResult) -> str:
-    models, config = _models(result), result.manifest["config"]
+    models = _models(result)
+    config = result.manifest.config
     names = [_with_settings(label, model) for label, model in models.items()]
-    steps = {name: line for model in models.values() for name, line in model["steps"].items()}
+    steps = {name: line for model in models.values() for name, line in model.steps.items()}
     text = f"We compared {', '.join(names)}. " + " ".join(f"{name}: {line}." for name, line in steps.items())
-    if trials := max(model["trials"] for model in models.values()):
-        share = config["inner_holdout"]
-        inner = f"on {share:.0%} of them held out" if share else f"over {config['inner_folds']} inner folds"
+    if trials := max(model.trials for model in models.values()):
+        share = config.inner_holdout
+        inner = f"on {share:.0%} of them held out" if share else f"over {config.inner_folds} inner folds"
         text += (
             f" Hyperparameters were chosen within each split's training rows by {METRICS[result.lead_metric].label}, "
             f"{inner}, in at most {trials} Optuna trials."
@@ -83,10 +84,11 @@ def score_method(result: StudyResult) -> str:
 
 
 def final_method(result: StudyResult) -> str:
-    hidden = ", with the same share of outcomes hidden" * bool(result.manifest["config"].get("hide_outcomes"))
-    which = "chosen" if result.manifest["config"].get("choose") else "best"
+    hidden = ", with the same share of outcomes hidden" if result.manifest.config.hide_outcomes else ""
+    which = "chosen" if result.manifest.config.choose else "best"
     refit = f"The {which} model, {result.chosen}, was then refitted on all subjects{hidden}. " if result.chosen else ""
-    version, seed = result.manifest["versions"]["survtrack"], result.manifest["config"]["seed"]
+    version = result.manifest.versions["survtrack"]
+    seed = result.manifest.config.seed
     return f"{refit}We used survtrack {version} with seed {seed}."
 
 
@@ -95,11 +97,11 @@ def methods_paragraph(result: StudyResult) -> str:
     return " ".join([*sentences, model_method(result), score_method(result), final_method(result)])
 
 
-def _with_settings(label: str, model: dict[str, Any]) -> str:
-    details = [model["name"]] * (label != model["name"]) + [f"{key} = {value}" for key, value in model["fixed"].items()]
+def _with_settings(label: str, model: ModelFacts) -> str:
+    details = ([model.name] if label != model.name else []) + [f"{key} = {value}" for key, value in model.fixed.items()]
     return f"{label} ({', '.join(details)})" if details else label
 
 
-def _models(result: StudyResult) -> dict[str, dict[str, Any]]:
+def _models(result: StudyResult) -> dict[str, ModelFacts]:
     """Those that finished."""
-    return {label: model for label, model in result.manifest["models"].items() if label in result.means.index}
+    return {label: model for label, model in result.manifest.models.items() if label in result.means.index}

@@ -1,12 +1,12 @@
 """A report as one HTML file that needs no network."""
 
 import base64
+import re
 import warnings
-from types import ModuleType
+from collections.abc import Callable, Sequence
 
 import jinja2
 
-from survtrack.core.discovery import modules_of
 from survtrack.core.errors import plain_interrupts
 from survtrack.core.output.ownership import OwnedFolder, Sharing
 from survtrack.report.blocks import Section
@@ -16,32 +16,35 @@ from survtrack.report.methods import methods_paragraph
 from survtrack.report.wording import cohort_sentence
 from survtrack.study.results.reading import REPORT, StudyResult
 
+# Draws one section from a results folder, or gives None where it does not apply.
+Draw = Callable[[StudyResult], Section | None]
 
-def write_report(result: StudyResult, folder: OwnedFolder) -> None:
+
+def write_report(result: StudyResult, contents: Sequence[Draw], folder: OwnedFolder) -> None:
     """The page, and its figures and tables as files."""
-    sections = _sections(result)
+    sections = _sections(result, contents)
     folder.write(REPORT, page_html(result.name, cohort_sentence(result), sections), Sharing.ANYWHERE)
     if not result.summary.empty:
         export(sections, methods_paragraph(result), folder)
 
 
-def report_html(result: StudyResult) -> str:
-    return page_html(result.name, cohort_sentence(result), _sections(result))
+def report_html(result: StudyResult, contents: Sequence[Draw]) -> str:
+    return page_html(result.name, cohort_sentence(result), _sections(result, contents))
 
 
-def _sections(result: StudyResult) -> list[Section]:
-    modules = sorted(modules_of("survtrack.report.sections"), key=lambda module: module.ORDER)
+def _sections(result: StudyResult, contents: Sequence[Draw]) -> list[Section]:
     with styled():
-        return [section for module in modules if (section := _section(module, result))]
+        return [section for draw in contents if (section := _section(draw, result))]
 
 
-def _section(module: ModuleType, result: StudyResult) -> Section | None:
+def _section(draw: Draw, result: StudyResult) -> Section | None:
     """A section that fails says so, and costs nothing else."""
     try:
         with plain_interrupts():
-            return module.section(result)
+            return draw(result)
     except Exception as error:
-        name, cause = module.__name__.rpartition(".")[2].replace("_", " "), f"{type(error).__name__}: {error}"
+        name = re.sub(r"[._]section$", "", draw.__qualname__).replace("_", " ")
+        cause = f"{type(error).__name__}: {error}"
         warnings.warn(f"The report's section on {name} could not be drawn. {cause}", stacklevel=2)
         return Section(name.capitalize(), [f"This section could not be drawn. {cause}"])
 

@@ -12,7 +12,8 @@ from survtrack.report.figures import COLOURS, GREY, time_label
 from survtrack.report.importances import MOST_SHOWN, label_rows, shortened
 from survtrack.report.wording import number
 
-LOWER, RAISE = COLOURS[0], COLOURS[2]
+LOWER = COLOURS[0]
+RAISE = COLOURS[2]
 _LOW_TO_HIGH = LinearSegmentedColormap.from_list("levels", [LOWER, "#c9b8d8", RAISE]).with_extremes(bad=GREY)
 _MOST_LINES = 6
 
@@ -37,9 +38,11 @@ def draw_beeswarm(axes: Axes, values: pd.DataFrame, order: list[str]) -> None:
 def draw_waterfall(axes: Axes, shares: pd.Series, base: float) -> None:
     """From the average risk at the foot to the subject's at the top. `shares` are labelled, and largest first."""
     ends = base + shares[::-1].cumsum()[::-1]
-    rows, size = np.arange(len(shares)), shares.abs().max()
+    rows = np.arange(len(shares))
+    size = shares.abs().max()
     bars = axes.barh(rows, shares, 0.65, ends - shares, color=np.where(shares > 0, RAISE, LOWER))
-    axes.bar_label(bars, [f"{'+' * (share > 0)}{number(share, size)}" for share in shares], padding=3, fontsize=8.5)
+    signed = [f"+{number(share, size)}" if share > 0 else number(share, size) for share in shares]
+    axes.bar_label(bars, signed, padding=3, fontsize=8.5)
     axes.vlines(ends.iloc[1:], rows[1:] - 1, rows[1:], color=GREY, linewidth=0.6)
     axes.axvline(base, color=GREY, linestyle=":", zorder=0, label=f"Average risk {number(base)}")
     axes.axvline(ends.iloc[0], color="black", linewidth=0.8, zorder=0, label=f"This subject {number(ends.iloc[0])}")
@@ -52,12 +55,14 @@ def draw_waterfall(axes: Axes, shares: pd.Series, base: float) -> None:
 
 def draw_force(axes: Axes, shares: pd.Series, base: float) -> None:
     """What raises the risk pushes from the left, what lowers it from the right, and they meet at the prediction."""
-    risk, span = base + shares.sum(), shares.abs().sum() or 1.0
+    risk = base + shares.sum()
+    span = shares.abs().sum() or 1.0
     tip = 0.008 * span
     for pushing, colour, way in ((shares[shares > 0], RAISE, 1), (shares[shares < 0], LOWER, -1)):
         front = risk
         for label, share in pushing.items():
-            back, lead = front - share, tip * way * (front != risk)
+            back = front - share
+            lead = tip * way * (front != risk)
             outline = [(back, 0), (front, 0), (front + lead, 0.5), (front, 1), (back, 1), (back + tip * way, 0.5)]
             axes.fill(*zip(*outline, strict=True), facecolor=colour, edgecolor="white", linewidth=1)
             if (room := int(125 * abs(share) / span)) >= 6:

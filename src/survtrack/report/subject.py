@@ -8,12 +8,11 @@ import pandas as pd
 from survtrack.core.arrays import Floats
 from survtrack.explain.subject import GRADES, SubjectExplanation
 from survtrack.report.blocks import Block, Headline, Section, Table
-from survtrack.report.explanations import CAUTION
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture, time_label
 from survtrack.report.held_out import HeldOut
 from survtrack.report.importances import height_for
 from survtrack.report.shap_figures import draw_force, draw_over_time, draw_waterfall
-from survtrack.report.wording import number, time_text
+from survtrack.report.wording import CAUTION, counted, number, time_text
 from survtrack.stats.npmle import marginal_curve
 
 _MOST_DRIVERS = 10
@@ -61,11 +60,14 @@ def _curve(found: SubjectExplanation, held_out: HeldOut, unit: str | None) -> Se
 
 
 def _drivers(found: SubjectExplanation, unit: str | None) -> Section:
-    shares, rest = found.shares.iloc[:_MOST_DRIVERS], found.shares.iloc[_MOST_DRIVERS:]
+    shares = found.shares.iloc[:_MOST_DRIVERS]
+    rest = found.shares.iloc[_MOST_DRIVERS:]
     shares = shares.rename(lambda name: f"{name} = {_value(found.values[name])}" if name in found.values else name)
     if len(rest):
-        shares[f"{len(rest):,} other column{'s' * (len(rest) > 1)}"] = rest.sum()
-    waterfall, force, over_time = new_figure(height_for(len(shares)) + 0.6), new_figure(1.8), new_figure(3.0)
+        shares[counted(len(rest), "other column")] = rest.sum()
+    waterfall = new_figure(height_for(len(shares)) + 0.6)
+    force = new_figure(1.8)
+    over_time = new_figure(3.0)
     draw_waterfall(waterfall.add_subplot(), shares, found.average_risk)
     draw_force(force.add_subplot(), shares, found.average_risk)
     draw_over_time(over_time.add_subplot(ylabel="Change in chance of being event-free"), found.over_time, unit)

@@ -40,7 +40,7 @@ def verdict(result: StudyResult) -> tuple[str, list[str]]:
 
 def clearly_better_by(result: StudyResult, model: str, other: str) -> str | None:
     """The lead score, or failing that C, if `model` beats `other` on it after Holm's adjustment."""
-    for metric in [result.lead_metric] + ["c_index"] * _has_sound_c(result):
+    for metric in [result.lead_metric] + (["c_index"] if _has_sound_c(result) else []):
         row = result.difference(model, other, metric)
         if row["holm_p"] < ALPHA and (row["difference"] > 0) == METRICS[metric].higher_is_better:
             return metric
@@ -48,7 +48,8 @@ def clearly_better_by(result: StudyResult, model: str, other: str) -> str | None
 
 
 def _margin(result: StudyResult, best: str, other: str) -> str:
-    metric, row = METRICS[result.lead_metric], result.difference(best, other, result.lead_metric)
+    metric = METRICS[result.lead_metric]
+    row = result.difference(best, other, result.lead_metric)
     low, high = (row["low"], row["high"]) if metric.higher_is_better else (-row["high"], -row["low"])
     text = f"Against {other}: {metric.label} is {'higher' if metric.higher_is_better else 'lower'} by "
     text += number(abs(row["difference"])) + _uncertainty(row, f"95% interval {interval(low, high)}")
@@ -56,7 +57,7 @@ def _margin(result: StudyResult, best: str, other: str) -> str:
         text += f", and C differs by {c['difference']:+z.3f}" + _uncertainty(
             c, f"{c['low']:+z.3f} to {c['high']:+z.3f}"
         )
-    return text + "." + " More --repeats would sharpen this test." * bool(row["p"] < ALPHA <= row["holm_p"])
+    return text + "." + (" More --repeats would sharpen this test." if row["p"] < ALPHA <= row["holm_p"] else "")
 
 
 def _uncertainty(row: pd.Series, bounds: str) -> str:

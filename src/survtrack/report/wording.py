@@ -7,6 +7,8 @@ import pandas as pd
 from survtrack.metrics.scorer import METRICS
 from survtrack.study.results.reading import StudyResult
 
+CAUTION = "These describe the model, not the disease: they show what it leans on, and not what causes the event."
+
 
 def number(value: float, like: float | None = None) -> str:
     """To three or four digits, or to as many decimals as a number the size of `like` would get."""
@@ -30,6 +32,10 @@ def share_with_interval(value: float, low: float, high: float) -> str:
     return share(value) + ("" if math.isnan(low) else f"\n{share(low)} to {share(high)}")
 
 
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
 def p_value(p: float) -> str:
     return "-" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
 
@@ -39,11 +45,12 @@ def time_text(time: float, unit: str | None) -> str:
 
 
 def cohort_sentence(result: StudyResult) -> str:
-    cohort, splits = result.manifest["cohort"], result.manifest["splits"]
+    cohort = result.manifest.cohort
+    splits = result.manifest.splits
     unit = f" {result.time_unit}" if result.time_unit else ""
     return (
-        f"{cohort['subjects']:,} subjects, {cohort['events']:,} events, {cohort['features']:,} features; "
-        f"{splits} train/test split{'s' * (splits > 1)}; horizon {result.timeline.horizon:g}{unit}."
+        f"{cohort.subjects:,} subjects, {cohort.events:,} events, {cohort.features:,} features; "
+        f"{counted(splits, 'train/test split')}; horizon {result.timeline.horizon:g}{unit}."
     )
 
 

@@ -5,12 +5,15 @@ from typing import Any, Self
 
 from survtrack.core.arrays import Array, Flags
 from survtrack.core.cache import cached, fingerprint
+from survtrack.core.stored import Stored
 from survtrack.core.training import TrainingSet
 from survtrack.models.step import OutcomeEstimator
 
 
 class Selector(OutcomeEstimator):
     """Chooses among the omics columns and passes clinical ones on; without omics, it chooses among all."""
+
+    stored = Stored("support_", "had_choice_")
 
     def _choose(self, data: TrainingSet, candidates: Flags) -> Flags:
         """For each column flagged in `candidates`, whether to keep it."""

@@ -9,12 +9,17 @@ from scipy.special import bdtr
 
 from survtrack.core.arrays import Flags, Integers
 from survtrack.core.space import Dimension
+from survtrack.core.stored import Stored
+from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import TrainingSet
-from survtrack.models.step import Records
 from survtrack.selection.forest_importance import ForestSelector
 
-REJECTED, TENTATIVE, CONFIRMED = -1, 0, 1
+REJECTED = -1
+TENTATIVE = 0
+CONFIRMED = 1
 _FEWEST_COPIES = 5
+
+BORUTA = TableSpec("boruta", ["feature", "decision"], per_subject=False)
 
 
 class Boruta(ForestSelector):
@@ -31,6 +36,8 @@ class Boruta(ForestSelector):
     max_rounds: PositiveInt = 99
     p_value: Annotated[float, Field(gt=0, lt=0.5)] = 0.01
 
+    stored = Stored(optional=["names_", "decisions_"])
+
     def _choose(self, data: TrainingSet, candidates: Flags) -> Flags:
         own = data.select(candidates)
         self.names_ = own.features.names
@@ -40,11 +47,13 @@ class Boruta(ForestSelector):
     def records(self) -> Records:
         left = self.decisions_ != REJECTED
         words = np.where(self.decisions_[left] == CONFIRMED, "confirmed", "tentative")
-        return {"boruta": {"feature": self.names_[left], "decision": words}}
+        return BORUTA.record(feature=self.names_[left], decision=words)
 
     def _decide(self, data: TrainingSet) -> Integers:
-        rng, p = np.random.default_rng(self.random_state), len(data.features.names)
-        decisions, hits = np.full(p, TENTATIVE), np.zeros(p, np.int64)
+        rng = np.random.default_rng(self.random_state)
+        p = len(data.features.names)
+        decisions = np.full(p, TENTATIVE)
+        hits = np.zeros(p, np.int64)
         for rounds in range(1, self.max_rounds + 1):
             alive = np.flatnonzero(decisions != REJECTED)
             hits[alive] += self._hits(data, alive, rng)

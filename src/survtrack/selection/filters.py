@@ -47,7 +47,8 @@ def class_shares(y: Outcome, weights: Floats) -> Floats:
     """(n, classes). A subject whose class censoring hides is shared among those possible, by the marginal curve."""
     curve = marginal_curve(y, weights)
     cuts = np.unique([np.median(y.midpoint[y.event]), default_horizon(y)])
-    start, end = curve.survival(y.open_left)[:, None], np.where(y.event, curve.survival(y.right), 0.0)[:, None]
+    start = curve.survival(y.open_left)[:, None]
+    end = np.where(y.event, curve.survival(y.right), 0.0)[:, None]
     passed = np.divide(
         start - curve.survival(cuts), start - end, out=1.0 * (y.right[:, None] <= cuts), where=start > end
     )
@@ -56,11 +57,13 @@ def class_shares(y: Outcome, weights: Floats) -> Floats:
 
 def information_gain(x: Floats, classes: Floats) -> Floats:
     """The mutual information, in nats, of each column's quartile and the class."""
-    total, cuts = classes.sum(axis=0), np.quantile(x, [0.25, 0.5, 0.75], axis=0, method="lower")
+    total = classes.sum(axis=0)
+    cuts = np.quantile(x, [0.25, 0.5, 0.75], axis=0, method="lower")
     # A column that is nearly always at its largest value would otherwise have a single bin.
     below = np.stack([((x <= cut) & (x < x.max(axis=0))).T @ classes for cut in cuts])
     joint = np.diff(below, axis=0, prepend=0.0, append=np.broadcast_to(total, below[:1].shape)).clip(0) / total.sum()
-    bins, prior = joint.sum(axis=2), total / total.sum()
+    bins = joint.sum(axis=2)
+    prior = total / total.sum()
     return xlogy(joint, joint).sum(axis=(0, 2)) - xlogy(bins, bins).sum(axis=0) - xlogy(prior, prior).sum()
 
 

@@ -7,11 +7,14 @@ from pydantic import NonNegativeFloat, PositiveInt
 
 from survtrack.core.arrays import Flags
 from survtrack.core.space import Dimension
+from survtrack.core.stored import Stored
+from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import TrainingSet
 from survtrack.models.forest.forests import RandomSurvivalForest
-from survtrack.models.forest.permutation import OutOfBagImportance
-from survtrack.models.step import Records
+from survtrack.models.forms import OutOfBagImportance
 from survtrack.selection.base import Selector
+
+VIMP = TableSpec("vimp", ["feature", "importance"], per_subject=False)
 
 
 class ForestSelector(Selector):
@@ -35,6 +38,8 @@ class ForestImportance(ForestSelector):
 
     threshold: NonNegativeFloat = 0.0003
 
+    stored = Stored(optional=["names_", "importance_"])
+
     def _choose(self, data: TrainingSet, candidates: Flags) -> Flags:
         own = data.select(candidates)
         self.names_ = own.features.names
@@ -42,4 +47,4 @@ class ForestImportance(ForestSelector):
         return self.importance_ > self.threshold
 
     def records(self) -> Records:
-        return {"vimp": {"feature": self.names_, "importance": self.importance_}}
+        return VIMP.record(feature=self.names_, importance=self.importance_)

@@ -8,15 +8,19 @@ from pydantic import Field, PositiveInt
 
 from survtrack.core.arrays import Flags, Floats
 from survtrack.core.splits import holdout
+from survtrack.core.stored import Stored
+from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import TrainingSet
 from survtrack.models.cox.path import Design, penalty_grid
 from survtrack.models.cox.penalised import start_path
-from survtrack.models.step import Records
 from survtrack.selection.base import Selector
 
-_PENALTIES, _SMALLEST_SHARE = 100, 0.01
+_PENALTIES = 100
+_SMALLEST_SHARE = 0.01
 # Only the order of entry is used, which a rough solution gets right.
 _TOLERANCE = 1e-3
+
+STABILITY = TableSpec("stability", ["feature", "score", "expected_false"], per_subject=False)
 
 
 class StabilitySelection(Selector):
@@ -33,10 +37,14 @@ class StabilitySelection(Selector):
     n_subsamples: PositiveInt = 100
     top: PositiveInt | None = None
 
+    stored = Stored(optional=["names_", "expected_false_", "scores_"])
+
     def _choose(self, data: TrainingSet, candidates: Flags) -> Flags:
-        p, margin = int(candidates.sum()), 2 * self.threshold - 1
+        p = int(candidates.sum())
+        margin = 2 * self.threshold - 1
         q = min(self.q or max(round(math.sqrt(margin * p)), 2), p)
-        self.names_, self.expected_false_ = data.features.names[candidates], q**2 / (margin * p)
+        self.names_ = data.features.names[candidates]
+        self.expected_false_ = q**2 / (margin * p)
         self.scores_ = self._remembered(data, {"top"}, lambda: self._shares(data, candidates, q))
         if self.top is None:
             return self.scores_ >= self.threshold
@@ -45,7 +53,7 @@ class StabilitySelection(Selector):
     def records(self) -> Records:
         seen = self.scores_ > 0
         bound = np.full(seen.sum(), self.expected_false_)
-        return {"stability": {"feature": self.names_[seen], "score": self.scores_[seen], "expected_false": bound}}
+        return STABILITY.record(feature=self.names_[seen], score=self.scores_[seen], expected_false=bound)
 
     def _shares(self, data: TrainingSet, candidates: Flags, q: int) -> Floats:
         """Half-samples come in complementary pairs, keep groups together, and leave clinical columns unpenalised."""

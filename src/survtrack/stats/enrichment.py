@@ -14,7 +14,8 @@ def enrichment(genes: Collection[str], sets: Mapping[str, Collection[str]], n_me
     """
     wanted = set(genes)
     members = [sorted(wanted.intersection(own)) for own in sets.values()]
-    found, sizes = np.array([len(own) for own in members]), np.array([len(own) for own in sets.values()])
+    found = np.array([len(own) for own in members])
+    sizes = np.array([len(own) for own in sets.values()])
     p = np.ones(len(sets))
     p[found > 0] = np.minimum(stats.hypergeom.sf(found[found > 0] - 1, n_measured, sizes[found > 0], len(wanted)), 1)
     table = pd.DataFrame(

@@ -49,16 +49,19 @@ def _piecewise_expansion(y: Outcome, taus: Floats) -> Floats:
 
 def _fit_pieces(y: Outcome, starts: Floats) -> tuple[Floats, Floats, Floats, Floats]:
     """The log hazards, their covariance, each subject's score, and the events expected in each piece."""
-    seen, before = y[y.event], _time_in_pieces(y.left, starts)
+    seen = y[y.event]
+    before = _time_in_pieces(y.left, starts)
     own_piece = np.eye(len(starts))[np.maximum(np.searchsorted(starts, seen.left) - 1, 0)]
     within = np.where(seen.exact[:, None], own_piece, _time_in_pieces(seen.right, starts) - before[y.event])
 
     def parts(log_hazard: Floats) -> tuple[float, Floats, Floats]:
         """The log-likelihood, what each event adds to the score, and the information."""
-        survived, rise = before.sum(axis=0) * np.exp(log_hazard), within * np.exp(log_hazard)
+        survived = before.sum(axis=0) * np.exp(log_hazard)
+        rise = within * np.exp(log_hazard)
         d = rise.sum(axis=1)
         slope = 1 / np.where(seen.exact, d, np.expm1(np.minimum(d, 300.0)))
-        value, events = np.log(np.where(seen.exact, d, -np.expm1(-d))).sum() - survived.sum(), slope[:, None] * rise
+        value = np.log(np.where(seen.exact, d, -np.expm1(-d))).sum() - survived.sum()
+        events = slope[:, None] * rise
         return value, events, (rise.T * slope * (slope + ~seen.exact)) @ rise + np.diag(survived - events.sum(axis=0))
 
     def likelihood(log_hazard: Floats) -> tuple[float, Floats, Floats]:
@@ -67,7 +70,8 @@ def _fit_pieces(y: Outcome, starts: Floats) -> tuple[Floats, Floats, Floats, Flo
 
     start = np.full(len(starts), np.log(len(seen) / y.midpoint.sum()))
     optimum = newton_maximum(likelihood, start, np.zeros((len(starts), len(starts))))
-    scores, events = -before * np.exp(optimum.parameters), parts(optimum.parameters)[1]
+    scores = -before * np.exp(optimum.parameters)
+    events = parts(optimum.parameters)[1]
     scores[y.event] += events
     return optimum.parameters, optimum.covariance, scores, events.sum(axis=0)
 

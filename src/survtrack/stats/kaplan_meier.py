@@ -38,7 +38,16 @@ def risk_table(y: Outcome, weights: Floats | None = None) -> RiskTable:
 
 
 def kaplan_meier(y: Any, sample_weight: ArrayLike | None = None) -> SurvivalCurve:
-    """The product-limit estimate, with delayed entry if the outcome has it."""
+    """The product-limit estimate, with delayed entry if the outcome has it.
+
+    Args:
+        y: A right-censored `Outcome`, or scikit-survival's structured array.
+        sample_weight: A weight for each subject.
+
+    Example:
+        >>> st.kaplan_meier(y).survival([365, 1825]).round(3)
+        array([0.916, 0.492])
+    """
     outcome = as_outcome(y)
     table = risk_table(outcome, as_weights(sample_weight, len(outcome)))
     return _product_limit(table.times, table.events, table.at_risk)
@@ -53,7 +62,8 @@ def confidence_band(y: Outcome, times: Floats, level: float = 0.95) -> tuple[Flo
         return np.full(len(times), np.nan), np.full(len(times), np.nan)
     table = risk_table(y)
     steps = table.events > 0
-    events, at_risk = table.events[steps], table.at_risk[steps]
+    events = table.events[steps]
+    at_risk = table.at_risk[steps]
     passed = np.searchsorted(table.times[steps], times, side="right")
     with np.errstate(divide="ignore", invalid="ignore"):
         hazard = np.append(0.0, -np.log1p(-events / at_risk).cumsum())[passed]
@@ -83,7 +93,9 @@ def _product_limit(times: Floats, losses: Floats, at_risk: Floats) -> SurvivalCu
 def _tally(time: Floats, event: Flags, weights: Floats, order: Integers) -> tuple[Floats, Floats, Floats, Integers]:
     """Distinct times in order, the weight of events and of censorings at each, and each row's slot."""
     n = len(time)
-    times, events, censored = np.empty(n), np.zeros(n), np.zeros(n)
+    times = np.empty(n)
+    events = np.zeros(n)
+    censored = np.zeros(n)
     slot = np.empty(n, np.int64)
     j = -1
     for row in order:

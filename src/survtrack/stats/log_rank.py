@@ -56,7 +56,8 @@ def _risk_set_scores(y: Outcome, codes: Integers, n_groups: int) -> tuple[Floats
     """Observed minus expected events, and their hypergeometric covariance."""
     table = risk_table(y)
     dying = table.events > 0
-    events, at_risk = table.events[dying], table.at_risk[dying]
+    events = table.events[dying]
+    at_risk = table.at_risk[dying]
     # A subject is at risk at the event times from `first` up to, but not including, `stop`.
     stop = np.cumsum(dying)[table.slot]
     first = np.searchsorted(table.times[dying], y.at_risk_after, side="right") if y.entry is not None else 0
@@ -72,7 +73,8 @@ def _interval_scores(y: Outcome, codes: Integers, n_groups: int) -> tuple[Floats
     if y.entry is not None:
         raise InputError("The log-rank test does not take delayed entry together with interval-censored outcomes.")
     curve = npmle(y)
-    before, after = curve.survival(y.open_left), np.where(y.event, curve.survival(y.right), 0.0)
+    before = curve.survival(y.open_left)
+    after = np.where(y.event, curve.survival(y.right), 0.0)
     scores = (xlogy(before, before) - xlogy(after, after)) / (before - after)
     scores -= scores.mean()
     sizes = np.bincount(codes)

@@ -11,7 +11,8 @@ from survtrack.core.arrays import Floats
 # Gives the log-likelihood, its gradient, and the information (minus the Hessian).
 Likelihood = Callable[[Floats], tuple[float, Floats, Floats]]
 
-_USUAL_STEPS, _MAX_STEPS = 12, 100
+_USUAL_STEPS = 12
+_MAX_STEPS = 100
 _LONGEST_STEP = 4.0
 _LEAST_CURVATURE = 1e-7
 
@@ -37,7 +38,8 @@ def newton_maximum(
         usable = np.isfinite(value) and np.isfinite(information).all()
         return value - float(x @ penalty @ x) / 2 if usable else -np.inf, gradient - penalty @ x, information + penalty
 
-    x, converged = start, False
+    x = start
+    converged = False
     value, gradient, information = penalised(x)
     for taken in range(_MAX_STEPS):
         covariance = _covariance(information)

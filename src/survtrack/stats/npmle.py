@@ -24,10 +24,21 @@ class NPMLE(SurvivalCurve):
 
 
 def npmle(y: Any, sample_weight: ArrayLike | None = None) -> NPMLE:
+    """The nonparametric maximum likelihood estimate of survival. It falls linearly within each Turnbull interval.
+
+    Args:
+        y: An `Outcome` of any censoring type.
+        sample_weight: A weight for each subject.
+
+    Example:
+        >>> st.npmle(st.Outcome.interval([0, 2], [1, 4])).survival([1, 3])
+        array([0.5 , 0.25])
+    """
     outcome = as_outcome(y)
     weights = as_weights(sample_weight, len(outcome))
     if not weights.all():
-        outcome, weights = outcome[weights > 0], weights[weights > 0]
+        outcome = outcome[weights > 0]
+        weights = weights[weights > 0]
     problem = turnbull(outcome, weights)
     hazard = fitted_hazard(problem)
     cumulative = np.concatenate(([0.0], hazard.cumsum()))

@@ -20,8 +20,20 @@ _MOST_EXACT_ROWS = 20_000
 
 
 def pseudo_rmst(y: Any, taus: ArrayLike) -> Floats:
-    """(n, len(taus)): n RMST(everyone) - (n - 1) RMST(without the subject), never clipped."""
-    outcome, limits = as_outcome(y), as_times(taus, "taus")
+    """Exact jackknife pseudo-values, as (subjects, taus): n RMST(everyone) - (n - 1) RMST(without the subject).
+
+    Args:
+        y: An `Outcome` without delayed entry.
+        taus: The times up to which the mean is restricted.
+
+    Example:
+        With no censoring, they are the subjects' own times, cut at tau.
+
+        >>> st.pseudo_rmst(st.Outcome.right_censored([1, 2, 6], [1, 1, 1]), [4]).ravel()
+        array([1., 2., 4.])
+    """
+    outcome = as_outcome(y)
+    limits = as_times(taus, "taus")
     n = len(outcome)
     if outcome.entry is not None:
         raise InputError("Pseudo-values do not handle delayed entry: the jackknife is biased under it.")
@@ -34,7 +46,7 @@ def pseudo_rmst(y: Any, taus: ArrayLike) -> Floats:
 
 
 def pseudo_key(y: Outcome, taus: Floats) -> str:
-    return "rmst-" + fingerprint(y.left, y.right, y.entry, taus)
+    return "rmst-" + fingerprint(y, taus)
 
 
 def cached_pseudo_rmst(y: Outcome, taus: Floats) -> Floats:
@@ -51,22 +63,28 @@ def _kaplan_meier_jackknife(
 
     RMST = area of the reduced curve before t_j + its height after t_j x the full curve's mean residual life.
     """
-    n, m = len(slot), len(times)
+    n = len(slot)
+    m = len(times)
     by_exit = np.empty((m, 2, len(taus)))
     residual = np.empty(m)
     for t, tau in enumerate(taus):
-        ahead, following = 0.0, tau
+        ahead = 0.0
+        following = tau
         for j in range(m - 1, -1, -1):
             now = min(times[j], tau)
             residual[j] = following - now + ahead
-            ahead, following = residual[j] * (1 - events[j] / at_risk[j]), now
+            ahead = residual[j] * (1 - events[j] / at_risk[j])
+            following = now
         everyone = following + ahead
-        area, height, previous = 0.0, 1.0, 0.0
+        area = 0.0
+        height = 1.0
+        previous = 0.0
         for j in range(m):
             now = min(times[j], tau)
             area += height * (now - previous)
             drop = height / max(at_risk[j] - 1, 1.0)
-            height, previous = height - drop * events[j], now
+            height = height - drop * events[j]
+            previous = now
             by_exit[j, 0, t] = n * everyone - (n - 1) * (area + height * residual[j])
             by_exit[j, 1, t] = n * everyone - (n - 1) * (area + (height + drop) * residual[j])
     pseudo = np.empty((n, len(taus)))

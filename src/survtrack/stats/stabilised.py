@@ -57,8 +57,10 @@ def stabilised_maximum(
     is_reduced = x.shape[1] > len(x) or (is_wide and most_axes)
     axes = exact_axes(x, most_axes or len(x)) if is_reduced else None
     columns = x if axes is None else x @ axes
-    likelihood, p = likelihood_of(columns), columns.shape[1]
-    ridge, loose = np.full(p, float(alpha)), np.zeros(p, dtype=bool)
+    likelihood = likelihood_of(columns)
+    p = columns.shape[1]
+    ridge = np.full(p, float(alpha))
+    loose = np.zeros(p, dtype=bool)
 
     def unfixed(covariance: Floats) -> Flags:
         return ~loose & (np.diag(covariance)[:p] * mean_weight > _UNIDENTIFIED_VARIANCE) & (not is_wide)

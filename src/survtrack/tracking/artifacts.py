@@ -10,7 +10,8 @@ from mlflow import MlflowClient
 from survtrack.core.errors import listed
 from survtrack.core.output.ownership import OwnedFolder, Sharing
 from survtrack.study.design.config import StudyConfig
-from survtrack.study.results.reading import MANIFEST, StudyResult
+from survtrack.study.results.manifest import MANIFEST
+from survtrack.study.results.reading import StudyResult
 from survtrack.study.results.saved_model import SavedModel
 from survtrack.tracking.store import artifact_folder
 

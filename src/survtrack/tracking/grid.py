@@ -12,12 +12,16 @@ _TESTS = ("difference", "low", "high", "wilcoxon_p", "holm_p")
 
 class GridRuns(StudyRuns):
     def __init__(self, first: Plan, result: GridResult, finished: float) -> None:
-        self.plan, self.result, self.last_finished = first, result, finished
-        self.tags = {"survtrack.study_id": result.manifest["id"]}
+        self.plan = first
+        self.result = result
+        self.last_finished = finished
+        self.tags = {"survtrack.study_id": result.manifest.id}
         self._connect(tracking_uri(first.config.tracking))
 
     def log(self) -> None:
-        result, now, keys = self.result, self.last_finished, [*CELL, "model"]
+        result = self.result
+        now = self.last_finished
+        keys = [*CELL, "model"]
         pairs = dict(list(result.comparisons[result.comparisons["metric"].isin(["mse", "mae"])].groupby(keys)))
         try:
             for place, rows in replication_means(result.scores).groupby(keys, sort=False):

@@ -36,7 +36,8 @@ class _RepairingLock:
     """A lock that ends with its process, and cuts off any half-written line that a killed writer left."""
 
     def __init__(self, journal: Path) -> None:
-        self.journal, self.lock = journal, filelock.FileLock(f"{journal}.writing")
+        self.journal = journal
+        self.lock = filelock.FileLock(f"{journal}.writing")
 
     def acquire(self) -> bool:
         self.lock.acquire()

@@ -6,11 +6,14 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 from mlflow.entities import Metric, Param, RunTag
 
 from survtrack.core.output.ownership import OwnedFolder, Sharing
+from survtrack.models.lightning.model import LEARNING_CURVES
 from survtrack.study.design.candidates import Candidate
 from survtrack.study.design.plan import Plan
+from survtrack.study.results.manifest import Manifest
 from survtrack.study.results.reading import StudyResult
 from survtrack.study.running.tasks import Task, TaskResult
 from survtrack.tracking.artifacts import log_artifacts
@@ -24,12 +27,12 @@ _TESTS = ("difference", "low", "high", "p", "holm_p", "wilcoxon_p")
 class StudyRuns:
     """A resumed study finds its own runs again, by the id in its results folder."""
 
-    def __init__(self, plan: Plan, manifest: Mapping[str, Any]) -> None:
+    def __init__(self, plan: Plan, manifest: Manifest) -> None:
         self.plan = plan
-        self.tags = {"survtrack.study_id": manifest["id"], "survtrack.data_hash": plan.cohort.fingerprint}
-        if manifest["git_commit"]:
-            self.tags["mlflow.source.git.commit"] = manifest["git_commit"].removesuffix("-dirty")
-            self.tags["mlflow.source.git.dirty"] = str(manifest["git_commit"].endswith("-dirty")).lower()
+        self.tags = {"survtrack.study_id": manifest.id, "survtrack.data_hash": plan.cohort.fingerprint}
+        if manifest.git_commit:
+            self.tags["mlflow.source.git.commit"] = manifest.git_commit.removesuffix("-dirty")
+            self.tags["mlflow.source.git.dirty"] = str(manifest.git_commit.endswith("-dirty")).lower()
         # MLflow sees a metric that is logged again with the same timestamp as the same record.
         self.last_finished = 0.0
         self.children: dict[str, str] = {}
@@ -40,7 +43,11 @@ class StudyRuns:
         run = self._child(task.candidate)
         self.last_finished = max(self.last_finished, result.finished)
         if task.split is None:
-            self._log(run, tags={f"tuned.{name}": value for name, value in result.search.params.items()})
+            self._log(
+                run,
+                _learning_curves(result),
+                tags={f"tuned.{name}": value for name, value in result.search.params.items()},
+            )
             return
         values = {f"fold/{name}": value for name, value in result.scores.values.items()}
         step = self.plan.splits.index(task.split)
@@ -48,9 +55,11 @@ class StudyRuns:
 
     def finish(self, result: StudyResult) -> str | None:
         """Returns what stood in the way of registering the model, if anything."""
-        now, means = self.last_finished, result.means
+        now = self.last_finished
+        means = result.means
         for candidate in self.plan.candidates:
-            label, run = candidate.label, self._child(candidate)
+            label = candidate.label
+            run = self._child(candidate)
             if label in means.index:
                 self._log(
                     run,
@@ -120,17 +129,17 @@ class StudyRuns:
         )
 
 
-def _study_params(plan: Plan, manifest: Mapping[str, Any]) -> dict[str, Any]:
+def _study_params(plan: Plan, manifest: Manifest) -> dict[str, Any]:
     """Only what a resumed study cannot change, since MLflow refuses a second value for a parameter."""
-    cohort = {key: manifest["cohort"][key] for key in ("subjects", "events", "features", "time_unit")}
+    cohort = manifest.cohort.model_dump(include={"subjects", "events", "features", "time_unit"})
     return cohort | {
         "data_hash": plan.cohort.fingerprint,
         "splits": len(plan.splits),
         "repeats": len({split.repeat for split in plan.splits}),
         "inner_folds": plan.config.inner_folds,
         "seed": plan.config.seed,
-        "horizon": manifest["timeline"]["horizon"],
-        "taus": manifest["timeline"]["taus"],
+        "horizon": manifest.timeline.horizon,
+        "taus": manifest.timeline.taus,
         "lead_metric": plan.lead_metric,
     }
 
@@ -144,6 +153,16 @@ def _tests(result: StudyResult, model: str) -> dict[str, float]:
         for row in rows.to_dict("records")
         for name in _TESTS
     }
+
+
+def _learning_curves(result: TaskResult) -> list[Metric]:
+    """A network's losses, with a step for each epoch."""
+    metrics = []
+    for row in pd.DataFrame(result.records.get(LEARNING_CURVES.name)).itertuples():
+        at = f"saved_model/network_{row.network}"
+        losses = {f"{at}/training_loss": row.training, f"{at}/validation_loss": row.validation}
+        metrics += as_metrics(losses, result.finished, row.epoch)
+    return metrics
 
 
 def _from_tables(result: StudyResult, model: str, now: float) -> list[Metric]:

@@ -52,7 +52,8 @@ class ServedModel:
         self.saved = saved
 
     def predict(self, subjects: Any, params: dict[str, Any] | None = None) -> pd.DataFrame:
-        params, card = params or {}, self.saved.card
+        params = params or {}
+        card = self.saved.card
         allowed = Allowances.model_validate({name: params[name] for name in Allowances.model_fields if name in params})
         try:
             table = as_frame(subjects, self.saved.pipeline.preparer_.columns_)

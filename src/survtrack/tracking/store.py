@@ -84,7 +84,8 @@ def _one_at_a_time(uri: str) -> Iterator[None]:
 def _create_database(path: Path) -> None:
     """MLflow builds a database in many steps, and cannot open one that was cut short. So build it aside."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
-        built, draft = Path(folder) / "mlflow.db", path.with_name(f"{path.name}.part")
+        built = Path(folder) / "mlflow.db"
+        draft = path.with_name(f"{path.name}.part")
         MlflowClient(f"sqlite:///{built.as_posix()}").search_experiments()
         draft.unlink(missing_ok=True)
         with contextlib.closing(sqlite3.connect(built)) as connection:

@@ -3,13 +3,14 @@
 import logging
 import signal
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 from survtrack.core.cache import fingerprint
 from survtrack.study.design.plan import Plan
+from survtrack.study.results.manifest import Manifest
 from survtrack.study.results.reading import StudyResult
 from survtrack.study.running.tasks import Task, TaskResult
 from survtrack.tracking.journal import Journal
@@ -22,8 +23,9 @@ logger = logging.getLogger("survtrack")
 
 
 class Tracker:
-    def __init__(self, plan: Plan, manifest: Mapping[str, Any]) -> None:
-        self.plan, self.manifest = plan, manifest
+    def __init__(self, plan: Plan, manifest: Manifest) -> None:
+        self.plan = plan
+        self.manifest = manifest
         self.runs: StudyRuns | None = None
         self.journal: Journal | None = None
         # What stands in the way of registering the model, until that is done.

@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from survtrack.analyses.importance.explanations.analysis import Explanations, explain
+from survtrack.analyses.importance.explanations.section import explanation_section
 from survtrack.cohort.config import DataConfig
-from survtrack.cohort.recipe import Recipe
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.compose.gate.gate import ROW_REMEDY
 from survtrack.compose.pipeline import Pipeline
-from survtrack.core import cache, storage
+from survtrack.core import cache
 from survtrack.core.arrays import Array, Integers
 from survtrack.core.errors import InputError, suggestion
 from survtrack.core.output.git import ignore_folder
@@ -21,23 +22,23 @@ from survtrack.core.output.ownership import Sharing
 from survtrack.core.output.writing import csv_text, write_whole
 from survtrack.core.splits import Split, group_codes
 from survtrack.explain.subject import explain_subject
-from survtrack.report.explanations import explanation_section
 from survtrack.report.figures import styled
 from survtrack.report.held_out import HeldOut
 from survtrack.report.page import page_html
 from survtrack.report.subject import subject_sections
 from survtrack.report.wording import cohort_sentence
+from survtrack.storage import archive
 from survtrack.study.design.candidates import Candidate
 from survtrack.study.design.folds import fold_table
 from survtrack.study.design.hidden_outcomes import final_split
 from survtrack.study.design.loading import load_config
 from survtrack.study.design.plan import Plan, make_plan
 from survtrack.study.results.destinations import check_out, is_page
+from survtrack.study.results.manifest import MANIFEST
 from survtrack.study.results.origin import reopened
-from survtrack.study.results.reading import MANIFEST, StudyResult
+from survtrack.study.results.reading import StudyResult
 from survtrack.study.results.saved_model import MODEL_FOLDER, PIPELINE_FILE
 from survtrack.study.running.tasks import Task, TaskResult, fit_task
-from survtrack.workflows.analyses import explanations
 from survtrack.workflows.predict import read_new_subjects
 
 FOLDER = "explanations"
@@ -68,7 +69,7 @@ class Explainer:
             remedy = f"Give --model. {suggestion(model or '', known)}" if known else "It has none to explain."
             raise InputError(f"The study in {folder} {problem}. {remedy}")
         plan = make_plan(load_config(folder / MANIFEST, overrides))
-        if plan.cohort.fingerprint != result.manifest["cohort"]["hash"]:
+        if plan.cohort.fingerprint != result.manifest.cohort.hash:
             raise InputError(
                 f"The data has changed since the study in {folder} ran, so its models cannot be rebuilt. "
                 "Give the original with --data, or run the study again."
@@ -80,18 +81,19 @@ class Explainer:
 
     def write_model_page(self, out: Path | None) -> Path:
         """The page, with its tables in a folder of the same name."""
-        label, asked = self.candidate.label, self.plan.config.analyses.get("explanations")
+        label = self.candidate.label
         path = self._destination(out, label)
-        options = explanations.Options.parsed(asked if isinstance(asked, dict) else {}, "analyses.explanations")
         with cache.reading_from(self.result.folder / "pseudo_values"), threadpool_limits(1):
             fits = [(s, fit_task(self.plan, Task(self.candidate, s), self._tuned(s))) for s in self.plan.splits]
-            tables = explanations.explain(self.plan, label, fits, options)
+            tables = explain(self.plan, label, fits, Explanations.of(self.plan))
         if not tables:
             raise InputError(f"{label} kept no column in any fold, so there is nothing to explain.")
         with styled():
             section = explanation_section(tables, self.result.time_unit)
         copies = {
-            f"{FOLDER}/{label}/{name}.csv": csv_text(table) for name, table in tables.items() if "id" not in table
+            f"{FOLDER}/{label}/{spec.name}.csv": csv_text(table)
+            for spec, table in tables.items()
+            if not spec.per_subject
         }
         reopened(self.result.folder).offer(copies, Sharing.NOWHERE)
         write_whole(path, page_html(f"{self.result.name}: {label}", cohort_sentence(self.result), [section]))
@@ -101,15 +103,17 @@ class Explainer:
         self, subject: str, new: DataConfig | None, allowed: Allowances, out: Path | None
     ) -> SubjectPage:
         """For a subject of the `new` table, or else of the study, by a model fitted without the subject's group."""
-        cohort, label = self.plan.cohort, self.candidate.label
+        cohort = self.plan.cohort
+        label = self.candidate.label
         safe_id = re.sub(r"[^\w.-]", lambda match: f"%{ord(match[0]):02X}", subject)
         path = self._destination(out, f"{label}-{'new-' if new else ''}subject-{safe_id}", new)
         times = np.unique(self.plan.timeline.taus.clip(max=self.plan.timeline.horizon))
         notes: list[str] = []
         with cache.reading_from(self.result.folder / "pseudo_values"), threadpool_limits(1):
             if new:
-                model, train = self._on_all_rows(), final_split(self.plan.config, cohort).train
-                recipe = Recipe.parsed(cohort.recipe, "The cohort's recipe")
+                model = self._on_all_rows()
+                train = final_split(self.plan.config, cohort).train
+                recipe = cohort.recipe
                 ids, table = read_new_subjects(model, recipe, new, notes)
                 row = _row_of(subject, ids, str(new.table))
             else:
@@ -120,7 +124,9 @@ class Explainer:
                 )
                 model, train = self._without(own)
                 model.learn_profile(cohort.features.iloc[train])
-                recipe, table, row = None, cohort.features.iloc[[own]], 0
+                recipe = None
+                table = cohort.features.iloc[[own]]
+                row = 0
             admitted = model.gate(recipe, allowed).admit(table)
             if problem := admitted.problems[row]:
                 raise InputError(f"Subject {subject} gets no prediction: {problem}. {ROW_REMEDY}")
@@ -138,7 +144,8 @@ class Explainer:
 
     def _without(self, row: int) -> tuple[Pipeline, Integers]:
         """The model of the fold that tested the row, and its training rows."""
-        cohort, splits = self.plan.cohort, self.plan.splits
+        cohort = self.plan.cohort
+        splits = self.plan.splits
         group = group_codes(len(cohort), cohort.groups)
         tested = next((split for split in splits if split.is_test[row]), splits[0])
         split = replace(tested, is_test=tested.is_test | (group == group[row]))
@@ -150,7 +157,7 @@ class Explainer:
                 f"New subjects are explained by the saved model, {self.result.chosen}. Leave out --model, or run the "
                 f"study's command again with --choose {self.candidate.label}."
             )
-        return storage.load(self.result.folder / MODEL_FOLDER / PIPELINE_FILE, Pipeline)
+        return archive.load(self.result.folder / MODEL_FOLDER / PIPELINE_FILE, Pipeline)
 
     def _destination(self, out: Path | None, stem: str, new: DataConfig | None = None) -> Path:
         path = out or self.result.folder / FOLDER / f"{stem}.html"
@@ -163,11 +170,11 @@ class Explainer:
 
     def _tuned(self, split: Split) -> dict[str, object]:
         """By the recorded hash of the settings, which a later release's defaults would not give."""
-        recorded = self.result.manifest["candidates"][self.candidate.label]
+        recorded = self.result.manifest.candidates[self.candidate.label]
         path = self.result.folder / "tasks" / Task(self.candidate, split).file_name_under(recorded)
         if not path.is_file():
             raise InputError(f"The saved fits in {self.result.folder} are missing. Run the study again.")
-        return storage.load(path, TaskResult).search.params
+        return archive.load(path, TaskResult).search.params
 
 
 def _row_of(subject: str, ids: Array, source: str) -> int:

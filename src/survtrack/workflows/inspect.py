@@ -24,14 +24,15 @@ def inspect_data(config: DataConfig) -> dict[str, Any]:
 
 
 def _understood(cohort: Cohort) -> dict[str, Any]:
-    y, features = cohort.outcome, cohort.features
+    y = cohort.outcome
+    features = cohort.features
     clinical = features.columns.difference(cohort.omics, sort=False)
     gaps = sum(int(features[names].isna().to_numpy().sum()) for names in _batches(cohort.omics))
     return {
         "subjects": len(cohort),
         "events": int(y.event.sum()),
         "features": features.columns.tolist(),
-        "source": cohort.recipe["source"],
+        "source": cohort.recipe and cohort.recipe.source,
         "id": cohort.id_column,
         "groups": None if cohort.groups is None else len(np.unique(cohort.groups)),
         "censoring": y.counts(),
@@ -73,12 +74,15 @@ def _described(columns: pd.DataFrame) -> list[dict[str, Any]]:
     described = []
     for name, column in columns.items():
         if not column.count():
-            kind, values = "empty", ""
+            kind = "empty"
+            values = ""
         elif isinstance(column.dtype, pd.CategoricalDtype):
             labels = column.value_counts().index
-            kind, values = "category", ", ".join(labels[:4]) + f" and {len(labels) - 4:,} more" * (len(labels) > 4)
+            kind = "category"
+            values = ", ".join(labels[:4]) + (f" and {len(labels) - 4:,} more" if len(labels) > 4 else "")
         else:
-            kind, values = "number", f"{column.min():.6g} to {column.max():.6g}, median {column.median():.6g}"
+            kind = "number"
+            values = f"{column.min():.6g} to {column.max():.6g}, median {column.median():.6g}"
         described.append({"name": name, "type": kind, "missing": int(column.isna().sum()), "values": values})
     return described
 

@@ -23,7 +23,18 @@ from survtrack.study.results.saved_model import Predicted, SavedModel
 def load_model(
     folder: str | Path, *, standardise: bool = False, allow_shift: bool = False, fill_missing: bool = False
 ) -> Pipeline:
-    """The chosen pipeline of a results folder, or of its `model` folder. It takes the raw columns."""
+    """Load a study's saved model. It takes the raw columns, and raises `InputError` for rows unlike training's.
+
+    Args:
+        folder: A results folder, or a model's folder within one.
+        standardise: Scale each gene within the table that is given, as another platform needs.
+        allow_shift: Go on although values lie far from those of training.
+        fill_missing: Impute the model's columns that the table lacks or leaves empty.
+
+    Example:
+        >>> st.load_model(FOLDER).predict_survival(X[:1], [1825]).round(2)
+        array([[0.36]])
+    """
     allowed = Allowances(standardise=standardise, allow_shift=allow_shift, fill_missing=fill_missing)
     return SavedModel.load(Path(folder), allowed).pipeline
 

@@ -3,6 +3,7 @@
 import json
 from pathlib import Path
 
+from survtrack.analyses.contents import SECTIONS
 from survtrack.core.output.writing import write_whole
 from survtrack.report.page import report_html, write_report
 from survtrack.study.results.destinations import check_out, is_metrics, is_page
@@ -13,12 +14,12 @@ from survtrack.study.results.reading import REPORT, StudyResult
 def redraw_report(result: StudyResult, out: Path | None, metrics: Path | None) -> None:
     """Without `out`, the folder's own report and its exported files. `metrics` gets the mean scores, for DVC."""
     if metrics:
-        check_out(metrics, is_metrics, result.manifest["config"])
+        check_out(metrics, is_metrics, result.manifest.config.model_dump())
     if out is None or out.resolve() == (result.folder / REPORT).resolve():
-        write_report(result, reopened(result.folder))
+        write_report(result, SECTIONS, reopened(result.folder))
     else:
-        check_out(out, is_page, result.manifest["config"])
-        write_whole(out, report_html(result))
+        check_out(out, is_page, result.manifest.config.model_dump())
+        write_whole(out, report_html(result, SECTIONS))
     if metrics:
         write_whole(metrics, json.dumps(_rounded_means(result), indent=2, sort_keys=True) + "\n")
 

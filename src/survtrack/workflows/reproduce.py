@@ -12,7 +12,8 @@ from survtrack.core.errors import InputError
 from survtrack.study.design.config import TrackingConfig
 from survtrack.study.design.loading import load_config
 from survtrack.study.design.plan import make_plan
-from survtrack.study.results.reading import MANIFEST, StudyResult
+from survtrack.study.results.manifest import MANIFEST
+from survtrack.study.results.reading import StudyResult
 from survtrack.tracking.locations import tracking_uri, without_credentials
 from survtrack.workflows.run import run_plan
 
@@ -40,10 +41,10 @@ def reproduce(source: str, overrides: Mapping[str, Any], out: Path | None = None
         recorded = StudyResult(_download(source, Path(scratch)) if source.startswith("models:/") else Path(source))
         fresh = {"tracking.enabled": False, "pseudo_values": None}
         plan = make_plan(load_config(recorded.folder / MANIFEST, {**overrides, **fresh}))
-        if plan.cohort.fingerprint != recorded.manifest["cohort"]["hash"]:
+        if plan.cohort.fingerprint != recorded.manifest.cohort.hash:
             raise InputError(
                 f"{plan.config.data.table} is not the data that the study ran on: its hash is "
-                f"{plan.cohort.fingerprint}, not {recorded.manifest['cohort']['hash']}. Give the original with --data."
+                f"{plan.cohort.fingerprint}, not {recorded.manifest.cohort.hash}. Give the original with --data."
             )
         return _compare(recorded, run_plan(plan, out or Path(scratch) / "again"))
 
@@ -61,9 +62,10 @@ def _download(model_uri: str, folder: Path) -> Path:
 
 def _compare(recorded: StudyResult, again: StudyResult) -> Reproduction:
     both = recorded.scores.merge(again.scores, "outer", ["model", "repeat", "fold", "metric"], suffixes=("", "_again"))
-    old, new = both["value"], both["value_again"]
+    old = both["value"]
+    new = both["value_again"]
     gap = ((old - new).abs() / old.abs().clip(lower=1e-12)).fillna(np.inf).where(old.notna() | new.notna(), 0.0)
-    before, after = ({"commit": r.manifest["git_commit"], **r.manifest["versions"]} for r in (recorded, again))
+    before, after = ({"commit": r.manifest.git_commit, **r.manifest.versions} for r in (recorded, again))
     changes = [
         f"{name} was {value} and is {after.get(name)}" for name, value in before.items() if value != after.get(name)
     ]

@@ -1,18 +1,15 @@
 """Run a study from its config to its report."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from functools import partial
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from tqdm import tqdm
-
+from survtrack.analyses.base import Analysis, ComparedStudy
+from survtrack.analyses.contents import SECTIONS
+from survtrack.analyses.running import choose_analyses, recorded_tables, run_analyses
 from survtrack.cohort.cohort import Cohort
-from survtrack.compose.pipeline import Pipeline
 from survtrack.core import cache
 from survtrack.core.errors import InputError
-from survtrack.core.output.ownership import Sharing
 from survtrack.report.page import write_report
 from survtrack.study.design.loading import load_config
 from survtrack.study.design.plan import Plan, make_plan
@@ -21,15 +18,28 @@ from survtrack.study.results.caveats import score_notes
 from survtrack.study.results.comparison import Comparison
 from survtrack.study.results.reading import StudyResult
 from survtrack.study.results.writing import ResultsFolder
-from survtrack.study.running.execution import Executor, reuse_notes
-from survtrack.study.running.tasks import Task, TaskFailure, TaskResult
-from survtrack.tracking.tracker import Tracker
-from survtrack.workflows.analysis import Finished, choose_analyses, recorded_tables, run_analyses
+from survtrack.study.running.execution import reuse_notes
+from survtrack.study.running.tasks import TaskResult
 from survtrack.workflows.grid import run_grid
+from survtrack.workflows.study_run import StudyRun
+
+Results = Mapping[str, list[TaskResult]]
 
 
 class NotRegisteredError(RuntimeError):
-    """The study finished, and `result` is whole, but the model that was to be registered was not."""
+    """The study finished, but the model that was to be registered was not.
+
+    Args:
+        message: The cause, and a remedy.
+        result: The study's results, which are whole. It is kept as the attribute `result`.
+
+    Example:
+        >>> try:
+        ...     st.run_study("gbsg2", models="km", folds=2, register_as="risk", progress=False)
+        ... except st.NotRegisteredError as error:
+        ...     error.result.chosen
+        'km'
+    """
 
     def __init__(self, message: str, result: StudyResult) -> None:
         super().__init__(message)
@@ -44,9 +54,26 @@ def run_study(
     progress: bool = True,
     **overrides: Any,
 ) -> StudyResult | GridResult:
-    """Run, or resume, a YAML study, a shipped study or a table. `overrides` are config keys.
+    """Run a study, or resume it. A model that fails does not raise: it is named in the result's `failures`.
 
-    A model that fails does not raise: it is named in the result's `failures`.
+    Args:
+        study: A YAML file, a shipped study's name, a table, or the config itself as a mapping.
+        out: The results folder. By default, one of the study's own under runs/.
+        cohort: A cohort in memory, in place of the config's `data`.
+        progress: Whether to show a progress bar.
+        **overrides: Config keys, which may be dotted, as in `**{"data.time_unit": "days"}`.
+
+    Returns:
+        The finished study, or for a grid of simulations its tables.
+
+    Raises:
+        InputError: For a mistake in the data or settings.
+        NotRegisteredError: If `register_as` was given, and nothing was registered.
+
+    Example:
+        >>> result = st.run_study("gbsg2", "runs/a", models=["cox"], folds=3, trials=0, progress=False)
+        >>> round(float(result.means.loc["cox", "c_index"]), 2)
+        0.68
     """
     config = load_config(study, overrides)
     if config.is_grid and cohort is None:
@@ -59,95 +86,55 @@ def run_plan(plan: Plan, out: str | Path | None, progress: bool = True) -> Study
         raise InputError("--register-as needs MLflow. Leave out tracking.enabled=false.")
     analyses = choose_analyses(plan)
     folder = ResultsFolder(Path(out) if out else _default_folder(plan), plan)
-    with folder.claimed(), cache.reading_from(folder.pseudo_values):
-        executor = Executor(plan, folder.files, folder.pseudo_values)
-        # Going fold by fold mixes quick and slow models, which keeps the estimate of time left steady.
-        slowest_first = sorted(plan.candidates, key=lambda candidate: not candidate.is_slow)
-        tasks = [Task(candidate, split) for split in plan.splits for candidate in slowest_first]
-        arrivals = executor.run(tasks)
-        bar = tqdm(total=len(tasks) + 1, unit="task", smoothing=0, leave=False, disable=not progress)
-        with bar, Tracker(plan, folder.manifest) as tracker:
-            ledger = _Ledger(folder, tracker, bar)
-            ledger.record(arrivals)
-            results = {
-                candidate.label: [ledger.results[task] for task in tasks if task.candidate is candidate]
-                for candidate in plan.candidates
-                if candidate.label not in ledger.failures
-            }
-            comparison = Comparison(plan, results)
-            folder.write_tables(results, comparison)
-            chosen, model = _refit(_to_save(plan, comparison), executor, ledger)
-            refitted = partial(_refitted, executor, ledger)
-            finished = Finished(plan, results, chosen, model, score_notes(plan, results), refitted, executor)
-            tables = run_analyses(analyses, finished, ledger.failures)
-            folder.write_extra_tables(recorded_tables(ledger.results) | tables)
-            folder.write_extra_models(finished.extra_models)
-            folder.finish(chosen, ledger.failures, finished.notes + reuse_notes(executor.reused))
-            result = StudyResult(folder.path)
-            write_report(result, folder.files)
-            tracker.finish(result)
-    if plan.config.register_as and tracker.obstacle:
-        raise NotRegisteredError(f"Nothing was registered as {plan.config.register_as}: {tracker.obstacle}", result)
+    with StudyRun.opened(folder, progress) as run:
+        results = run.cross_validate()
+        comparison = _compare(run, results)
+        chosen = _save_model(run, comparison)
+        notes = _analyse(run, analyses, results, chosen)
+        return _publish(run, chosen, notes)
+
+
+def _compare(run: StudyRun, results: Results) -> Comparison:
+    comparison = Comparison(run.plan, results)
+    run.folder.write_tables(results, comparison)
+    return comparison
+
+
+def _save_model(run: StudyRun, comparison: Comparison) -> str | None:
+    """Tune and fit the chosen or the best model on all rows, and save it. Returns its label if that worked."""
+    label = run.plan.config.choose or comparison.best()
+    if label is None or label in run.failures:
+        return None
+    final = run.on_all_rows(label)
+    if final is None or final.model is None:
+        return None
+    run.folder.write_model(label, final.model, final.search.params)
+    return label
+
+
+def _analyse(run: StudyRun, analyses: list[Analysis], results: Results, chosen: str | None) -> list[str]:
+    """Returns the notes for the user."""
+    study = ComparedStudy(run.plan, results, chosen, score_notes(run.plan, results), run.refitted, run.executor)
+    tables = run_analyses(analyses, study, run.failures)
+    run.folder.write_extra_tables(recorded_tables(run.results) | tables)
+    run.folder.write_extra_models(study.extra_models)
+    return study.notes
+
+
+def _publish(run: StudyRun, chosen: str | None, notes: list[str]) -> StudyResult:
+    """Finish the record, draw the report, and hand both to MLflow."""
+    run.folder.finish(chosen, run.failures, notes + reuse_notes(run.executor.reused))
+    result = StudyResult(run.folder.path)
+    write_report(result, SECTIONS, run.folder.files)
+    run.tracker.finish(result)
+    name = run.plan.config.register_as
+    if name and run.tracker.obstacle:
+        raise NotRegisteredError(f"Nothing was registered as {name}: {run.tracker.obstacle}", result)
     return result
-
-
-def _to_save(plan: Plan, comparison: Comparison) -> str | None:
-    if plan.config.choose:
-        return plan.config.choose if plan.config.choose in comparison.scores else None
-    return comparison.best()
-
-
-@dataclass
-class _Ledger:
-    """Takes tasks' results as they arrive."""
-
-    folder: ResultsFolder
-    tracker: Tracker
-    bar: tqdm
-    results: dict[Task, TaskResult] = field(default_factory=dict)
-    failures: dict[str, str] = field(default_factory=dict)
-
-    def record(self, arrivals: Iterable[tuple[Task, TaskResult | TaskFailure]]) -> None:
-        for task, result in arrivals:
-            label = task.candidate.label
-            error_file = f"tasks/{label}.error.txt"
-            if isinstance(result, TaskResult):
-                self.results[task] = result
-                self.tracker.add_task(task, result)
-                if label not in self.failures:
-                    self.folder.files.remove(error_file)
-            elif label not in self.failures:
-                self.failures[label] = result.message
-                self.folder.files.offer({error_file: result.details}, Sharing.NOWHERE)
-            self.bar.set_postfix_str(f"{label}, {task.place}", refresh=False)
-            self.bar.update()
-
-
-def _refit(best: str | None, executor: Executor, ledger: _Ledger) -> tuple[str | None, Pipeline | None]:
-    """Tune and fit the best model on all rows, and save it. Returns its label and itself if that worked."""
-    final = _on_all_rows(executor, ledger, best) if best else None
-    if best is None or final is None or final.model is None:
-        return None, None
-    ledger.folder.write_model(best, final.model, final.search.params)
-    return best, final.model
-
-
-def _refitted(executor: Executor, ledger: _Ledger, label: str) -> Pipeline | None:
-    final = _on_all_rows(executor, ledger, label)
-    return final.model if final else None
-
-
-def _on_all_rows(executor: Executor, ledger: _Ledger, label: str) -> TaskResult | None:
-    """Any model on all rows, as a task that is saved like the others and runs once."""
-    known = [task for task in ledger.results if task.split is None and task.candidate.label == label]
-    tasks = known or [Task(candidate, None) for candidate in executor.plan.candidates if candidate.label == label]
-    if not known:
-        ledger.record(executor.run(tasks))
-    return ledger.results.get(tasks[0])
 
 
 def _default_folder(plan: Plan) -> Path:
     """The same study always gets the same folder, and no other study does."""
-    settings = cache.fingerprint(plan.fingerprint, [(c.label, c.fingerprint) for c in plan.candidates])
+    settings = cache.fingerprint(plan.fingerprint, [(each.label, each.fingerprint) for each in plan.candidates])
     name = "".join(letter if letter.isalnum() else "-" for letter in plan.config.name)
     return Path("runs") / f"{name}-{settings[:8]}"

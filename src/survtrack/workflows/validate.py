@@ -20,15 +20,15 @@ from survtrack.core.output.ownership import Sharing
 from survtrack.core.times.horizons import last_sound_time
 from survtrack.core.training import Features
 from survtrack.metrics.likelihood import likelihood_grid
-from survtrack.metrics.scorer import Predictions, Timeline
+from survtrack.metrics.predictions import Timeline, at_times
 from survtrack.report.validation_page import validation_html
+from survtrack.stats.risk_groups import GROUPS, two_groups
 from survtrack.study.design.config import StudyConfig
 from survtrack.study.results.caveats import outcome_notes
-from survtrack.study.results.reading import REPORT, at_times
+from survtrack.study.results.reading import REPORT
 from survtrack.study.results.saved_model import SavedModel
 from survtrack.study.results.validation import TRAINING_COHORT, Validation, validation_folder
 from survtrack.tracking.locations import without_credentials
-from survtrack.workflows.signatures.held_out import GROUPS, two_groups
 from survtrack.workflows.validation.scores import validation_scores
 from survtrack.workflows.validation.units import in_models_unit
 
@@ -40,7 +40,8 @@ def validate(
 ) -> Validation:
     """`config` gives the cohort, and perhaps a horizon in the model's unit."""
     saved = SavedModel.load(folder, allowed)
-    model, recipe = saved.pipeline, saved.card.recipe
+    model = saved.pipeline
+    recipe = saved.card.recipe
     cohort = read_cohort(config.data, recipe)
     facts = _facts(saved, cohort, config) | allowed.model_dump()
     files = validation_folder(out, facts)
@@ -52,16 +53,17 @@ def validate(
 
     admitted = saved.gate.admit(cohort.features)
     rows = _scored_rows(admitted, y, notes)
-    y, features = y[rows], admitted.features[rows]
+    y = y[rows]
+    features = admitted.features[rows]
     horizon = _horizon(saved, y, config.horizon, notes)
     timeline = Timeline(horizon, np.array([horizon]), likelihood_grid(y))
-    risk = model.predict(features)
-    predicted = Predictions(risk, model.survival(features, timeline.times), model.rmst(features, timeline.taus))
+    predicted = model.predictions(features, timeline)
+    risk = predicted.risk
     is_high = risk > model.median_risk_
     notes += _group_notes(is_high, model)
 
     counts = {"subjects": len(y), "events": int(y.event.sum()), "unscored": len(cohort) - len(y)}
-    scored = at_times("survival", timeline.taus, model.survival(features, timeline.taus))
+    scored = at_times("survival", timeline.taus, predicted.survival_at(timeline.taus))
     scored = pd.DataFrame({"risk": risk, "is_high_risk": pd.array(is_high)}).join(scored).set_axis(rows)
     validation = Validation(
         facts | counts | {"high_risk": int(is_high.sum()), "horizon": horizon, "time_unit": y.unit},
@@ -117,8 +119,10 @@ def _shared_subjects(folder: Path, saved: SavedModel, cohort: Cohort) -> list[st
         if (place / "folds.parquet").is_file():
             ids = pd.Index(cohort.ids).intersection(pd.read_parquet(place / "folds.parquet")["id"])
             count = int(ids.str.contains("[A-Za-z]").sum())
-            return [f"{count:,} ids were also in training. If they are the same subjects, the scores are too good."] * (
-                count > 0
+            return (
+                [f"{count:,} ids were also in training. If they are the same subjects, the scores are too good."]
+                if count > 0
+                else []
             )
     return []
 
@@ -132,7 +136,8 @@ def _group_notes(is_high: Flags, model: Pipeline) -> list[str]:
 
 
 def _horizon(saved: SavedModel, y: Outcome, asked: float | None, notes: list[str]) -> float:
-    limit, usual = min(last_sound_time(y), saved.pipeline.follow_up_), max(saved.card.times)
+    limit = min(last_sound_time(y), saved.pipeline.follow_up_)
+    usual = max(saved.card.times)
     if asked and asked > limit:
         raise InputError(
             f"Time {asked:g} is too late for this cohort or for the model. Keep `horizon` at or below {limit:g}."

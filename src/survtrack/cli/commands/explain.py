@@ -21,7 +21,8 @@ def execute(options: argparse.Namespace) -> None:
     from survtrack.study.design.loading import load_config
     from survtrack.workflows.explain import Explainer
 
-    given, new = given_options(options), None
+    given = given_options(options)
+    new = None
     if options.new:
         if options.subject is None:
             raise InputError(f"Say which subject of {options.new} to explain, with --subject.")

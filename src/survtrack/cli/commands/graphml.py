@@ -14,13 +14,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def execute(options: argparse.Namespace) -> None:
     import networkx as nx
 
+    from survtrack.analyses.genes.network.graph import gene_graph, network_methods
     from survtrack.core.output.writing import write_whole
-    from survtrack.report.gene_network import gene_graph, network_methods
     from survtrack.study.results.destinations import check_out, is_gene_network
     from survtrack.study.results.reading import load_results
 
-    result, buffer = load_results(options.folder), io.BytesIO()
-    check_out(options.out, is_gene_network, result.manifest["config"])
+    result = load_results(options.folder)
+    buffer = io.BytesIO()
+    check_out(options.out, is_gene_network, result.manifest.config.model_dump())
     graph = gene_graph(result, options.method or [*network_methods(result), "pearson"][0])
     nx.write_graphml(graph, buffer)
     write_whole(options.out, buffer.getvalue())

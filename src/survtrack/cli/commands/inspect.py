@@ -35,7 +35,9 @@ def execute(options: argparse.Namespace) -> None:
 
 
 def _summary(found: dict[str, Any]) -> list[str]:
-    follow_up, unit, omics = found["follow_up"], found["time_unit"] or "(no --time-unit given)", found["omics"]
+    follow_up = found["follow_up"]
+    unit = found["time_unit"] or "(no --time-unit given)"
+    omics = found["omics"]
     kinds = [f"{count:,} {kind}" for kind, count in found["censoring"].items() if count]
     groups = f" in {found['groups']:,} groups" if found["groups"] else ""
     genes = f" and {omics['features']:,} omics, {omics['missing']:.1%} missing" if omics["features"] else ""
@@ -49,11 +51,12 @@ def _summary(found: dict[str, Any]) -> list[str]:
 
 
 def _columns(found: dict[str, Any]) -> list[str]:
-    columns, rows = found["columns"], found.get("rows", found["subjects"])
+    columns = found["columns"]
+    rows = found.get("rows", found["subjects"])
     width = max(len(name) for name in ["Column", *(column["name"] for column in columns[:_MOST_COLUMNS])])
     lines = [
         f"{column['name']:<{width}}  {column['type']:<8}  {column['missing'] / rows:>7.1%}  {column['values'][:70]}"
         for column in columns[:_MOST_COLUMNS]
     ]
-    more = [f"and {len(columns) - _MOST_COLUMNS:,} more; --json lists them."] * (len(columns) > _MOST_COLUMNS)
+    more = [f"and {len(columns) - _MOST_COLUMNS:,} more; --json lists them."] if len(columns) > _MOST_COLUMNS else []
     return [f"{'Column':<{width}}  Type      Missing  Values", *lines, *more] if lines else []

@@ -8,14 +8,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> None:
-    from survtrack.compose.catalog import MODELS, SELECTORS
+    from survtrack.compose.catalog import MODELS, SELECTORS, model_class, selector_class
 
     width = max(map(len, ["Selector", *MODELS, *SELECTORS]))
-    for kind, entries in (("Model", MODELS), ("Selector", SELECTORS)):
-        if entries:
-            print(f"{kind:{width}}  Intervals  Entry  What it is")
-        for name, cls in entries.items():
-            intervals, entry = ("yes" if takes else "no" for takes in (cls.takes_intervals, cls.takes_entry))
-            print(f"{name:{width}}  {intervals:9}  {entry:5}  {(cls.__doc__ or '').splitlines()[0]}")
+    for kind, names, class_of in (("Model", MODELS, model_class), ("Selector", SELECTORS, selector_class)):
+        print(f"{kind:{width}}  Intervals  Entry  What it is")
+        for name in names:
+            step = class_of(name)
+            intervals = "yes" if step.takes_intervals else "no"
+            entry = "yes" if step.takes_entry else "no"
+            print(f"{name:{width}}  {intervals:9}  {entry:5}  {step.summary_line()}.")
         print()
     print("All take right-censored outcomes. Entry means delayed entry.")

@@ -27,7 +27,8 @@ def execute(options: argparse.Namespace) -> int:
     try:
         result = run_plan(plan, options.out)
     except NotRegisteredError as error:
-        result, unregistered = error.result, error
+        result = error.result
+        unregistered = error
     print(f"\n{result.name}: {cohort_sentence(result)}\n")
     if not result.summary.empty:
         print(score_table(result).rename_axis(None).to_string(), end="\n\n")

@@ -36,7 +36,8 @@ class Choice:
         if whole and not (len(omics) or bundled):
             raise InputError("--features omics needs a matrix. Give one with --omics.")
         wanted = {names.require(word) for word in config.features if not (whole and word == "omics")}
-        self.kept, dropped = set(map(names.require, config.keep)), set(map(names.require, config.drop))
+        self.kept = set(map(names.require, config.keep))
+        dropped = set(map(names.require, config.drop))
         self.categorical = list(map(names.require, config.categorical))
         if taken := (wanted | self.kept) & roles:
             raise InputError(
@@ -53,7 +54,8 @@ class Choice:
 
     def clinical_features(self, source: Source | None, y: Outcome, trained: Recipe | None) -> pd.DataFrame:
         """The columns of a `trained` model keep their types, and are never screened out."""
-        table, trained = self.table, trained or Recipe()
+        table = self.table
+        trained = trained or Recipe()
         self.kept |= set(trained.columns)
         for name in self.clinical:
             if reason := (source and source.objection(name)) or objection(table, name):
@@ -94,7 +96,7 @@ class Choice:
         lines = [
             f"Left out ({why}): {listed(names, 4 if why in _HARMLESS else 50)}." for why, names in by_reason.items()
         ]
-        return lines + ["--keep COLUMN brings one back."] * bool(by_reason.keys() - set(_HARMLESS))
+        return lines + (["--keep COLUMN brings one back."] if by_reason.keys() - set(_HARMLESS) else [])
 
     def _leave_out(self, reasons: dict[str, str]) -> None:
         self.left_out |= {name: reason for name, reason in reasons.items() if name not in self.kept}

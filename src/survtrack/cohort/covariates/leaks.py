@@ -11,9 +11,16 @@ from survtrack.core.arrays import Array, Flags, Floats, Integers
 from survtrack.core.outcome import Outcome
 from survtrack.core.times.units import DAYS_IN
 
-_CERTAIN, _CHANCE = 0.98, 1e-7
-_MOST_ROWS, _MOST_PAIRED_ROWS, _FEWEST_ROWS, _MOST_LEVELS = 20_000, 400, 12, 20
-_NARROW, _SCREENED_ROWS, _SCREENED_COLUMNS, _MOST_SUSPECTS = 300, 100, 2000, 20
+_CERTAIN = 0.98
+_CHANCE = 1e-7
+_MOST_ROWS = 20_000
+_MOST_PAIRED_ROWS = 400
+_FEWEST_ROWS = 12
+_MOST_LEVELS = 20
+_NARROW = 300
+_SCREENED_ROWS = 100
+_SCREENED_COLUMNS = 2000
+_MOST_SUSPECTS = 20
 _UNIT_RATIOS = np.array([a / b for a in DAYS_IN.values() for b in DAYS_IN.values()])
 
 
@@ -21,7 +28,8 @@ def find_leaks(features: pd.DataFrame, y: Outcome) -> dict[str, str]:
     """The reason for each column that restates the outcome."""
     rows = _spread(np.arange(len(y)), _MOST_ROWS)
     if len(rows) < len(y):
-        features, y = features.iloc[rows], y[rows]
+        features = features.iloc[rows]
+        y = y[rows]
     numeric = np.array([dtype.kind in "iuf" for dtype in features.dtypes], bool)
     numbers = features.loc[:, numeric]
     numbers = numbers.iloc[:, suspects(numbers.to_numpy(), y)]
@@ -35,8 +43,10 @@ def suspects(numbers: Array, y: Outcome) -> Integers:
     if numbers.shape[1] <= _NARROW:
         return np.arange(numbers.shape[1])
     events, others = (_spread(np.flatnonzero(part), _SCREENED_ROWS // 2) for part in (y.event, ~y.event))
-    rows, strength = np.concatenate([events, others]), np.zeros(numbers.shape[1])
-    event, time = y.event[rows].astype(float), y.midpoint[events]
+    rows = np.concatenate([events, others])
+    strength = np.zeros(numbers.shape[1])
+    event = y.event[rows].astype(float)
+    time = y.midpoint[events]
     for start in range(0, len(strength), _SCREENED_COLUMNS):
         values = numbers[rows, start : start + _SCREENED_COLUMNS].astype(float)
         found = [_correlations(values[: len(events)], time), _correlations(values, event)]
@@ -48,7 +58,8 @@ def suspects(numbers: Array, y: Outcome) -> Integers:
 
 
 def _reason(column: pd.Series, y: Outcome) -> str | None:
-    present, codes = column.notna().to_numpy(), pd.factorize(column)[0] + 1
+    present = column.notna().to_numpy()
+    codes = pd.factorize(column)[0] + 1
     values = column.to_numpy(float) if column.dtype.kind in "iuf" else None
     times = [y.left, y.right] if y.has_intervals else [y.left]
     if values is not None and any(_equals(values, time) or _follows(values, time, y.event) for time in times):
@@ -73,7 +84,9 @@ def _equals(values: Floats, time: Floats) -> bool:
     rows = np.isfinite(values) & np.isfinite(time) & (time > 0)
     if rows.sum() < _FEWEST_ROWS:
         return False
-    values, time, ratios = values[rows], time[rows], np.unique(_UNIT_RATIOS)[:, None]
+    values = values[rows]
+    time = time[rows]
+    ratios = np.unique(_UNIT_RATIOS)[:, None]
     same, by_chance = (
         (np.abs(values / (ratios * other) - 1) < 0.002).mean(axis=1) for other in (time, np.roll(time, len(time) // 2))
     )
@@ -91,9 +104,11 @@ def _in_step(a: Floats, b: Floats) -> bool:
     rows = _spread(np.flatnonzero(np.isfinite(a) & np.isfinite(b)), _MOST_PAIRED_ROWS)
     if len(rows) < _FEWEST_ROWS:
         return False
-    a, b = a[rows], b[rows]
+    a = a[rows]
+    b = b[rows]
     above = a[:, None] > a
-    agree, disagree = (above & (b[:, None] > b)).sum(), (above & (b[:, None] < b)).sum()
+    agree = (above & (b[:, None] > b)).sum()
+    disagree = (above & (b[:, None] < b)).sum()
     return abs(agree - disagree) > _CERTAIN * (agree + disagree) and stats.kendalltau(a, b).pvalue < _CHANCE
 
 
@@ -118,7 +133,8 @@ def _only_with_events(rows: Flags, event: Flags) -> bool:
 def _differences(numbers: pd.DataFrame, y: Outcome) -> dict[str, str]:
     """An age at death is no copy of the time, but less the age at diagnosis it is."""
     rows = _spread(np.flatnonzero(y.event), _MOST_PAIRED_ROWS)
-    values, time = numbers.iloc[rows].to_numpy(float), y.right[rows]
+    values = numbers.iloc[rows].to_numpy(float)
+    time = y.right[rows]
     reasons = {}
     for k, name in enumerate(numbers):
         with np.errstate(all="ignore"):

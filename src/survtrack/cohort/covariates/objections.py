@@ -48,7 +48,8 @@ def kind_objections(features: pd.DataFrame) -> dict[str, str]:
     """The same, once the columns have their types."""
     reasons = dict.fromkeys(features.columns[features.isna().all().to_numpy()], "empty")
     for name in features.select_dtypes("category"):
-        distinct, filled = features[name].nunique(), features[name].count()
+        distinct = features[name].nunique()
+        filled = features[name].count()
         if distinct >= MOST_LABELS or (distinct > 10 and distinct > 0.8 * filled):
             reasons[name] = "an id, free text or too many labels"
     return reasons

@@ -50,7 +50,9 @@ def typed_columns(
     table: Table[DataConfig], names: Sequence[str], numbers: Sequence[str], levels: Mapping[str, Sequence[str]]
 ) -> tuple[pd.DataFrame, dict[str, NotANumberError]]:
     """The columns, and the faults of those that cannot be read. `numbers` and `levels` fix the types of some."""
-    frame, faults, changed = table.frame[list(names)], {}, {}
+    frame = table.frame[list(names)]
+    faults = {}
+    changed = {}
     is_number = set(numbers)
     for name, dtype in frame.dtypes.items():
         if name in levels or (name in table.factors and name not in is_number):

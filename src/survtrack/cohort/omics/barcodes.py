@@ -2,7 +2,9 @@
 
 import pandas as pd
 
-PATIENT_LENGTH, SAMPLE_LENGTH, VIAL_LENGTH = 12, 15, 16
+PATIENT_LENGTH = 12
+SAMPLE_LENGTH = 15
+VIAL_LENGTH = 16
 NORMAL_TYPES = range(10, 20)
 
 _SAMPLE = r"(?i)TCGA[-._]\w\w[-._]\w{4}[-._]\d\d"

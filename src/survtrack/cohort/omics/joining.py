@@ -122,10 +122,12 @@ def _distinct(names: list[str], config: DataConfig, notes: list[str]) -> pd.Seri
 def _gaps_mean_undetected(omics: Omics, notes: list[str]) -> bool:
     """They do if no value is zero or less, and the features with many gaps are those with low values."""
     values = omics.values[:: len(omics.values) // 300 + 1, :: omics.values.shape[1] // 3000 + 1]
-    gaps, told = np.isnan(values), omics.config.omics_missing
+    gaps = np.isnan(values)
+    told = omics.config.omics_missing
     if not gaps.any():
         return told == "undetected"
-    share, counts = gaps.mean(), (~gaps).sum(axis=0)
+    share = gaps.mean()
+    counts = (~gaps).sum(axis=0)
     features = pd.DataFrame({"gaps": gaps.mean(axis=0), "level": np.nansum(values, axis=0) / np.maximum(counts, 1)})
     seems_so = share > 0.05 and not (values <= 0).any() and features[counts > 0].corr("spearman").iat[0, 1] < -0.5
     undetected = told == "undetected" if told else bool(seems_so)

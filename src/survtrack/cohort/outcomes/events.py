@@ -10,7 +10,8 @@ from survtrack.core.privacy import FEWEST_SUBJECTS, RARE
 from survtrack.files.cells.labels import one_spelling, spelling_key, tidy
 from survtrack.files.table import Table
 
-_YES, _NO = "1|true|yes|y", "0|false|no|n"
+_YES = "1|true|yes|y"
+_NO = "0|false|no|n"
 _EVENT = re.compile(rf"{_YES}|dead|deceased|died|death|event|1:.*")
 _CENSORED = re.compile(rf"{_NO}|alive|living|censor(ed)?|no event|0:.*")
 _MAY_BE_REVERSED = re.compile("censor|cnsr|alive|living|free|surviv(ed|or)", re.IGNORECASE)
@@ -26,7 +27,8 @@ def is_plain_status(column: pd.Series) -> bool:
 
 def read_status(table: Table[DataConfig], name: str) -> pd.Series:
     """1 where the event happened, 0 where it did not, and NaN where the status is missing."""
-    column, given = one_spelling(table.texts(name)), table.config.event_value
+    column = one_spelling(table.texts(name))
+    given = table.config.event_value
     keys = {label: _key(label) for label in column.cat.categories}
     seen = listed(f"{label[:40]} ({count} rows)" for label, count in column.value_counts().items()) or "nothing"
     place = f"{table.source}, column {name!r}"

@@ -71,7 +71,8 @@ def build_outcome(table: Table[DataConfig], times: pd.DataFrame, unit: str | Non
 def _refusal(table: Table[DataConfig], error: InvalidOutcomeError, bad: pd.DataFrame) -> str:
     config = table.config
     bounds = [name for name in (config.time, config.last_seen, config.left, config.right) if name]
-    names, zero = [quoted(name) for name in bounds], quoted(config.start) if config.start else "0"
+    names = [quoted(name) for name in bounds]
+    zero = quoted(config.start) if config.start else "0"
     entry = quoted(config.entry or "")
     if "above the right" in error.problem:
         condition = f"not {names[0]} > {names[1]}"

@@ -76,7 +76,8 @@ def _is_first(table: Table[DataConfig], visits: pd.DataFrame) -> pd.Series:
 
 def _date_the_status(table: Table[DataConfig], visits: pd.DataFrame) -> None:
     """A status of "ever" holds from the onset, and one of "never" only up to the time in that column, if any."""
-    ever, first = visits["status"] == 1, visits.groupby("subject")["time"].transform("first")
+    ever = visits["status"] == 1
+    first = visits.groupby("subject")["time"].transform("first")
     visits.loc[~ever & (visits["time"] > visits["onset"]) & (visits["onset"] >= first), "status"] = np.nan
     visits["status"] = visits["status"].mask(ever, (visits["time"] >= visits["onset"]).astype(float))
     visits.loc[ever & visits["onset"].isna(), "status"] = np.nan

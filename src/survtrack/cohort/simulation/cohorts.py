@@ -29,7 +29,9 @@ class SimulatedCohort(Cohort):
 
 def simulate_cohort(design: SimulationConfig, seed: int) -> SimulatedCohort:
     """The design's first cell. Cells that differ only in their RMST times get the same cohort."""
-    experiment, n, p = design.experiment[0], design.subjects[0], design.features[0]
+    experiment = design.experiment[0]
+    n = design.subjects[0]
+    p = design.features[0]
     rng = np.random.default_rng([seed, 0 if experiment == "planted" else experiment, n, p])
     x = _correlated_normals(n, p, rng)
     hazard, active = _hazard(experiment, x, design, rng)

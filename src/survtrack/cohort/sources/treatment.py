@@ -66,7 +66,8 @@ def staged_visits(table: Table[DataConfig], stages: Stages, first: pd.Series) ->
 
     `first` flags each subject's first visit, whose diagnosis may be in the baseline column alone.
     """
-    at_risk, reached = pd.Series(False, table.frame.index), pd.Series(np.nan, table.frame.index)
+    at_risk = pd.Series(False, table.frame.index)
+    reached = pd.Series(np.nan, table.frame.index)
     for wanted in (*stages.columns, stages.baseline):
         if name := table.names.find(wanted):
             rows = reached.isna() & table.texts(name).notna() & (first | (wanted != stages.baseline))

@@ -19,13 +19,18 @@ _UNIT_REMEDY = (
     "add --allow-shift."
 )
 # Fewer rows have no median or spread to speak of, and are judged one by one.
-FEWEST_FOR_MEDIAN, FEWEST_FOR_SPREAD = 10, 20
+FEWEST_FOR_MEDIAN = 10
+FEWEST_FOR_SPREAD = 20
 # In training deviations, and as a ratio of them: for the typical gene, and for any one column.
-_GENE_SHIFT, _GENE_SPREAD = 1.0, 2.5
-_COLUMN_SHIFT, _COLUMN_SPREAD = 3.0, 5.0
+_GENE_SHIFT = 1.0
+_GENE_SPREAD = 2.5
+_COLUMN_SHIFT = 3.0
+_COLUMN_SPREAD = 5.0
 # Among many genes, a few that have moved change little.
 _SHIFTED_GENE_SHARE = 0.05
-_FEWEST_ALIKE, _LEAST_RATE, _BY_CHANCE = 5, 0.2, 1e-3
+_FEWEST_ALIKE = 5
+_LEAST_RATE = 0.2
+_BY_CHANCE = 1e-3
 
 
 def empty_inputs(cells: Cells, profile: Profile) -> list[str]:
@@ -37,7 +42,8 @@ def empty_inputs(cells: Cells, profile: Profile) -> list[str]:
 
 def refuse_recoded(table: pd.DataFrame, preparer: Preparer, profile: Profile) -> None:
     for name in preparer.categories_.keys() & set(profile.inputs):
-        category, own = preparer.categories_[name], labels(table[name])
+        category = preparer.categories_[name]
+        own = labels(table[name])
         is_filled = own != ""
         if is_filled.sum() < _FEWEST_ALIKE or not category.is_new(table[name])[is_filled].all():
             continue
@@ -92,7 +98,8 @@ def _is_often_far(cells: Cells, profile: Profile, counts: np.ndarray) -> Flags:
 
 
 def _refuse_other_platform(shifts: Floats, spreads: Floats) -> None:
-    shift, spread = np.median(shifts), np.median(spreads)
+    shift = np.median(shifts)
+    spread = np.median(spreads)
     if shift > _GENE_SHIFT or not 1 / _GENE_SPREAD < spread < _GENE_SPREAD:
         raise InputError(
             f"The omics are on another scale: the typical gene's median is {shift:.3g} training deviations away, "

@@ -115,7 +115,8 @@ class Gate:
         notes.append(f"{fact} Its values are treated as missing for everyone, so this is only a part of the model.")
 
     def _problems(self, table: pd.DataFrame, cells: Cells, waived: list[str]) -> Array:
-        preparer, profile = self.preparer, self.profile
+        preparer = self.preparer
+        profile = self.profile
         checks = [
             rows.unseen_labels(table, preparer, profile),
             rows.mostly_missing(cells, profile, waived),

@@ -19,7 +19,8 @@ _FEWEST_FOR_TYPICAL_GENE = 10
 def far_values(cells: Cells, preparer: Preparer, profile: Profile) -> Problems:
     is_far = (cells.numbers < profile.low) | (cells.numbers > profile.high)
     for row, place in zip(*np.nonzero(is_far), strict=True):
-        name, value = preparer.numeric_[place], cells.numbers[row, place]
+        name = preparer.numeric_[place]
+        value = cells.numbers[row, place]
         yield row, f"{name} is {value:.6g}, far outside training"
 
 
@@ -45,7 +46,8 @@ def mostly_missing(cells: Cells, profile: Profile, waived: list[str]) -> Problem
     """Columns that the user chose to do without count against no row."""
     is_expected = ~pd.Index(profile.inputs).isin(waived)
     is_missing = cells.is_missing[:, is_expected]
-    counts, inputs = is_missing.sum(axis=1), is_expected.sum()
+    counts = is_missing.sum(axis=1)
+    inputs = is_expected.sum()
     is_lacking = lacking_share(is_missing, profile.missing_shares[is_expected]) > profile.most_missing
     for row in np.flatnonzero((is_lacking | (counts == inputs)) & (counts > 0)):
         yield row, f"{counts[row]:,} of the model's {inputs:,} inputs are missing"

@@ -114,7 +114,8 @@ class OwnedFolder:
 
     def _try_to_write(self, name: str, content: bytes | str, sharing: Sharing) -> bool:
         data = content.encode() if isinstance(content, str) else content
-        digest, path = hashlib.sha256(data).hexdigest(), self.path / name
+        digest = hashlib.sha256(data).hexdigest()
+        path = self.path / name
         present = file_hash(path) if path.is_file() else None
         if path.exists() and present != digest and present not in self._hashes.get(name, ()):
             return False

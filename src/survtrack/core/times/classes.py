@@ -10,7 +10,7 @@ import numpy as np
 from survtrack.core.arrays import Floats
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable
 from survtrack.core.times.units import amount_and_unit, in_unit
 
 

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-from survtrack.core.errors import InputError
+from survtrack.core.errors import InputError, suggestion
 
 TimeUnit = Literal["hours", "days", "weeks", "months", "years"]
 
@@ -16,6 +16,9 @@ DAYS_IN = {"hours": 1 / 24, "days": 1.0, "weeks": 7.0, "months": 365.25 / 12, "y
 
 def conversion(source: str, target: str) -> float:
     """What a time in `source` units is multiplied by to give `target` units."""
+    for unit in (source, target):
+        if unit not in DAYS_IN:
+            raise InputError(f"{unit!r} is no unit of time. {suggestion(unit, list(DAYS_IN))}")
     return DAYS_IN[source] / DAYS_IN[target]
 
 

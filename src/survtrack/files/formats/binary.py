@@ -23,7 +23,8 @@ from survtrack.files.options import ReadOptions
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _READSTAT = {".sav": "sav", ".zsav": "sav", ".por": "por", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
-_PARQUET, _R = (".parquet", ".pq"), (".rds", ".rda", ".rdata")
+_PARQUET = (".parquet", ".pq")
+_R = (".rds", ".rda", ".rdata")
 TYPED = (*_PARQUET, *_READSTAT, *_R)
 
 
@@ -102,7 +103,8 @@ def _labelled(source: str, kind: str, encoding: str | None, matrix: bool) -> pd.
     """A column whose values all have labels is a category. In the others, a label can only mark a missing value."""
     import pyreadstat
 
-    read, options = getattr(pyreadstat, f"read_{kind}"), {"encoding": encoding} if encoding else {}
+    read = getattr(pyreadstat, f"read_{kind}")
+    options = {"encoding": encoding} if encoding else {}
     shape = read(source, metadataonly=True, **options)[1]
     _check_shape(shape.number_rows or 0, shape.number_columns, source, matrix)
     frame, described = read(source, **options)

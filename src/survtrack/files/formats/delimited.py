@@ -37,7 +37,8 @@ def read_delimited(
     names = distinct_names(layout.names)
     if repeated := {name for name, given in zip(names, layout.names, strict=True) if given and name != given}:
         notes.append(f"Repeated column names are numbered: {listed(sorted(repeated))}.")
-    body, lines = bytearray(), 0
+    body = bytearray()
+    lines = 0
     for part in chain([head[layout.start :]], parts):
         lines += part.count("\n")
         limits.check(lines, "rows", source)
@@ -53,7 +54,8 @@ def read_delimited(
 
 
 def _parse(body: bytearray, layout: Layout, names: list[str], text: list[str], source: str, notes: list[str]) -> Any:
-    remarks, ragged = [], []
+    remarks = []
+    ragged = []
 
     def odd_row(row: Any) -> str:
         if row.actual_columns > 1 and row.text.replace(layout.sep, "").strip():

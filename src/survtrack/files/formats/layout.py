@@ -12,7 +12,9 @@ from survtrack.core.errors import InputError
 from survtrack.files.cells.labels import all_tidy
 
 _SAMPLE_CHARACTERS = 6_000
-_HEAD_CHARACTERS, _HEAD_ROWS, _FEWEST_ROWS = 80_000, 200, 8
+_HEAD_CHARACTERS = 80_000
+_HEAD_ROWS = 200
+_FEWEST_ROWS = 8
 _NUMBER = re.compile(r"\s*[-+]?[\d.,]*\d\s*")
 
 
@@ -37,7 +39,8 @@ def find_layout(text: str, sep: str | None, source: str, notes: list[str]) -> La
     at = _header_position(rows)
     if at:
         notes.append(f"The header is on line {ends[at][1]}; what stands above it is skipped.")
-    names, body = all_tidy(rows[at]), rows[at + 1 :]
+    names = all_tidy(rows[at])
+    body = rows[at + 1 :]
     width = Counter(map(len, body)).most_common(1)[0][0] if body else len(names)
     if width == len(names) + 1:
         # Either each row ends in a separator, or R wrote row names, which have no heading.
@@ -50,7 +53,9 @@ def find_layout(text: str, sep: str | None, source: str, notes: list[str]) -> La
 
 def _first_rows(text: str, sep: str, source: str) -> tuple[list[list[str]], list[tuple[int, int]]]:
     """Those that are not empty, and the character and line at which each ends."""
-    file, rows, ends = io.StringIO(text), [], []
+    file = io.StringIO(text)
+    rows = []
+    ends = []
     reader = csv.reader(iter(file.readline, ""), delimiter=sep, skipinitialspace=sep != " ")
     try:
         for row in reader:

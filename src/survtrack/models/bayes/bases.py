@@ -5,7 +5,7 @@ from scipy import special
 from sklearn.utils.extmath import randomized_svd
 
 from survtrack.core.arrays import Floats
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable, Stored
 from survtrack.stats.matrices import exact_axes
 
 _LARGEST_EXACT = 800
@@ -23,8 +23,11 @@ def principal_axes(x: Floats, most: int, seed: int) -> Floats:
 class NormalScores(Storable):
     """Makes each column about normal, so that a skewed marker acts as its logarithm would. Indicators stay."""
 
+    stored = Stored("knots", "levels", "can_bend")
+
     def __init__(self, x: Floats) -> None:
-        self.knots, self.levels = [], []
+        self.knots = []
+        self.levels = []
         for column in x.T:
             values, counts = np.unique(column, return_counts=True)
             ranks = (counts.cumsum() - counts / 2) / len(column)

@@ -20,7 +20,8 @@ from survtrack.models.bayes.terms import COEFFICIENT, EMPTY, N_FIELDS, SHAPE, Co
 
 SLOTS = 20
 # Inverse-gamma priors, as shape and scale: on the variance of a coefficient, and of a step in the log baseline.
-EFFECT_PRIOR, _ROUGHNESS_PRIOR = (2.0, 0.15), (0.5, 0.01)
+EFFECT_PRIOR = (2.0, 0.15)
+_ROUGHNESS_PRIOR = (0.5, 0.01)
 _LEAST_ADDITIVITY = 1e-3
 _BASELINE_MOVES = 4
 
@@ -44,14 +45,17 @@ def sample(
 
     `log_baseline` and `information` are the baseline's estimate and information without terms.
     """
-    n, slots = len(subjects.kind), np.zeros((SLOTS, N_FIELDS))
-    hazards, scalars = subjects.spans @ np.exp(log_baseline), np.array([0.0, 0.3, 0.1, 0.3])
+    n = len(subjects.kind)
+    slots = np.zeros((SLOTS, N_FIELDS))
+    hazards = subjects.spans @ np.exp(log_baseline)
+    scalars = np.array([0.0, 0.3, 0.1, 0.3])
     state = State(slots, np.zeros((SLOTS, n)), np.zeros(n), log_baseline.copy(), hazards, scalars)
     slopes = np.empty((2, n))
     scalars[LOG_LIKELIHOOD] = log_likelihood(subjects, hazards, state.score, scalars[ADDITIVITY], slopes)
     step = 1 / np.sqrt(slopes[1].sum() + 10)
     differences = np.diff(np.eye(len(log_baseline)), axis=0)
-    keep_at, draws = set(np.linspace(sweeps - 1, sweeps // 4, kept).round().astype(int).tolist()), []
+    keep_at = set(np.linspace(sweeps - 1, sweeps // 4, kept).round().astype(int).tolist())
+    draws = []
     for sweep in range(sweeps):
         _sweep_slots(state, slopes, subjects, columns, step, sweep >= sweeps // 4, rng)
         scalars[EFFECT_VARIANCE] = _variance(slots[slots[:, SHAPE] != EMPTY, COEFFICIENT], EFFECT_PRIOR, rng)
@@ -89,9 +93,12 @@ def _move_baseline_and_link(
     state: State, slopes: Floats, subjects: Subjects, strides: Floats, step: float, rng: np.random.Generator
 ) -> None:
     """Random walks: the baseline by each of `strides`, then its level alone, then the additivity."""
-    scalars, trial = state.scalars, np.empty_like(slopes)
+    scalars = state.scalars
+    trial = np.empty_like(slopes)
     for move in range(len(strides) + 2):
-        logs, additivity, rougher = state.log_baseline.copy(), scalars[ADDITIVITY], 0.0
+        logs = state.log_baseline.copy()
+        additivity = scalars[ADDITIVITY]
+        rougher = 0.0
         level = 2 * step * rng.standard_normal()
         for k in range(len(logs)):
             logs[k] += strides[move, k] if move < len(strides) else level * (move == len(strides))
@@ -107,4 +114,5 @@ def _move_baseline_and_link(
             assign(state.log_baseline, logs)
             assign(state.hazards, hazards)
             assign(slopes.ravel(), trial.ravel())
-            scalars[LOG_LIKELIHOOD], scalars[ADDITIVITY] = value, additivity
+            scalars[LOG_LIKELIHOOD] = value
+            scalars[ADDITIVITY] = additivity

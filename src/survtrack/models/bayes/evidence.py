@@ -11,7 +11,8 @@ from survtrack.core.training import TrainingSet
 from survtrack.models.cox.partial_likelihood import PartialLikelihood
 from survtrack.models.cox.spline_likelihood import SplineLikelihood
 
-_MOST_ROUNDS, _SETTLED = 30, 0.05
+_MOST_ROUNDS = 30
+_SETTLED = 0.05
 # The standard deviation of a block's log variance about its guess.
 _DOUBT = 1.5
 
@@ -43,21 +44,26 @@ class Posterior(NamedTuple):
 def fit_blocks(blocks: list[Block], data: TrainingSet) -> Posterior:
     """Newton steps on the coefficients alternate with steps on each variance, under Laplace's approximation."""
     sizes = [block.values.shape[1] for block in blocks]
-    guesses, member = np.array([block.guess for block in blocks]), np.repeat(np.arange(len(blocks)), sizes)
+    guesses = np.array([block.guess for block in blocks])
+    member = np.repeat(np.arange(len(blocks)), sizes)
     likelihood = SplineLikelihood(np.hstack([block.values for block in blocks]), data.outcome, data.weights)
-    at, variances, p = likelihood.start, guesses, sum(sizes)
+    at = likelihood.start
+    variances = guesses
+    p = sum(sizes)
     value, gradient, information = likelihood(at)
     for _ in range(_MOST_ROUNDS):
         penalty = likelihood.penalty(1 / variances[member])
         covariance = _inverse(information + penalty)
         pull = gradient - penalty @ at
         step = covariance @ pull
-        gain, previous = step @ pull, variances
+        gain = step @ pull
+        previous = variances
         for _ in range(30):
             with np.errstate(all="ignore"):
                 trial = likelihood(at + step)
             if trial[0] - value >= step @ penalty @ (at + step / 2) and np.isfinite(trial[2]).all():
-                at, (value, gradient, information) = at + step, trial
+                at = at + step
+                (value, gradient, information) = trial
                 break
             step /= 2
         freedom = np.bincount(member, 1 - np.diag(covariance)[:p] / variances[member], len(blocks))
@@ -69,11 +75,15 @@ def fit_blocks(blocks: list[Block], data: TrainingSet) -> Posterior:
 
 def _left_out(likelihood: SplineLikelihood, at: Floats, covariance: Floats) -> Floats:
     """eta - v g / (1 - v c): g and c are the subject's slope and curvature in eta, and v is eta's variance."""
-    x, event, p = likelihood.x, likelihood.event, likelihood.x.shape[1]
-    linear, baseline = x @ at[:p], np.exp(at[p:])
+    x = likelihood.x
+    event = likelihood.event
+    p = likelihood.x.shape[1]
+    linear = x @ at[:p]
+    baseline = np.exp(at[p:])
     curvature = np.exp(linear) * (likelihood.survived @ baseline)
     d = np.clip(np.exp(linear[event]) * (likelihood.within @ baseline), 1e-12, 300)
-    u, slope = np.where(likelihood.exact, 1.0, d / np.expm1(d)), -curvature
+    u = np.where(likelihood.exact, 1.0, d / np.expm1(d))
+    slope = -curvature
     slope[event] += u
     curvature[event] += ~likelihood.exact * u * (d + u - 1)
     variance = likelihood.weights * ((x @ covariance[:p, :p]) * x).sum(axis=1)

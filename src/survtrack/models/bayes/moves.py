@@ -47,15 +47,23 @@ def replace_term(
     Each is weighed by its Bayes factor under a quadratic expansion about the model without the slot. The choice is
     then accepted by how far the likelihood departs from that expansion, which makes the move exact.
     """
-    term, scalars, n = state.terms[slot], state.scalars, len(state.score)
-    is_filled, precision = term[SHAPE] != EMPTY, 1 / scalars[EFFECT_VARIANCE]
-    rest, rest_slopes, rest_value = state.score, slopes, scalars[LOG_LIKELIHOOD]
+    term = state.terms[slot]
+    scalars = state.scalars
+    n = len(state.score)
+    is_filled = term[SHAPE] != EMPTY
+    precision = 1 / scalars[EFFECT_VARIANCE]
+    rest = state.score
+    rest_slopes = slopes
+    rest_value = scalars[LOG_LIKELIHOOD]
     if is_filled:
-        rest, rest_slopes = shifted(state.score, state.shapes[slot], -term[COEFFICIENT]), np.empty((2, n))
+        rest = shifted(state.score, state.shapes[slot], -term[COEFFICIENT])
+        rest_slopes = np.empty((2, n))
         rest_value = log_likelihood(subjects, state.hazards, rest, scalars[ADDITIVITY], rest_slopes)
     mentions, others = _mentions(state.terms, slot)
     odds = (others + 1) / (len(state.terms) - 1 - others + EMPTY_SLOTS_PRIOR) / _CANDIDATES
-    candidate, chosen, shape = np.zeros(N_FIELDS), np.zeros(N_FIELDS), np.empty(n)
+    candidate = np.zeros(N_FIELDS)
+    chosen = np.zeros(N_FIELDS)
+    shape = np.empty(n)
     total = departure = chosen_pull = chosen_bend = 0.0
     for number in range(_CANDIDATES):
         is_present = is_filled and number == 0
@@ -76,12 +84,16 @@ def replace_term(
         if rng.random() < np.exp(weight - total):
             assign(chosen, candidate)
             chosen_pull, chosen_bend = pull, bend
-    score, value, new_slopes, expected = rest, rest_value, rest_slopes, 0.0
+    score = rest
+    value = rest_value
+    new_slopes = rest_slopes
+    expected = 0.0
     if chosen[SHAPE] != EMPTY:
         variance = 1 / (chosen_bend + precision)
         chosen[COEFFICIENT] = size = chosen_pull * variance + np.sqrt(variance) * rng.standard_normal()
         standardise(chosen, columns.values, subjects.shares, shape)
-        score, new_slopes = shifted(rest, shape, size), np.empty((2, n))
+        score = shifted(rest, shape, size)
+        new_slopes = np.empty((2, n))
         value = log_likelihood(subjects, state.hazards, score, scalars[ADDITIVITY], new_slopes)
         expected = size * (chosen_pull - size * chosen_bend / 2)
     is_plainly_better = not warm and value > scalars[LOG_LIKELIHOOD] + _PLAIN_GAIN
@@ -94,8 +106,11 @@ def nudge_term(
     slot: int, state: State, slopes: Floats, subjects: Subjects, columns: Columns, step: float, rng: np.random.Generator
 ) -> None:
     """A random walk in the coefficient, the knots and the angle. `step` is about a coefficient's standard error."""
-    old, n = state.terms[slot], len(state.score)
-    term, shape, new_slopes = old.copy(), np.empty(n), np.empty((2, n))
+    old = state.terms[slot]
+    n = len(state.score)
+    term = old.copy()
+    shape = np.empty(n)
+    new_slopes = np.empty((2, n))
     term[COEFFICIENT] += 1.5 * step * rng.standard_normal()
     stride = min(6 * step, 1.0) * rng.random() ** 2
     for field in (ANGLE, KNOT, SECOND_KNOT):
@@ -123,9 +138,13 @@ def _accept(
 @kernel
 def _mentions(terms: Floats, but: int) -> tuple[Floats, int]:
     """The columns of the terms in the other slots, and the number of those terms."""
-    mentions, count, others = np.empty(2 * len(terms)), 0, 0
+    mentions = np.empty(2 * len(terms))
+    count = 0
+    others = 0
     for slot in range(len(terms)):
         if slot != but and terms[slot, SHAPE] != EMPTY:
-            mentions[count], mentions[count + 1] = terms[slot, FIRST], terms[slot, SECOND]
-            count, others = count + 1 + (terms[slot, SECOND] >= 0), others + 1
+            mentions[count] = terms[slot, FIRST]
+            mentions[count + 1] = terms[slot, SECOND]
+            count = count + 1 + (terms[slot, SECOND] >= 0)
+            others = others + 1
     return mentions[:count], others

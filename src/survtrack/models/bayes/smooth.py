@@ -3,6 +3,7 @@
 import numpy as np
 
 from survtrack.core.arrays import Floats, row_dots
+from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
 from survtrack.models.bayes.bases import NormalScores, bends, principal_axes, products
@@ -12,8 +13,13 @@ from survtrack.stats.screens.score_test import forward_screen
 from survtrack.stats.screens.sieve import Sieve
 
 # First ideas of the variance that one column's curve, and all the products, add to the log hazard.
-_BEND_VARIANCE, _PRODUCTS_VARIANCE = 0.02, 0.03
-_MOST_COLUMNS, _MOST_CURVES, _MOST_SCREENED, _MOST_INTERACTING, _OMICS_COMPONENTS = 300, 40, 10, 12, 10
+_BEND_VARIANCE = 0.02
+_PRODUCTS_VARIANCE = 0.03
+_MOST_COLUMNS = 300
+_MOST_CURVES = 40
+_MOST_SCREENED = 10
+_MOST_INTERACTING = 12
+_OMICS_COMPONENTS = 10
 
 
 class SmoothEffects(SurvivalModel):
@@ -22,9 +28,14 @@ class SmoothEffects(SurvivalModel):
     The inputs are the clinical columns, screened if they are many, and the leading principal components of the omics.
     """
 
+    stored = Stored("columns_", "axes_", "scores_", "interacting_", "centre_", "baseline_", coef="basis_coef_")
+
     def _fit(self, data: TrainingSet) -> None:
-        x, is_omics = data.features.bounded(), data.features.is_omics
-        self.columns_, clinical, omics = np.flatnonzero(~is_omics), x[:, ~is_omics], x[:, is_omics]
+        x = data.features.bounded()
+        is_omics = data.features.is_omics
+        self.columns_ = np.flatnonzero(~is_omics)
+        clinical = x[:, ~is_omics]
+        omics = x[:, is_omics]
         if clinical.shape[1] > _MOST_COLUMNS or sum(len(np.unique(column)) > 2 for column in clinical.T) > _MOST_CURVES:
             sieve = Sieve(data.outcome, data.weights, "hazards")
             self.columns_ = self.columns_[forward_screen(sieve, x[:, :0], clinical, _MOST_SCREENED, data.groups)]
@@ -39,7 +50,7 @@ class SmoothEffects(SurvivalModel):
         variances = [CLINICAL_VARIANCE, _PRODUCTS_VARIANCE, *[_BEND_VARIANCE] * (len(parts) - 2)]
         blocks = [Block.adding(v, part - part.mean(axis=0)) for v, part in zip(variances, parts, strict=True)]
         posterior = fit_blocks(blocks, data)
-        self.coef_ = np.concatenate(posterior.coefficients)
+        self.basis_coef_ = np.concatenate(posterior.coefficients)
         self.baseline_ = baseline_for(self._risk(data.features), posterior.log_baseline, data)
 
     def _inputs(self, features: Features) -> Floats:
@@ -51,7 +62,7 @@ class SmoothEffects(SurvivalModel):
 
     def _risk(self, features: Features) -> Floats:
         design = np.hstack(self._parts(self.scores_(self._inputs(features))))
-        return row_dots(design - self.centre_, self.coef_)
+        return row_dots(design - self.centre_, self.basis_coef_)
 
     def _survival(self, features: Features, times: Floats) -> Floats:
         return np.exp(-np.outer(np.exp(np.minimum(self._risk(features), 300.0)), self.baseline_(times)))

@@ -6,16 +6,17 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Array, Flags, Floats
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome
+from survtrack.core.stored import Stored
+from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
 from survtrack.models.bayes.chain import sample
 from survtrack.models.bayes.state import CENSORED, EXACT, INTERVAL, Subjects
 from survtrack.models.bayes.terms import EMPTY, FIRST, SECOND, SHAPE, Columns, log_ratios
 from survtrack.models.cox.spline_likelihood import SplineBaseline, SplineLikelihood
-from survtrack.models.step import Records
 from survtrack.stats.newton import newton_maximum
 from survtrack.stats.screens.score_test import score_tests
 from survtrack.stats.screens.sieve import Sieve
@@ -23,6 +24,8 @@ from survtrack.stats.screens.sieve import Sieve
 # Beyond this many rows the posterior is narrow and averaging gains little, so the chain is shortened.
 _ROWS_AT_FULL_LENGTH = 1000
 _LEAST_REPORTED = 0.05
+
+INCLUSION = TableSpec("inclusion", ["feature", "probability"], per_subject=False)
 
 
 class SparseBayes(SurvivalModel):
@@ -37,8 +40,13 @@ class SparseBayes(SurvivalModel):
     n_sweeps: Annotated[int, Field(ge=4)] = 600
     n_draws: PositiveInt = 150
 
+    stored = Stored("terms_", "additivities_", "baselines_", "used_", "sources_")
+
     def holds_training_rows(self) -> bool:
         return False
+
+    def used_columns(self, names: Array) -> Flags:
+        return np.isin(np.arange(len(names)), self.used_)
 
     def records(self) -> Records:
         """The share of draws in which each of the user's columns has a term."""
@@ -46,10 +54,11 @@ class SparseBayes(SurvivalModel):
         mentions = np.append(source, -1)[self.terms_[:, :, [FIRST, SECOND]].astype(int)]
         shares = np.array([(mentions == place).any(axis=(1, 2)).mean() for place in range(len(names))])
         order = np.argsort(-shares, kind="stable")[: np.count_nonzero(shares >= _LEAST_REPORTED)]
-        return {"inclusion": {"feature": names[order], "probability": shares[order]}}
+        return INCLUSION.record(feature=names[order], probability=shares[order])
 
     def _fit(self, data: TrainingSet) -> None:
-        y, x = data.outcome, data.features.bounded()
+        y = data.outcome
+        x = data.features.bounded()
         if not has_time_at_risk(y):
             raise InputError(
                 "Every subject's follow-up ends as it begins, so there is no hazard to fit. Check the times."
@@ -67,7 +76,8 @@ class SparseBayes(SurvivalModel):
         information = np.linalg.inv(null.covariance)
         rng = np.random.default_rng(self.random_state)
         draws = sample(subjects, columns, null.parameters, information, sweeps, self.n_draws, rng)
-        self.terms_, self.additivities_ = draws.terms, draws.additivities
+        self.terms_ = draws.terms
+        self.additivities_ = draws.additivities
         self.baselines_ = SplineBaseline(spline.knots, np.exp(draws.log_baselines).T)
         mentions = np.where(self.terms_[:, :, [SHAPE]] == EMPTY, -1, self.terms_[:, :, [FIRST, SECOND]]).astype(int)
         self.used_ = np.unique(mentions[mentions >= 0])

@@ -38,18 +38,25 @@ class State(NamedTuple):
 @kernel
 def log_likelihood(subjects: Subjects, hazards: Floats, score: Floats, additivity: float, slopes: Floats) -> float:
     """Fills `slopes` with each subject's gradient in its score, and its Gauss-Newton curvature."""
-    total, n = 0.0, len(score)
+    total = 0.0
+    n = len(score)
     for i in range(n):
         linear, slope = log_ratio(score[i], additivity)
         ratio = np.exp(linear)
-        a, d = hazards[i] * ratio, max(hazards[n + i] * ratio, 1e-12)
-        value, gradient, curvature = -a, -a, a
+        a = hazards[i] * ratio
+        d = max(hazards[n + i] * ratio, 1e-12)
+        value = -a
+        gradient = -a
+        curvature = a
         if subjects.kind[i] == EXACT:
-            value, gradient = np.log(d) - a, 1 - a
+            value = np.log(d) - a
+            gradient = 1 - a
         elif subjects.kind[i] == INTERVAL and d < 30:
             escapes = np.exp(-d)
             u = d * escapes / (1 - escapes)
-            value, gradient, curvature = np.log(1 - escapes) - a, u - a, a + u * max(d + u - 1, 0.0)
+            value = np.log(1 - escapes) - a
+            gradient = u - a
+            curvature = a + u * max(d + u - 1, 0.0)
         total += subjects.weights[i] * value
         slopes[0, i] = subjects.weights[i] * gradient * slope
         slopes[1, i] = subjects.weights[i] * curvature * slope * slope

@@ -38,11 +38,16 @@ class Columns(NamedTuple):
 @kernel
 def fill(term: Floats, values: Floats, out: Floats) -> None:
     """The term's shape at each subject, before centring and scaling."""
-    shape, knot, other = int(term[SHAPE]), term[KNOT], term[SECOND_KNOT]
-    a, b = values[int(term[FIRST])], values[max(int(term[SECOND]), 0)]
-    cos, sin = np.cos(term[ANGLE]), np.sin(term[ANGLE])
+    shape = int(term[SHAPE])
+    knot = term[KNOT]
+    other = term[SECOND_KNOT]
+    a = values[int(term[FIRST])]
+    b = values[max(int(term[SECOND]), 0)]
+    cos = np.cos(term[ANGLE])
+    sin = np.sin(term[ANGLE])
     if term[SECOND] < 0 or shape == CORNER:
-        cos, sin = np.sign(cos), np.sign(sin) * (shape == CORNER)
+        cos = np.sign(cos)
+        sin = np.sign(sin) * (shape == CORNER)
     if shape == PRODUCT:
         for i in range(len(out)):
             out[i] = (a[i] - knot) * (b[i] - other)
@@ -68,7 +73,8 @@ def standardise(term: Floats, values: Floats, shares: Floats, out: Floats) -> No
         mean += shares[i] * out[i]
         square += shares[i] * out[i] * out[i]
     scale = 1 / np.sqrt(square - mean * mean + _LEAST_VARIANCE)
-    term[CENTRE], term[SCALE] = mean, scale
+    term[CENTRE] = mean
+    term[SCALE] = scale
     for i in range(len(out)):
         out[i] = (out[i] - mean) * scale
 
@@ -86,7 +92,8 @@ def draw_term(term: Floats, columns: Columns, mentions: Floats, rng: np.random.G
         else:
             term[FIRST + known] = np.searchsorted(columns.tried_so_far[:-1], rng.random())
     term[ANGLE] = 2 * np.pi * rng.random()
-    term[KNOT], term[SECOND_KNOT] = KNOT_SPREAD * rng.standard_normal(), KNOT_SPREAD * rng.standard_normal()
+    term[KNOT] = KNOT_SPREAD * rng.standard_normal()
+    term[SECOND_KNOT] = KNOT_SPREAD * rng.standard_normal()
 
 
 @kernel
@@ -116,7 +123,8 @@ def log_ratio(score: float, additivity: float) -> tuple[float, float]:
 @kernel
 def log_ratios(terms: Floats, additivities: Floats, values: Floats) -> Floats:
     """(draws, subjects), from the terms of each draw."""
-    out, shape = np.zeros((len(terms), values.shape[1])), np.empty(values.shape[1])
+    out = np.zeros((len(terms), values.shape[1]))
+    shape = np.empty(values.shape[1])
     for draw in range(len(terms)):
         for term in terms[draw]:
             if term[SHAPE] != EMPTY:

@@ -9,6 +9,7 @@ from scipy import special
 
 from survtrack.core.arrays import Floats
 from survtrack.core.space import Dimension, Range
+from survtrack.core.stored import Stored
 from survtrack.core.training import TrainingSet
 from survtrack.models.boosting.trees import BoostedTrees
 from survtrack.stats.npmle import marginal_curve
@@ -17,7 +18,8 @@ if TYPE_CHECKING:
     from xgboost import Booster, DMatrix
 
 _QUANTILE_FUNCTIONS = {"normal": special.ndtri, "logistic": special.logit, "extreme": lambda p: np.log(-np.log1p(-p))}
-_LEAST_SCALE, _MOST_SCALE = 0.02, 3.0
+_LEAST_SCALE = 0.02
+_MOST_SCALE = 3.0
 _MOST_SCALES_AWAY = 6.0
 
 
@@ -34,6 +36,8 @@ class BoostedAFT(BoostedTrees):
     distribution: Literal["normal", "logistic", "extreme"] = "normal"
     relative_scale: PositiveFloat = 0.9
 
+    stored = Stored("earliest_", "scale_", "location_")
+
     def _fit(self, data: TrainingSet) -> None:
         """Location and scale come from the line through the marginal curve's probability plot."""
         y = data.outcome
@@ -41,7 +45,8 @@ class BoostedAFT(BoostedTrees):
         self.earliest_ = float(bounds[bounds > 0].min(initial=y.follow_up or 1.0)) / 2
         curve = marginal_curve(y, data.weights)
         seen = np.isfinite(curve.right) & (curve.mass > 1e-9)
-        mass, log_time = curve.mass[seen], np.log(np.maximum((curve.left + curve.right)[seen] / 2, self.earliest_))
+        mass = curve.mass[seen]
+        log_time = np.log(np.maximum((curve.left + curve.right)[seen] / 2, self.earliest_))
         error = _QUANTILE_FUNCTIONS[self.distribution](1 - curve.after[seen] - mass / 2)
         slope = np.polyfit(error, log_time, 1, w=np.sqrt(mass))[0] if len(mass) > 1 else 1.0
         self.scale_ = float(np.clip(slope, _LEAST_SCALE, _MOST_SCALE))

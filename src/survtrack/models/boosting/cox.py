@@ -24,7 +24,8 @@ class BoostedCox(BoostedTrees):
 
     def _updater(self, booster: "Booster", matrix: "DMatrix", data: TrainingSet) -> Callable[[int], None]:
         """XGBoost's own Cox objective knows no entry times, and leaves weights out of its risk sets."""
-        sets, n = RiskSets.of(data.outcome, data.weights), len(data)
+        sets = RiskSets.of(data.outcome, data.weights)
+        n = len(data)
 
         def add_tree(number: int) -> None:
             gradient = evaluate(sets, margin_of(booster, matrix))[1]

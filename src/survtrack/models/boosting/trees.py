@@ -1,6 +1,7 @@
 """What the XGBoost models share: growth, early stopping and storage."""
 
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
@@ -9,9 +10,12 @@ from pydantic import Field, NonNegativeFloat, PositiveInt
 
 from survtrack.core.arrays import Floats
 from survtrack.core.space import Dimension, Range
+from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.boosting.loading import load_booster
 from survtrack.models.early_stopping import StagedScorer, Stages
+from survtrack.models.forest.tree_shap import tree_explainer_values
+from survtrack.models.forms import Attribution
 
 if TYPE_CHECKING:
     from xgboost import Booster, DMatrix
@@ -52,6 +56,8 @@ class BoostedTrees(StagedScorer):
     reg_lambda: NonNegativeFloat = 5.0
     max_bin: Annotated[int, Field(ge=2)] = 32
 
+    stored = Stored("n_trees_", "trees_")
+
     def _objective(self) -> dict[str, Any]:
         raise NotImplementedError
 
@@ -70,6 +76,13 @@ class BoostedTrees(StagedScorer):
         if not hasattr(self, "_booster"):
             self._booster = load_booster(self.trees_)
         return self._booster
+
+    def exact_shap(self, features: Features, background: Floats, times: Floats | None) -> Attribution | None:
+        if times is not None:
+            return None
+        margins, _ = tree_explainer_values(self.booster(), features.values, background)
+        base = self._risk(replace(features, values=background)).mean(keepdims=True)
+        return Attribution(self.margin_sign * margins, base)
 
     def _stages(self, training: TrainingSet, held_out: TrainingSet) -> Stages:
         matrix = self._matrix(held_out)
@@ -99,7 +112,7 @@ class BoostedTrees(StagedScorer):
 
         seed = int(np.random.default_rng(self.random_state).integers(1 << 31))
         # XGBoost has one generator a thread, which folds grown in step would otherwise share.
-        params = {name: getattr(self, name) for name in _PASSED_ON}
+        params = {name: value for name, value in self.get_params().items() if name in _PASSED_ON}
         params |= {"nthread": 1, "seed": seed, "seed_per_iteration": True}
         matrix = self._matrix(data)
         booster = xgboost.Booster(params | self._objective(), [matrix, *watched])

@@ -10,6 +10,8 @@ from pydantic import Field, PositiveInt, StrictInt
 
 from survtrack.core.arrays import Floats
 from survtrack.core.space import Dimension, Range
+from survtrack.core.stored import Stored
+from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import Features, TrainingSet
 from survtrack.metrics.likelihood import likelihood_grid
 from survtrack.models.base import SurvivalModel
@@ -18,9 +20,10 @@ from survtrack.models.cox.cox import Cox
 from survtrack.models.early_stopping import Stages, grow_in_step
 from survtrack.models.forest.forests import ExtraSurvivalTrees, RandomSurvivalForest, Share
 from survtrack.models.inner_folds import Fold, curve_loss, inner_folds
-from survtrack.models.step import Records
 
 _HEAD_PENALTY = 10.0
+
+CASCADE = TableSpec("cascade", ["level", "loss", "kept"], per_subject=False)
 
 
 class CascadeSettings(SurvivalModel):
@@ -50,16 +53,14 @@ class DeepForest(CascadeSettings):
     ridge Cox on its summaries.
     """
 
+    stored = Stored("losses_", "levels_", "head_", "head_scale_")
+
     def settled_params(self) -> dict[str, Any]:
         return {"levels": len(self.levels_)}
 
     def records(self) -> Records:
         level = np.arange(1, len(self.losses_) + 1)
-        return (
-            {"cascade": {"level": level, "loss": self.losses_, "kept": level <= len(self.levels_)}}
-            if len(level)
-            else {}
-        )
+        return CASCADE.record(level=level, loss=self.losses_, kept=level <= len(self.levels_)) if len(level) else {}
 
     def _fit(self, data: TrainingSet) -> None:
         is_open = self.levels is None and self.max_levels > 1
@@ -73,16 +74,18 @@ class DeepForest(CascadeSettings):
     def _stages(self, fold: Fold, grid: Floats) -> Stages:
         """Out-of-bag rows cannot judge a later level: their outcomes shaped the summaries of the rows in the bag."""
         part = DeepForest(**self.get_params())
-        part.marginal_ = None
+        part.substitute_ = None
         for _ in itertools.islice(part._grow(fold.training), self.max_levels):
             yield curve_loss(part, fold.held_out, grid), None
 
     def _grow(self, data: TrainingSet) -> Iterator[None]:
         """Adds a level at each step, and leaves the model ready to predict."""
-        y, rng = data.outcome, np.random.default_rng(self.random_state)
+        y = data.outcome
+        rng = np.random.default_rng(self.random_state)
         times = np.quantile(y.midpoint[y.event], [0.25, 0.5, 0.75, 1], method="lower")
         shared = {name: getattr(self, name) for name in ("n_estimators", "max_features", "min_samples_leaf")}
         self.levels_: list[Level] = []
+        self.head_scale_ = 1.0
         seen = data = replace(data, features=in_single_precision(data.features))
         while True:
             kinds = (RandomSurvivalForest, ExtraSurvivalTrees)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from survtrack.core.arrays import Floats
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable, Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.forest.forests import RandomSurvivalForest
 
@@ -18,6 +18,8 @@ class Level(Storable):
 
     The RMST, as a share of the time to `end`, is the mean of the curve over even steps.
     """
+
+    stored = Stored("forests", "times")
 
     def __init__(
         self, forests: Sequence[RandomSurvivalForest], data: TrainingSet, quartiles: Floats, end: float

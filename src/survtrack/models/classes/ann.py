@@ -3,33 +3,43 @@
 import functools
 import math
 from collections.abc import Mapping
-from typing import Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
 import pandas as pd
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 from scipy.special import softmax
 
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Array, Floats
 from survtrack.core.errors import InputError
 from survtrack.core.space import Dimension
 from survtrack.core.splits import holdout, independent_events
+from survtrack.core.stored import Stored
+from survtrack.core.tables import Records, TableSpec
 from survtrack.core.times.classes import class_probabilities
 from survtrack.core.training import TrainingSet
 from survtrack.models.classes.base import TimeClassifier
 from survtrack.models.classes.evidence import possible_classes
-from survtrack.models.step import Records
+from survtrack.models.lightning.model import NetworkModel, learning_curves
+from survtrack.models.lightning.schedule import History, Schedule
 from survtrack.stats.npmle import marginal_curve
 
+if TYPE_CHECKING:
+    from survtrack.models.classes.module import ANNModule
+    from survtrack.models.lightning.module import SurvivalData
 
-class ANN(TimeClassifier):
+
+CLASS_LOSSES = TableSpec("class_losses", ["epoch", "training", "validation"], per_subject=False)
+CONNECTION_WEIGHTS = TableSpec("connection_weights", ["feature", "percent"], per_subject=False)
+
+
+class ANN(TimeClassifier, NetworkModel):
     """A neural network that gives the chance of each survival class.
 
     On a large table, batches grow beyond `batch_size` so that an epoch has at most `max_batches`, and the
     learning rate grows with the root of their size.
     """
 
-    is_slow: ClassVar[bool] = True
     search_space: ClassVar[Mapping[str, Dimension]] = {
         "hidden_layer_sizes": [(32, 16), (64, 32, 16), (128, 64, 32), (128, 64, 32, 16)],
         "activation": ["relu", "tanh"],
@@ -49,40 +59,53 @@ class ANN(TimeClassifier):
     max_batches: PositiveInt | None = 24
     max_epochs: PositiveInt = 50
     patience: PositiveInt = 10
-    device: Literal["cpu", "cuda"] = "cpu"
     validation_fraction: Annotated[float, Field(gt=0, le=0.5)] = 0.15
 
-    def _fit_classes(self, data: TrainingSet) -> None:
-        # torch takes seconds to load, and only training needs it.
-        from survtrack.models.classes.learner import ClassLearner, perceptron
-        from survtrack.models.neural.training import seeded
+    stored = Stored("weights_", "biases_", "sources_", "training_loss_", "validation_loss_")
 
-        y, x, edges = data.outcome, data.features.bounded(), self.classes_.edges
+    def _fit_classes(self, data: TrainingSet) -> None:
+        from survtrack.models.lightning.devices import seeded
+
         seed = int(np.random.default_rng(self.random_state).integers(2**31))
+        with seeded(seed, self.device):
+            module, batches = self._untrained(data, seed)
+            history = self._train(module, batches, Schedule(self.max_epochs, self.patience, 1, self.device))
+        self._keep(data, module, history)
+
+    def _untrained(self, data: TrainingSet, seed: int) -> tuple["ANNModule", "SurvivalData"]:
+        from survtrack.models.classes.module import ANNModule, class_data
+
+        y = data.outcome
         is_validation = holdout(y, data.groups, self.validation_fraction, seed).is_test
         if independent_events(y, data.groups) < 2 or not is_validation.any():
             raise InputError("Early stopping needs more subjects and events than these. Choose a simpler model.")
         asked = math.ceil((~is_validation).sum() / self.batch_size)
         n_batches = min(asked, self.max_batches or asked)
         marginal = marginal_curve(y, data.weights)
-        with seeded(seed, self.device):
-            shares = class_probabilities(marginal.survival(edges))
-            learner = ClassLearner(
-                perceptron([x.shape[1], *self.hidden_layer_sizes], self.activation, self.dropout, shares),
-                x,
-                possible_classes(y, edges, marginal),
-                data.weights,
-                is_validation,
-                n_batches,
-                learning_rate=self.learning_rate * math.sqrt(asked / n_batches),
-                weight_decay=self.weight_decay,
-                patience=self.patience,
-            )
-            learner.run(self.max_epochs, self.device)
-        arrays = [values.numpy() for values in learner.network.state_dict().values()]
-        self.weights_, self.biases_, self.sources_ = arrays[::2], arrays[1::2], data.features.sources
-        self.training_loss_ = np.array(learner.training_losses)
-        self.validation_loss_ = np.array(learner.validation_losses)
+        module = ANNModule(
+            n_features=len(data.features.names),
+            class_shares=class_probabilities(marginal.survival(self.classes_.edges)).tolist(),
+            hidden_layer_sizes=self.hidden_layer_sizes,
+            activation=self.activation,
+            dropout=self.dropout,
+            learning_rate=self.learning_rate * math.sqrt(asked / n_batches),
+            weight_decay=self.weight_decay,
+        )
+        evidence = possible_classes(y, self.classes_.edges, marginal)
+        return module, class_data(data.features.bounded(), evidence, data.weights, is_validation, n_batches)
+
+    def _adopt(self, data: TrainingSet, module: Any) -> None:
+        self._keep(data, module, History())
+        self._fit_curves(data)
+
+    def _keep(self, data: TrainingSet, module: "ANNModule", history: History) -> None:
+        """As arrays, so that predicting needs no torch."""
+        arrays = [values.numpy().copy() for values in module.state_dict().values()]
+        self.weights_ = arrays[::2]
+        self.biases_ = arrays[1::2]
+        self.sources_ = data.features.sources
+        self.training_loss_ = np.array(history.training)
+        self.validation_loss_ = np.array(history.validation)
 
     def _probabilities(self, x: Floats) -> Floats:
         for weights, biases in zip(self.weights_[:-1], self.biases_[:-1], strict=True):
@@ -100,8 +123,12 @@ class ANN(TimeClassifier):
         return False
 
     def records(self) -> Records:
-        shares, epochs = self.connection_weights(), np.arange(1, len(self.training_loss_) + 1)
-        return {
-            "class_losses": {"epoch": epochs, "training": self.training_loss_, "validation": self.validation_loss_},
-            "connection_weights": {"feature": shares.index.to_numpy(str), "percent": shares.to_numpy()},
+        shares = self.connection_weights()
+        epochs = np.arange(1, len(self.training_loss_) + 1)
+        losses: dict[str, Array] = {
+            "epoch": epochs,
+            "training": self.training_loss_,
+            "validation": self.validation_loss_,
         }
+        weights = CONNECTION_WEIGHTS.record(feature=shares.index.to_numpy(str), percent=shares.to_numpy())
+        return CLASS_LOSSES.record(**losses) | learning_curves([losses]) | weights

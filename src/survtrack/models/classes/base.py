@@ -1,11 +1,12 @@
 """What every classifier of survival time shares."""
 
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
+from survtrack.core.stored import Stored
 from survtrack.core.times.classes import TimeClasses, class_probabilities
 from survtrack.core.times.horizons import default_taus
 from survtrack.core.times.units import Duration, in_unit
@@ -27,26 +28,30 @@ class TimeClassifier(SurvivalModel):
     cuts: tuple[Duration, ...] = ()
     binary: bool = False
 
+    stored = Stored("classes_", "curves_")
+
     def _fit_classes(self, data: TrainingSet) -> None:
         raise NotImplementedError
 
     def _probabilities(self, x: Floats) -> Floats:
         raise NotImplementedError
 
-    def classes_for(self, y: Outcome) -> TimeClasses:
+    def time_classes(self, y: Outcome) -> TimeClasses:
         cuts = list(self.cuts) or default_taus(y).tolist()
         classes = TimeClasses.of([cuts[np.argmin(in_unit(cuts, y.unit))]] if self.binary else cuts, y.unit)
         classes.check_supported(y)
         return classes
 
-    def fit_prepared(self, data: TrainingSet) -> Self:
+    def _begin_fit(self, y: Outcome) -> None:
         """The classes are set even with no usable column, when the marginal curve gives their chances."""
-        self.check_fit(data.outcome)
-        self.classes_ = self.classes_for(data.outcome)
-        return super().fit_prepared(data)
+        super()._begin_fit(y)
+        self.classes_ = self.time_classes(y)
 
     def _fit(self, data: TrainingSet) -> None:
         self._fit_classes(data)
+        self._fit_curves(data)
+
+    def _fit_curves(self, data: TrainingSet) -> None:
         typical = data[np.random.default_rng(0).permutation(len(data))[:_TYPICAL_ROWS]]
         probabilities = self._probabilities(typical.features.bounded())
         marginal = marginal_curve(data.outcome, data.weights)

@@ -6,7 +6,7 @@ import numpy as np
 
 from survtrack.core.arrays import Floats
 from survtrack.core.curve import SurvivalCurve
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable, Stored
 
 _LEAST_SURVIVAL = 1e-9
 _EVEN_SHARE = 1e-6
@@ -20,8 +20,11 @@ class ClassCurves(Storable):
     makes the mean curve of `typical` subjects fall as the marginal curve does.
     """
 
+    stored = Stored("marginal", "edges", "tail")
+
     def __init__(self, marginal: SurvivalCurve, edges: Floats, typical: Floats, weights: Floats) -> None:
-        self.marginal, self.edges = marginal, edges
+        self.marginal = marginal
+        self.edges = edges
         gathered = _cumulative_hazards(typical)[:, -1]
         survivors = weights * np.exp(-gathered)
         self.tail = survivors @ np.exp(-np.outer(gathered, _EXPOSURES)) / survivors.sum()

@@ -11,7 +11,8 @@ from survtrack.metrics.status import followed_until
 from survtrack.models.classes.curves import share_passed
 from survtrack.stats.kaplan_meier import censoring_curve, risk_table
 
-_TELLING_SHARE, _TELLING_P = 0.1, 1e-4
+_TELLING_SHARE = 0.1
+_TELLING_P = 1e-4
 
 
 def possible_classes(y: Outcome, edges: Floats, marginal: SurvivalCurve) -> tuple[Floats, Floats | None]:

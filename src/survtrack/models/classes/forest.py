@@ -10,6 +10,7 @@ from survtrack.core.arrays import Array, Floats, Integers
 from survtrack.core.kernels import compiled
 from survtrack.core.space import Dimension, Range
 from survtrack.core.splits import bootstrap_rows
+from survtrack.core.stored import Stored
 from survtrack.core.training import TrainingSet
 from survtrack.models.classes.weighted import WeightedClassifier
 
@@ -30,11 +31,14 @@ class ForestClassifier(WeightedClassifier):
     min_samples_leaf: PositiveInt = 15
     max_features: Literal["sqrt"] | Annotated[float, Field(gt=0, le=1)] | None = None
 
+    stored = Stored("roots_", "children_", "feature_", "threshold_", "shares_")
+
     def _fit_known(self, data: TrainingSet, labels: Integers) -> None:
         """Trees are grown one by one, since scikit-learn's forest would part a group's rows."""
         from sklearn.tree import DecisionTreeClassifier
 
-        rng, x = np.random.default_rng(self.random_state), np.asfortranarray(data.features.bounded(), np.float32)
+        rng = np.random.default_rng(self.random_state)
+        x = np.asfortranarray(data.features.bounded(), np.float32)
         tried = self.max_features or min(0.5, 3 / x.shape[1] ** 0.5)
         settings = {"min_samples_leaf": self.min_samples_leaf, "max_features": tried}
         trees = []

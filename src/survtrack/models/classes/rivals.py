@@ -9,6 +9,7 @@ from scipy.special import softmax
 
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.space import Dimension, Range
+from survtrack.core.stored import Stored
 from survtrack.core.training import TrainingSet
 from survtrack.models.boosting.loading import load_booster
 from survtrack.models.classes.weighted import WeightedClassifier
@@ -24,6 +25,8 @@ class LogisticClassifier(WeightedClassifier):
 
     C: PositiveFloat = 1.0
 
+    stored = Stored("intercept_", coef="scaled_coef_")
+
     def holds_training_rows(self) -> bool:
         return False
 
@@ -33,10 +36,11 @@ class LogisticClassifier(WeightedClassifier):
         fit = LogisticRegression(C=self.C, max_iter=2000).fit(data.features.bounded(), labels, data.weights)
         # With two classes, the first one's logit is 0 and is left out.
         absent = len(self.seen_) - len(fit.coef_)
-        self.coef_, self.intercept_ = np.pad(fit.coef_, ((absent, 0), (0, 0))), np.pad(fit.intercept_, (absent, 0))
+        self.scaled_coef_ = np.pad(fit.coef_, ((absent, 0), (0, 0)))
+        self.intercept_ = np.pad(fit.intercept_, (absent, 0))
 
     def _votes(self, x: Floats) -> Floats:
-        return softmax(x @ self.coef_.T + self.intercept_, axis=1)
+        return softmax(x @ self.scaled_coef_.T + self.intercept_, axis=1)
 
 
 class BoostingClassifier(WeightedClassifier):
@@ -52,6 +56,8 @@ class BoostingClassifier(WeightedClassifier):
     learning_rate: Annotated[float, Field(gt=0, le=1)] = 0.05
     max_depth: PositiveInt = 3
     min_child_weight: PositiveFloat = 3.0
+
+    stored = Stored("booster_")
 
     def holds_training_rows(self) -> bool:
         return False
@@ -77,6 +83,8 @@ class NeighboursClassifier(WeightedClassifier):
     search_space: ClassVar[Mapping[str, Dimension]] = {"n_neighbors": [5, 10, 25, 50, 100, 200]}
 
     n_neighbors: PositiveInt = 25
+
+    stored = Stored("points_", "votes_")
 
     def _fit_known(self, data: TrainingSet, labels: Integers) -> None:
         # Ties in distance go by position, and a table may be sorted by outcome.

@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from survtrack.core.arrays import Floats, Integers
+from survtrack.core.stored import Stored
 from survtrack.core.training import TrainingSet
 from survtrack.models.classes.base import TimeClassifier
 from survtrack.models.classes.evidence import foretells_censoring, weighted_classes
@@ -19,6 +20,8 @@ class WeightedClassifier(TimeClassifier):
 
     takes_intervals: ClassVar[bool] = False
     takes_entry: ClassVar[bool] = False
+
+    stored = Stored("seen_", "used_", "ignored_")
 
     def _fit_known(self, data: TrainingSet, labels: Integers) -> None:
         raise NotImplementedError

@@ -8,9 +8,11 @@ from survtrack.core.arrays import Floats, Integers
 from survtrack.models.cox.breslow import RiskSets, information_times
 from survtrack.models.cox.cholesky import add_row, append, kernel, remove, row_dot
 
-MOST_JOINING, _FEWEST_FOR_BLOCK = 24, 12
+MOST_JOINING = 24
+_FEWEST_FOR_BLOCK = 12
 # A column's bound while nothing is known of its gradient, and while it is in the model.
-UNCHECKED, ACTIVE = 1e300, -np.inf
+UNCHECKED = 1e300
+ACTIVE = -np.inf
 
 
 class Problem(NamedTuple):
@@ -44,7 +46,10 @@ class ActiveSet(NamedTuple):
 
 @kernel
 def add(active: ActiveSet, size: int, column: int, sign: float, value: float) -> int:
-    active.members[size], active.signs[size], active.values[size], active.earlier[size] = column, sign, value, 0.0
+    active.members[size] = column
+    active.signs[size] = sign
+    active.values[size] = value
+    active.earlier[size] = 0.0
     active.bounds[column] = ACTIVE
     return size + 1
 
@@ -55,8 +60,11 @@ def drop(active: ActiveSet, size: int, gone: int) -> int:
     remove(factor, size, gone)
     bounds[members[gone]] = UNCHECKED
     for a in range(gone, size - 1):
-        members[a], signs[a], values[a] = members[a + 1], signs[a + 1], values[a + 1]
-        earlier[a], slope[a] = earlier[a + 1], slope[a + 1]
+        members[a] = members[a + 1]
+        signs[a] = signs[a + 1]
+        values[a] = values[a + 1]
+        earlier[a] = earlier[a + 1]
+        slope[a] = slope[a + 1]
     return size - 1
 
 
@@ -84,7 +92,8 @@ def set_slopes(problem: Problem, penalty: float, active: ActiveSet, first: int, 
     """Those of the members from `first` on. Returns the steepest."""
     steepest = 0.0
     for a in range(first, size):
-        j, value = active.members[a], active.values[a]
+        j = active.members[a]
+        value = active.values[a]
         pull = penalty * (problem.l1[j] * active.signs[a] + problem.l2[j] * value) + problem.floor[j] * value
         active.slope[a] = row_dot(problem.columns, j, gradient, len(gradient)) - pull
         steepest = max(steepest, abs(active.slope[a]))
@@ -102,7 +111,8 @@ def extend_factor(
     size: int,
 ) -> None:
     """Give the members from `first` on their rows, by the Hessian where `evaluate` gave `at`."""
-    columns, members = problem.columns, active.members
+    columns = problem.columns
+    members = active.members
     weighted = np.empty((size - first, columns.shape[1]))
     for a in range(first, size):
         for i, value in enumerate(information_times(sets, at[0], at[1], at[2], columns[members[a]])):
@@ -111,7 +121,8 @@ def extend_factor(
     is_block = size - first >= _FEWEST_FOR_BLOCK
     block = weighted @ columns[members[:size]].T if is_block else np.empty((size - first, size))
     for a in range(first, size):
-        j, column = members[a], block[a - first]
+        j = members[a]
+        column = block[a - first]
         for b in range(0 if is_block else a + 1):
             column[b] = row_dot(columns, members[b], weighted[a - first], columns.shape[1])
         column[a] += penalty * problem.l2[j] + problem.floor[j]
@@ -126,17 +137,23 @@ def violators(
 
     No gradient has changed by more than `moved`, so a column whose bound stays below its penalty is not read.
     """
-    found, excess, count = np.empty(MOST_JOINING + 1, np.int64), np.empty(MOST_JOINING + 1), 0
-    columns, l1 = problem.columns, problem.l1
+    found = np.empty(MOST_JOINING + 1, np.int64)
+    excess = np.empty(MOST_JOINING + 1)
+    count = 0
+    columns = problem.columns
+    l1 = problem.l1
     for j in range(len(bounds)):
         bounds[j] += moved
         if bounds[j] > penalty * l1[j] + slack:
             bounds[j] = abs(row_dot(columns, j, gradient, len(gradient)))
-            over, place = bounds[j] - penalty * l1[j], count
+            over = bounds[j] - penalty * l1[j]
+            place = count
             if over > slack:
                 while place and excess[place - 1] < over:
-                    found[place], excess[place] = found[place - 1], excess[place - 1]
+                    found[place] = found[place - 1]
+                    excess[place] = excess[place - 1]
                     place -= 1
-                found[place], excess[place] = j, over
+                found[place] = j
+                excess[place] = over
                 count = min(count + 1, MOST_JOINING)
     return found[:count]

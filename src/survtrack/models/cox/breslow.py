@@ -52,11 +52,13 @@ def _over_risk_sets(sets: RiskSets, values: Floats) -> Floats:
 @compiled(error_model="numpy")
 def evaluate(sets: RiskSets, linear: Floats) -> tuple[float, Floats, Floats, Floats]:
     """The log-likelihood, its gradient, each subject's risk w exp(linear), and the risk sets' sums of that."""
-    n, top = len(linear), -np.inf
+    n = len(linear)
+    top = -np.inf
     for i in range(n):
         if sets.weights[i] > 0:
             top = max(top, linear[i])
-    risk, value = np.zeros(n), 0.0
+    risk = np.zeros(n)
+    value = 0.0
     for i in range(n):
         if sets.weights[i] > 0:
             risk[i] = sets.weights[i] * np.exp(linear[i] - top)

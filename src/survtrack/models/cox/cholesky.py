@@ -38,7 +38,8 @@ def append(factor: Floats, size: int, column: Floats) -> None:
 @kernel
 def remove(factor: Floats, size: int, gone: int) -> None:
     """Take row and column `gone` out of L L'. Givens rotations make the later rows triangular again."""
-    cosines, sines = np.empty(size), np.empty(size)
+    cosines = np.empty(size)
+    sines = np.empty(size)
     for a in range(gone, size - 1):
         for b in range(gone):
             factor[a, b] = factor[a + 1, b]
@@ -48,7 +49,8 @@ def remove(factor: Floats, size: int, gone: int) -> None:
             factor[a, b] = cosines[b] * carried + sines[b] * following
             carried = cosines[b] * following - sines[b] * carried
         factor[a, a] = np.sqrt(carried**2 + factor[a + 1, a + 1] ** 2)
-        cosines[a], sines[a] = carried / factor[a, a], factor[a + 1, a + 1] / factor[a, a]
+        cosines[a] = carried / factor[a, a]
+        sines[a] = factor[a + 1, a + 1] / factor[a, a]
 
 
 @kernel

@@ -6,7 +6,9 @@ from typing import Any, ClassVar
 import numpy as np
 from pydantic import NonNegativeFloat
 
+from survtrack.core.arrays import Floats
 from survtrack.core.space import Dimension
+from survtrack.core.stored import Stored
 from survtrack.core.training import TrainingSet
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.cox.partial_likelihood import PartialLikelihood
@@ -26,14 +28,23 @@ class Cox(ProportionalHazards):
 
     alpha: NonNegativeFloat = 0.0
 
+    stored = Stored("log_likelihood_", "stabilised_", standard_errors="scaled_errors_")
+
+    @property
+    def standard_errors_(self) -> Floats | None:
+        """Those of `coef_`, unless the columns were too many for any."""
+        return None if self.scaled_errors_ is None else self.scaled_errors_ / self.scales_
+
     def _fit(self, data: TrainingSet) -> None:
         self._note_columns(data)
         x = data.features.values - self.centre_
         family: Any = SplineLikelihood if data.outcome.has_intervals else PartialLikelihood
-        events, weight = int(data.outcome.event.sum()), data.weights.mean()
+        events = int(data.outcome.event.sum())
+        weight = data.weights.mean()
         found = stabilised_maximum(lambda x: family(x, data.outcome, data.weights), x, self.alpha, events, weight)
-        self.coef_, optimum = found.coefficients, found.optimum
-        self.standard_errors_ = None if found.is_wide else np.sqrt(np.diag(optimum.covariance)[: x.shape[1]])
+        self.scaled_coef_ = found.coefficients
+        optimum = found.optimum
+        self.scaled_errors_ = None if found.is_wide else np.sqrt(np.diag(optimum.covariance)[: x.shape[1]])
         self.log_likelihood_ = optimum.log_likelihood
         self.baseline_ = found.likelihood.baseline(optimum.parameters)
         self.stabilised_ = data.features.names[found.penalised].tolist()

@@ -15,7 +15,7 @@ _JACKKNIFE_BLOCKS = 200
 
 
 def grouped_standard_errors(model: Cox, data: TrainingSet, seed: int) -> Floats:
-    """The jackknife over up to 200 random blocks of whole groups."""
+    """Of `coef_`, by the jackknife over up to 200 random blocks of whole groups."""
     codes = group_codes(len(data), data.groups)
     block = np.random.default_rng(seed).permutation(codes.max() + 1)[codes] % _JACKKNIFE_BLOCKS
     refits = np.array([clone(model).fit_prepared(data[block != number]).coef_ for number in np.unique(block)])
@@ -27,18 +27,22 @@ def proportional_hazards_p(model: Cox, data: TrainingSet, terms: list[np.ndarray
 
     The partial likelihood is a sum over events, so weighting them by g and by g^2 gives the test's parts.
     """
-    x, y = data.features.values - model.centre_, data.outcome
+    x = data.features.values - model.centre_
+    y = data.outcome
     likelihood = PartialLikelihood(x, y, data.weights)
-    events, plain_weight = likelihood.events, likelihood.mean_weight
+    events = likelihood.events
+    plain_weight = likelihood.mean_weight
     g = 1 - kaplan_meier(y).survival(y.open_left[events])
     g -= g.mean()
 
     def weighted(by: Floats) -> tuple[Floats, Floats]:
         likelihood.mean_weight = plain_weight * by
-        _, gradient, information = likelihood(model.coef_)
+        _, gradient, information = likelihood(model.scaled_coef_)
         return gradient + (data.weights[events] * (by - 1)) @ x[events], information
 
-    (_, own), (score, cross), (_, squared) = weighted(g**0), weighted(g), weighted(g**2)
+    (_, own) = weighted(g**0)
+    (score, cross) = weighted(g)
+    (_, squared) = weighted(g**2)
     variance = squared - cross @ np.linalg.pinv(own, 1e-10, hermitian=True) @ cross
     p_values = []
     for term in terms:

@@ -1,43 +1,67 @@
 """What every model with a linear log hazard ratio shares."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import ClassVar
 
 import numpy as np
 
-from survtrack.core.arrays import Floats, row_dots
+from survtrack.core.arrays import Array, Flags, Floats, row_dots
+from survtrack.core.stored import Stored
+from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
-from survtrack.models.step import Records
+from survtrack.models.forms import Attribution, LinearForm
+
+COEFFICIENTS = TableSpec("coefficients", ["feature", "is_candidate", "coefficient"], per_subject=False)
 
 
 class ProportionalHazards(SurvivalModel):
-    """S(t | x) = exp(-baseline_(t) exp((x - centre_) coef_)), on the prepared columns."""
+    """S(t | x) = exp(-baseline_(t) exp((x - centre_) scaled_coef_)), on the prepared columns."""
 
-    if TYPE_CHECKING:
-        # Not parameters, so hidden from the dataclass that an estimator is.
-        coef_: Floats = np.empty(0)
-        baseline_: Callable[[Floats], Floats] = np.zeros_like
+    is_log_linear: ClassVar[bool] = True
 
-    def _note_columns(self, data: TrainingSet) -> None:
-        self.centre_ = data.features.values.mean(axis=0)
-        self.names_, self.is_candidate_ = data.features.names, data.features.is_candidate
+    stored = Stored("names_", "is_candidate_", "centre_", "scales_", "baseline_", coef="scaled_coef_")
+
+    @property
+    def coef_(self) -> Floats:
+        """For each of `names_`, the log hazard ratio for one of the user's units, or for that level."""
+        return self.linear_form().coef
+
+    def linear_form(self) -> LinearForm:
+        return LinearForm(self.scaled_coef_, self.scales_, self.centre_, self.is_candidate_, self.baseline_)
 
     def holds_training_rows(self) -> bool:
         return False
 
+    def used_columns(self, names: Array) -> Flags:
+        return self.scaled_coef_ != 0
+
     def records(self) -> Records:
-        used = self.coef_ != 0
-        return {
-            "coefficients": {
-                "feature": self.names_[used],
-                "is_candidate": self.is_candidate_[used],
-                "coefficient": self.coef_[used],
-            }
-        }
+        used = self.used_columns(self.names_)
+        return COEFFICIENTS.record(
+            feature=self.names_[used], is_candidate=self.is_candidate_[used], coefficient=self.scaled_coef_[used]
+        )
+
+    def exact_shap(self, features: Features, background: Floats, times: Floats | None) -> Attribution | None:
+        if times is not None:
+            return None
+        mean = background.mean(axis=0)
+        values = (features.values - mean) * self.scaled_coef_
+        return Attribution(values[:, :, None], np.array([(mean - self.centre_) @ self.scaled_coef_]))
+
+    def _note_columns(self, data: TrainingSet) -> None:
+        """The first step of a family's `_fit`, which then sets the coefficients and the baseline."""
+        features = data.features
+        self.names_ = features.names
+        self.is_candidate_ = features.is_candidate
+        self.centre_ = features.values.mean(axis=0)
+        self.scales_ = np.ones(len(features.names)) if features.scales is None else features.scales
+        self.scaled_coef_: Floats = np.zeros(len(features.names))
+        self.baseline_: Callable[[Floats], Floats] = np.zeros_like
 
     def _risk(self, features: Features) -> Floats:
-        return row_dots(features.values - self.centre_, self.coef_)
+        return row_dots(features.values - self.centre_, self.scaled_coef_)
 
     def _survival(self, features: Features, times: Floats) -> Floats:
-        return np.exp(-np.outer(np.exp(np.minimum(self._risk(features), 300.0)), self.baseline_(times)))
+        ratios = np.exp(np.minimum(self._risk(features), 300.0))
+        return np.exp(-np.outer(ratios, self.baseline_(times)))

@@ -30,14 +30,14 @@ class HubCox(ElasticNet):
     min_correlation: Annotated[float, Field(ge=0, lt=1)] = 0.5
     least_factor: PositiveFloat = 0.3
 
-    def check_network(self, genes: list[str]) -> None:
+    def check_columns(self, candidates: list[str]) -> None:
         if self.network:
-            require_match(read_network(self.network, self.min_score, self.network_names), genes, self.network)
+            require_match(read_network(self.network, self.min_score, self.network_names), candidates, self.network)
 
     def _fit(self, data: TrainingSet) -> None:
         # The few genes that a selector leaves may well have no link among them.
         if data.reselect is None:
-            self.check_network(data.features.names[data.features.is_candidate].tolist())
+            self.check_columns(data.features.names[data.features.is_candidate].tolist())
         super()._fit(data)
 
     def _gene_factors(self, features: Features, training: Integers) -> Floats:

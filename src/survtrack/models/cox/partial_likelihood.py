@@ -5,7 +5,7 @@ from scipy import sparse
 
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.outcome import Outcome
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable
 from survtrack.stats.matrices import weighted_gram
 
 
@@ -13,7 +13,8 @@ class StepBaseline(Storable):
     """A cumulative hazard that jumps at the event times."""
 
     def __init__(self, times: Floats, cumulative: Floats) -> None:
-        self.times, self.cumulative = times, cumulative
+        self.times = times
+        self.cumulative = cumulative
 
     def __call__(self, times: Floats) -> Floats:
         return np.append(0.0, self.cumulative)[np.searchsorted(self.times, times, side="right")]
@@ -23,7 +24,8 @@ class PartialLikelihood:
     """The k-th of d tied events faces the risk set less k / d of the tied subjects' own risk."""
 
     def __init__(self, x: Floats, y: Outcome, weights: Floats) -> None:
-        self.x, self.weights = x, weights
+        self.x = x
+        self.weights = weights
         events = np.flatnonzero(y.event)
         self.events = events[np.argsort(y.left[events], kind="stable")]
         self.times, first, self.slot, tied = np.unique(

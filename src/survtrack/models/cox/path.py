@@ -14,12 +14,14 @@ from survtrack.models.cox.ridge_solver import follow_ridge
 from survtrack.stats.matrices import spectrum
 
 # The path ends where this share of the deviance is explained, or with this many columns.
-_SATURATED, _MOST_COLUMNS = 0.99, 2000
+_SATURATED = 0.99
+_MOST_COLUMNS = 2000
 # Ridge zeroes nothing, so its path starts where an elastic net with this l1_ratio would.
 _LEAST_L1_RATIO = 1e-3
 # Up to this many columns, ridge is solved as the elastic net is, with a factor of the Hessian.
 _MOST_FACTORED = 60
-PATH_TOLERANCE, FINAL_TOLERANCE = 1e-4, 1e-10
+PATH_TOLERANCE = 1e-4
+FINAL_TOLERANCE = 1e-10
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,8 +85,11 @@ class Path:
     """Starts with the unpenalised columns alone, at `largest_penalty`, and is moved on by `advance`."""
 
     def __init__(self, design: Design, sets: RiskSets, floor: Floats | None = None) -> None:
-        self.design, self.sets, self.problem = design, sets, design.problem(floor)
-        self.solution, self.debut = np.zeros(len(design.solved)), np.zeros(len(design.solved))
+        self.design = design
+        self.sets = sets
+        self.problem = design.problem(floor)
+        self.solution = np.zeros(len(design.solved))
+        self.debut = np.zeros(len(design.solved))
         self.penalty = np.inf
         linear = np.zeros(len(sets.weights))
         null = evaluate(sets, linear)[0]
@@ -101,7 +106,8 @@ class Path:
 
     def advance(self, penalties: Floats, tolerance: float = PATH_TOLERANCE, most: int = _MOST_COLUMNS) -> Floats:
         """The linear predictor of every row at each penalty; at fewer, if the path ends on the way."""
-        task, most = (self.problem, self.sets, penalties, self.solution), most + int((self.problem.l1 == 0).sum())
+        task = (self.problem, self.sets, penalties, self.solution)
+        most = most + int((self.problem.l1 == 0).sum())
         if self.design.loadings is None:
             linears = follow(*task, self.debut, tolerance, self.enough, most)
         else:

@@ -11,6 +11,8 @@ from pydantic import Field, FiniteFloat, PositiveFloat, PositiveInt
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.errors import InputError, listed
 from survtrack.core.splits import inner_splits
+from survtrack.core.stored import Stored
+from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.cox.breslow import RiskSets
 from survtrack.models.cox.cox import Cox
@@ -18,10 +20,11 @@ from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.cox.partial_likelihood import PartialLikelihood
 from survtrack.models.cox.path import FINAL_TOLERANCE, Design, Path, penalty_grid
 from survtrack.models.cox.penalty_search import cross_validate
-from survtrack.models.step import Records
-from survtrack.stats.npmle import marginal_curve
 
-_FOLDS, _FOLDS_WITH_SELECTORS = 10, 5
+_FOLDS = 10
+_FOLDS_WITH_SELECTORS = 5
+
+PENALTY_CURVE = TableSpec("penalty_curve", ["penalty", "deviance", "error"], per_subject=False)
 
 
 class PenalisedCox(ProportionalHazards):
@@ -43,6 +46,8 @@ class PenalisedCox(ProportionalHazards):
     smallest_penalty_share: Annotated[float, Field(gt=0, lt=1)] | None = None
     patience: PositiveInt | None = 20
 
+    stored = Stored("curve_", "penalty_")
+
     def lasso_share(self) -> float:
         raise NotImplementedError
 
@@ -62,14 +67,15 @@ class PenalisedCox(ProportionalHazards):
         penalties = self._penalties(data, path)
         path.advance(penalties)
         path.advance(np.array([path.penalty]), FINAL_TOLERANCE)
-        self.coef_, self.penalty_ = path.coefficients, path.penalty
+        self.scaled_coef_ = path.coefficients
+        self.penalty_ = path.penalty
         linear = self._risk(data.features)[:, None]
         self.baseline_ = PartialLikelihood(linear, data.outcome, data.weights).baseline(np.ones(1))
-        if not self.coef_.any():
-            self.marginal_ = marginal_curve(data.outcome, data.weights)
+        if not self.scaled_coef_.any():
+            self._give_way(data)
 
     def records(self) -> Records:
-        return super().records() | ({"penalty_curve": self.curve_} if self.curve_ else {})
+        return super().records() | (PENALTY_CURVE.record(**self.curve_) if self.curve_ else {})
 
     def _design(self, data: TrainingSet, features: Features, training: Integers) -> Design:
         genes = features.is_candidate
@@ -88,7 +94,8 @@ class PenalisedCox(ProportionalHazards):
             start = max(path.largest_penalty, self.penalty)
             return np.geomspace(start, self.penalty, 1 + int(10 * np.log(start / self.penalty) + 0.999))
         wanted = self.cv_folds or (_FOLDS_WITH_SELECTORS if data.reselect else _FOLDS)
-        splits, folds = inner_splits(data.outcome, data.groups, wanted, self.random_state), []
+        splits = inner_splits(data.outcome, data.groups, wanted, self.random_state)
+        folds = []
         if not splits or not path.design.factors.any():
             return np.array([max(path.largest_penalty, 1.0)])
         for split in splits:
@@ -106,7 +113,8 @@ class PenalisedCox(ProportionalHazards):
 
 def start_path(design: Design, data: TrainingSet, features: Features, weights: Floats) -> Path:
     """An unpenalised column that these rows cannot fix gets the weak penalty that `cox` would give it."""
-    floor, free = None, design.factors == 0
+    floor = None
+    free = design.factors == 0
     if free.any():
         part = replace(data, features=features.select(free))[weights > 0]
         loose = np.isin(part.features.names, Cox().fit_prepared(part).stabilised_)

@@ -10,7 +10,8 @@ from survtrack.models.cox.path import Path
 
 # Where penalty factors differ, the curve can rise with the favoured columns and fall again when the others enter.
 # So patience does not run out while the model is small, when steps are cheap.
-_FEW_COLUMNS, _STEPS_WHILE_FEW = 50, 5
+_FEW_COLUMNS = 50
+_STEPS_WHILE_FEW = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,8 +35,10 @@ def cross_validate(
     `held_out` has a row of flags for each fold. The curve ends with the shortest path, or `patience` steps
     after its minimum once the model has many columns.
     """
-    tested_events, trained = held_out @ everyone.events, 1 - held_out @ everyone.weights
-    losses, ahead = np.empty((len(folds), 0)), patience or len(penalties)
+    tested_events = held_out @ everyone.events
+    trained = 1 - held_out @ everyone.weights
+    losses = np.empty((len(folds), 0))
+    ahead = patience or len(penalties)
     end = ahead + 1
     while len(chunk := penalties[losses.shape[1] : end]):
         parts = []

@@ -10,7 +10,9 @@ from survtrack.models.cox.active_set import Problem
 from survtrack.models.cox.breslow import RiskSets, evaluate
 from survtrack.models.cox.cholesky import add_row, kernel, row_dot
 
-_PAIRS, _MOST_STEPS, _MOST_HALVINGS = 12, 2000, 60
+_PAIRS = 12
+_MOST_STEPS = 2000
+_MOST_HALVINGS = 60
 _ROUNDING = 1e-13
 
 
@@ -19,16 +21,22 @@ def follow_ridge(
     problem: Problem, sets: RiskSets, penalties: Floats, coef: Floats, tolerance: float, enough: float
 ) -> Floats:
     """As `path_solver.follow`. Pairs of a move and its change in the gradient serve later penalties too."""
-    (k, n), columns = problem.columns.shape, problem.columns
+    (k, n) = problem.columns.shape
+    columns = problem.columns
     curvature = np.empty(k)
     for j in range(k):
         curvature[j] = row_dot(columns, j, columns[j], n) * sets.deaths.sum() / n
-    moves, changes, n_pairs = np.zeros((_PAIRS, k)), np.zeros((_PAIRS, k)), 0
-    solutions, linears = np.empty((len(penalties), k)), np.empty((len(penalties), n))
-    at, linear = coef.copy(), coef @ columns
+    moves = np.zeros((_PAIRS, k))
+    changes = np.zeros((_PAIRS, k))
+    n_pairs = 0
+    solutions = np.empty((len(penalties), k))
+    linears = np.empty((len(penalties), n))
+    at = coef.copy()
+    linear = coef @ columns
     for place, penalty in enumerate(penalties):
         if place > 1:
-            at, linear = _ahead(solutions, place), _ahead(linears, place)
+            at = _ahead(solutions, place)
+            linear = _ahead(linears, place)
         ridge = penalty * problem.l2 + problem.floor
         value, by_row = evaluate(sets, linear)[:2]
         gradient = columns @ by_row
@@ -37,13 +45,18 @@ def follow_ridge(
             if np.abs(slope).max() <= tolerance * penalty:
                 break
             move = _direction(slope, moves, changes, n_pairs, curvature, ridge)
-            shift, before = move @ columns, value
+            shift = move @ columns
+            before = value
             for _ in range(_MOST_HALVINGS):
                 value, by_row = evaluate(sets, linear + shift)[:2]
                 if np.isfinite(value) and value - before >= (ridge * move) @ (at + move / 2) - _ROUNDING:
                     break
-                move, shift = move / 2, shift / 2
-            at, linear, previous, gradient = at + move, linear + shift, gradient, columns @ by_row
+                move = move / 2
+                shift = shift / 2
+            at = at + move
+            linear = linear + shift
+            previous = gradient
+            gradient = columns @ by_row
             _set_row(moves, n_pairs % _PAIRS, move)
             _set_row(changes, n_pairs % _PAIRS, previous - gradient)
             n_pairs += 1
@@ -66,8 +79,12 @@ def _ahead(rows: Floats, place: int) -> Floats:
 @kernel
 def _direction(slope: Floats, moves: Floats, changes: Floats, n_pairs: int, curvature: Floats, ridge: Floats) -> Floats:
     """The two-loop recursion, from the inverse of the diagonal `curvature + ridge`."""
-    k, count = len(slope), min(n_pairs, _PAIRS)
-    whole, sizes, shares, step = changes + moves * ridge, np.empty(count), np.empty(count), slope.copy()
+    k = len(slope)
+    count = min(n_pairs, _PAIRS)
+    whole = changes + moves * ridge
+    sizes = np.empty(count)
+    shares = np.empty(count)
+    step = slope.copy()
     for back in range(count):
         pair = (n_pairs - 1 - back) % _PAIRS
         size = row_dot(moves, pair, whole[pair], k)

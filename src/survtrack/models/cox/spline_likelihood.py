@@ -6,7 +6,7 @@ from scipy.linalg import block_diag
 
 from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable
 from survtrack.stats.matrices import weighted_gram
 
 _DEGREE = 2
@@ -17,7 +17,8 @@ class SplineBaseline(Storable):
     """The integral of a quadratic B-spline hazard. It stops growing at the last knot."""
 
     def __init__(self, knots: Floats, coefficients: Floats) -> None:
-        self.knots, self.coefficients = knots, coefficients
+        self.knots = knots
+        self.coefficients = coefficients
 
     def __call__(self, times: Floats) -> Floats:
         integral = BSpline(self.knots, self.coefficients, _DEGREE).antiderivative()
@@ -32,7 +33,10 @@ class SplineLikelihood:
     """
 
     def __init__(self, x: Floats, y: Outcome, weights: Floats) -> None:
-        self.x, self.weights, self.event, self.exact = x, weights, y.event, y.exact[y.event]
+        self.x = x
+        self.weights = weights
+        self.event = y.event
+        self.exact = y.exact[y.event]
         seen = y[y.event]
         pieces = int(np.clip(round(len(seen) ** (1 / 3)), 1, _MOST_PIECES))
         inner = np.quantile(seen.midpoint, np.linspace(0, 1, pieces + 1)[1:-1])
@@ -55,16 +59,21 @@ class SplineLikelihood:
     def __call__(self, parameters: Floats) -> tuple[float, Floats, Floats]:
         beta, log_hazard = np.split(parameters, [self.x.shape[1]])
         scale = np.exp(self.x @ beta)[:, None] * np.exp(log_hazard)
-        survived, within = self.survived * scale, self.within * scale[self.event]
-        d, own = within.sum(axis=1), self.weights[self.event]
+        survived = self.survived * scale
+        within = self.within * scale[self.event]
+        d = within.sum(axis=1)
+        own = self.weights[self.event]
         value = own @ np.log(np.where(self.exact, d, -np.expm1(-d))) - self.weights @ survived.sum(axis=1)
         slope = 1 / np.where(self.exact, d, np.expm1(d))
         bend = own * slope * (slope + ~self.exact)
         # Each spline term is exponential in the parameters, so one array gives first and second derivatives.
         terms = -self.weights[:, None] * survived
         terms[self.event] += (own * slope)[:, None] * within
-        by_row, by_term, cross = terms.sum(axis=1), terms.sum(axis=0), self.x.T @ terms
-        own_x, curvature = self.x[self.event], -by_row
+        by_row = terms.sum(axis=1)
+        by_term = terms.sum(axis=0)
+        cross = self.x.T @ terms
+        own_x = self.x[self.event]
+        curvature = -by_row
         curvature[self.event] += bend * d * d
         cross = own_x.T @ (within * (bend * d)[:, None]) - cross
         of_terms = weighted_gram(within, bend) - np.diag(by_term)

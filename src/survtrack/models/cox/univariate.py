@@ -33,15 +33,18 @@ class UnivariateFits:
 def univariate_cox(x: Floats, y: Outcome, weights: Floats) -> UnivariateFits:
     """Newton's method on a block of columns at a time, kept within a bracket of each root."""
     sets = PartialLikelihood(x[:, :0], y, weights)
-    by_exit, by_entry = np.argsort(-sets.exited), np.argsort(-sets.entered)
+    by_exit = np.argsort(-sets.exited)
+    by_entry = np.argsort(-sets.entered)
     layout = (weights, by_exit, sets.exited, by_entry, sets.entered, sets.events, sets.slot, sets.fraction)
-    coef, information = np.zeros(x.shape[1]), np.zeros(x.shape[1])
+    coef = np.zeros(x.shape[1])
+    information = np.zeros(x.shape[1])
     width = max(_CELLS_AT_ONCE // len(x) // 8, 2) * 8
     for start in range(0, x.shape[1], width):
         at = slice(start, start + width)
         block = np.subtract(x[:, at], x[0, at], order="C")
         high = _LARGEST_EXPONENT / np.maximum(np.abs(block).max(axis=0), 1e-100)
-        low, ratios = -high, np.ones_like(block)
+        low = -high
+        ratios = np.ones_like(block)
         for _ in range(_MOST_STEPS):
             score, information[at] = _derivatives(block, ratios, *layout, sets.mean_weight)
             if _step(coef[at], score, information[at], low, high) < _CONVERGED:
@@ -93,8 +96,10 @@ def _derivatives(
 ) -> tuple[Floats, Floats]:
     """Each column's score and information: over events, x less the risk set's mean, and the risk set's variance."""
     n, width = x.shape
-    score, information = np.zeros(width), np.zeros(width)
-    at_risk, tied = np.zeros((3, width)), np.zeros((3, width))
+    score = np.zeros(width)
+    information = np.zeros(width)
+    at_risk = np.zeros((3, width))
+    tied = np.zeros((3, width))
     joined = left = 0
     for k in range(len(events) - 1, -1, -1):
         while joined < n and exited[by_exit[joined]] > slot[k]:
@@ -107,7 +112,10 @@ def _derivatives(
             tied[:] = 0.0
             for other in range(np.searchsorted(slot, slot[k]), k + 1):
                 _accumulate(tied, x, ratios, events[other], weights[events[other]])
-        row, share, own, mean_own = events[k], fraction[k], weights[events[k]], mean_weight[k]
+        row = events[k]
+        share = fraction[k]
+        own = weights[events[k]]
+        mean_own = mean_weight[k]
         for j in range(width):
             inverse = 1 / (at_risk[0, j] - share * tied[0, j])
             mean = (at_risk[1, j] - share * tied[1, j]) * inverse

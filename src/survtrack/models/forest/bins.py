@@ -16,7 +16,8 @@ def binned(values: Floats, order: Integers) -> tuple[Array, Array]:
     Values are compared in single precision, here and in prediction, as shap compares them.
     """
     n, p = values.shape
-    codes, edges = np.empty((p, n), np.uint8), np.full((p, BINS), np.inf, np.float32)
+    codes = np.empty((p, n), np.uint8)
+    edges = np.full((p, BINS), np.inf, np.float32)
     width = max(_VALUES_AT_ONCE // n, 1)
     for start in range(0, p, width):
         block = slice(start, start + width)
@@ -42,7 +43,8 @@ def _place_edges(ordered: Array, edges: Array) -> None:
                 filled += 1
             if filled >= n:
                 break
-            below, above = column[filled - 1], column[filled]
+            below = column[filled - 1]
+            above = column[filled]
             middle = np.float32(0.5 * below + 0.5 * above)
             edges[j, b] = middle if middle < above else below
 
@@ -52,7 +54,8 @@ def _encode(columns: Array, edges: Array, codes: Array) -> None:
     """A value's code is the number of edges below it."""
     for j in range(len(columns)):
         for i in range(columns.shape[1]):
-            code, value = np.uint8(0), columns[j, i]
+            code = np.uint8(0)
+            value = columns[j, i]
             for b in range(BINS):
                 code = np.uint8(code + np.uint8(edges[j, b] < value))
             codes[j, i] = code

@@ -13,7 +13,9 @@ kernel = compiled(nogil=True, error_model="numpy")
 inlined = numba.njit(inline="always", error_model="numpy")
 
 # Where each use of a seed starts counting, so that no two share a draw.
-BAGGING, SPLITTING, PERMUTING = 0, 1 << 40, 2 << 40
+BAGGING = 0
+SPLITTING = 1 << 40
+PERMUTING = 2 << 40
 
 
 class Bagging(NamedTuple):

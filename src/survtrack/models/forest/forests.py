@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Mapping
 from functools import partial
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,16 @@ from survtrack.core.arrays import Array, Floats, Integers
 from survtrack.core.errors import InputError
 from survtrack.core.space import Dimension, Range
 from survtrack.core.splits import group_codes
+from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
 from survtrack.models.forest.draws import Bagging, out_of_bag
-from survtrack.models.forest.permutation import OutOfBagImportance, permutation_falls
+from survtrack.models.forest.permutation import permutation_falls
 from survtrack.models.forest.planting import plant
 from survtrack.models.forest.splitting import Rules
+from survtrack.models.forest.tree_shap import MOST_NODES_WITH_BACKGROUND, forest_shap, largest_tree
 from survtrack.models.forest.trees import Trees
+from survtrack.models.forms import Attribution, OutOfBagImportance
 
 Share = Annotated[float, Field(gt=0, le=1)]
 
@@ -46,9 +49,30 @@ class RandomSurvivalForest(SurvivalModel):
     max_samples: Share = 1.0
     n_jobs: PositiveInt = 1
 
+    stored = Stored("seeds_", "training_shape_", "trees_")
+
     @property
     def leaves_rows_out(self) -> bool:
         return self.bootstrap or self.max_samples < 1
+
+    def bagged(self) -> Self | None:
+        return self if self.leaves_rows_out else None
+
+    def exact_shap(self, features: Features, background: Floats, times: Floats | None) -> Attribution:
+        # With background rows shap walks the trees again for each time; following branches serves all times at once.
+        follows_branches = times is not None or largest_tree(self.trees_) > MOST_NODES_WITH_BACKGROUND
+        return Attribution(*forest_shap(self.trees_, features.values, None if follows_branches else background, times))
+
+    def risk_when_changed(self, features: Features) -> Callable[[Integers], Callable[[Features], Floats]]:
+        """Among many columns, few trees split on any one, and only those are walked again."""
+        whole = self.trees_.summed_risk(features.values)
+
+        def risk_for(columns: Integers) -> Callable[[Features], Floats]:
+            affected = self.trees_.splitting_on(columns)
+            of_the_others = whole - affected.summed_risk(features.values)
+            return lambda copies: np.resize(of_the_others, len(copies)) + affected.summed_risk(copies.values)
+
+        return risk_for
 
     def oob_risk(self, data: TrainingSet) -> Floats:
         """Each row's risk from the trees that saw none of its group. A row that all saw gets the others' mean."""
@@ -73,7 +97,8 @@ class RandomSurvivalForest(SurvivalModel):
         That favours columns with many values. If `corrected`, a second forest also chooses among a shuffled copy
         of every column, and the copy's sum is taken off the column's.
         """
-        values, trees = data.features.values, self.trees_
+        values = data.features.values
+        trees = self.trees_
         p = values.shape[1]
         if corrected:
             copies = values[np.random.default_rng(self.seeds_).permutation(len(values))]
@@ -129,7 +154,8 @@ class RandomSurvivalForest(SurvivalModel):
 
     def _out_of_bag(self, data: TrainingSet, total: Callable[[Array], Floats]) -> Floats:
         counted = out_of_bag(self.seeds_, self._replayed(data))
-        means, is_known = self.trees_.average(data.features.values, total, self.n_jobs, counted), counted.any(axis=0)
+        means = self.trees_.average(data.features.values, total, self.n_jobs, counted)
+        is_known = counted.any(axis=0)
         if not is_known.any():
             raise InputError("No row is out of bag. Use more trees, or more than one group.")
         means[~is_known] = means[is_known].mean(axis=0)

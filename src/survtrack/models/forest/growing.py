@@ -32,16 +32,28 @@ class Grown(NamedTuple):
 def grow(codes: Array, exits: Exits, row_weights: Floats, bagging: Bagging, rules: Rules, seeds: Integers) -> Grown:
     p, n = codes.shape
     most = len(seeds) * (2 * (n // rules.min_leaf) + 1)
-    column, last_bin, skip = np.zeros(most, np.uint32), np.zeros(most, np.uint8), np.zeros(most, np.uint32)
-    statistic, depth = np.zeros(most, np.float32), np.zeros(most, np.int32)
-    start, stop, sizes = np.empty(most, np.int64), np.empty(most, np.int64), np.empty(len(seeds), np.int64)
-    members, member_weights = np.empty(len(seeds) * n, np.uint32), np.empty(len(seeds) * n)
-    weights, observed, expected, work = np.empty(n), np.empty(n), np.empty(n), np.empty((2, n + 1))
-    packed, sums = np.empty(n, np.int64), np.zeros(2 * LANES * BINS, np.int64)
-    spare, columns = np.empty(n, np.uint32), np.empty(p, np.uint32)
+    column = np.zeros(most, np.uint32)
+    last_bin = np.zeros(most, np.uint8)
+    skip = np.zeros(most, np.uint32)
+    statistic = np.zeros(most, np.float32)
+    depth = np.zeros(most, np.int32)
+    start = np.empty(most, np.int64)
+    stop = np.empty(most, np.int64)
+    sizes = np.empty(len(seeds), np.int64)
+    members = np.empty(len(seeds) * n, np.uint32)
+    member_weights = np.empty(len(seeds) * n)
+    weights = np.empty(n)
+    observed = np.empty(n)
+    expected = np.empty(n)
+    work = np.empty((2, n + 1))
+    packed = np.empty(n, np.int64)
+    sums = np.zeros(2 * LANES * BINS, np.int64)
+    spare = np.empty(n, np.uint32)
+    columns = np.empty(p, np.uint32)
     node = n_members = 0
     for tree in range(len(seeds)):
-        root, start[node] = node, n_members
+        root = node
+        start[node] = n_members
         counts = times_drawn(seeds[tree], bagging)
         for row in range(n):
             weights[row] = row_weights[row] * counts[bagging.group[row]]
@@ -49,7 +61,8 @@ def grow(codes: Array, exits: Exits, row_weights: Floats, bagging: Bagging, rule
             n_members += weights[row] > 0
         for j in range(p):
             columns[j] = j
-        stop[node], n_nodes = n_members, node + 1
+        stop[node] = n_members
+        n_nodes = node + 1
         while node < n_nodes:
             rows = members[start[node] : stop[node]]
             may_split = len(rows) >= rules.min_split and depth[node] < rules.max_depth
@@ -59,15 +72,15 @@ def grow(codes: Array, exits: Exits, row_weights: Floats, bagging: Bagging, rule
                 seed = seeds[tree] + SPLITTING + node - root
                 found, cut, gain = best_cut(codes, rows, packed, width, rules, columns, sums, seed)
                 if found >= 0:
-                    column[node], last_bin[node], skip[node], statistic[node] = (
-                        found,
-                        cut,
-                        n_nodes - node,
-                        gain * events,
-                    )
+                    column[node] = found
+                    last_bin[node] = cut
+                    skip[node] = n_nodes - node
+                    statistic[node] = gain * events
                     middle = start[node] + _partition(rows, codes[found], cut, spare)
-                    start[n_nodes], stop[n_nodes] = start[node], middle
-                    start[n_nodes + 1], stop[n_nodes + 1] = middle, stop[node]
+                    start[n_nodes] = start[node]
+                    stop[n_nodes] = middle
+                    start[n_nodes + 1] = middle
+                    stop[n_nodes + 1] = stop[node]
                     depth[n_nodes] = depth[n_nodes + 1] = depth[node] + 1
                     n_nodes += 2
             node += 1

@@ -24,18 +24,26 @@ class Leaves(NamedTuple):
 
 @kernel
 def product_limit_leaves(grown: Grown, exits: Exits, n_times: int) -> Leaves:
-    members, weights = grown.members, grown.member_weights
-    risk, n_steps = np.zeros(len(grown.skip), np.float32), np.zeros(len(grown.skip), np.uint32)
-    slots, drops = np.empty(len(members), np.uint32), np.empty(len(members), np.float32)
+    members = grown.members
+    weights = grown.member_weights
+    risk = np.zeros(len(grown.skip), np.float32)
+    n_steps = np.zeros(len(grown.skip), np.uint32)
+    slots = np.empty(len(members), np.uint32)
+    drops = np.empty(len(members), np.float32)
     step = 0
     for node in range(len(grown.skip)):
         if grown.skip[node]:
             continue
-        first, last = grown.start[node], grown.stop[node] - 1
+        first = grown.start[node]
+        last = grown.stop[node] - 1
         at_risk = 0.0
         for i in range(first, last + 1):
             at_risk += weights[i]
-        first_step, survival, total, events, leaving = step, 1.0, 0.0, 0.0, 0.0
+        first_step = step
+        survival = 1.0
+        total = 0.0
+        events = 0.0
+        leaving = 0.0
         for i in range(first, last + 1):
             slot = np.int64(exits.slot[members[i]])
             events += weights[i] * exits.event[members[i]]
@@ -44,10 +52,14 @@ def product_limit_leaves(grown: Grown, exits: Exits, n_times: int) -> Leaves:
                 continue
             hazard = events / max(at_risk, leaving)
             # Written always and kept only after an event, which spares a branch that cannot be foreseen.
-            slots[step], drops[step] = slot - 1, survival * hazard
+            slots[step] = slot - 1
+            drops[step] = survival * hazard
             step += events > 0
             survival *= 1 - hazard
             total += hazard * (n_times - slot + 1)
-            at_risk, events, leaving = at_risk - leaving, 0.0, 0.0
-        risk[node], n_steps[node] = total, step - first_step
+            at_risk = at_risk - leaving
+            events = 0.0
+            leaving = 0.0
+        risk[node] = total
+        n_steps[node] = step - first_step
     return Leaves(risk, n_steps, slots[:step].copy(), drops[:step].copy())

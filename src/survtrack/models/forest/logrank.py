@@ -54,7 +54,10 @@ def node_events(rows: Array, weights: Floats, exits: Exits, observed: Floats, ex
     Expected events are the node's own Nelson-Aalen hazard over the row's time at risk. With intervals they are
     the NPMLE's, times the node's relative risk.
     """
-    m, total, at_risk, (event, slot) = len(rows), 0.0, 0.0, exits[:2]
+    m = len(rows)
+    total = 0.0
+    at_risk = 0.0
+    (event, slot) = exits[:2]
     for back in range(m):
         place = np.uint64(m - 1 - back)
         row = rows[place]
@@ -87,23 +90,32 @@ def node_events(rows: Array, weights: Floats, exits: Exits, observed: Floats, ex
 @kernel
 def _expect_after_entry(rows: Array, weights: Floats, exits: Exits, observed: Floats, expected: Floats) -> None:
     m = len(rows)
-    first, arriving, cumulative = np.empty(m, np.int64), np.zeros(m + 1), np.zeros(m + 1)
+    first = np.empty(m, np.int64)
+    arriving = np.zeros(m + 1)
+    cumulative = np.zeros(m + 1)
     for i in range(m):
-        low, high = 0, m
+        low = 0
+        high = m
         while low < high:
             middle = (low + high) // 2
             low, high = (low, middle) if exits.slot[rows[middle]] > exits.entered[rows[i]] else (middle + 1, high)
         first[i] = low
         arriving[low] += weights[rows[i]]
-    start, at_risk = 0, 0.0
+    start = 0
+    at_risk = 0.0
     while start < m:
-        stop, events, leaving = start, 0.0, 0.0
+        stop = start
+        events = 0.0
+        leaving = 0.0
         while stop < m and exits.slot[rows[stop]] == exits.slot[rows[start]]:
-            events, leaving, stop = events + observed[stop], leaving + weights[rows[stop]], stop + 1
+            events = events + observed[stop]
+            leaving = leaving + weights[rows[stop]]
+            stop = stop + 1
         at_risk += arriving[start]
         hazard = cumulative[start] + (events / max(at_risk, events) if events else 0.0)
         for i in range(start, stop):
             cumulative[i + 1] = hazard
-        at_risk, start = at_risk - leaving, stop
+        at_risk = at_risk - leaving
+        start = stop
     for i in range(m):
         expected[i] = weights[rows[i]] * (cumulative[i + 1] - cumulative[first[i]])

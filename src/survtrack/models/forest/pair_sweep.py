@@ -22,8 +22,10 @@ class Sweep(NamedTuple):
 
 
 def sweep_of(y: Outcome, weights: Floats) -> Sweep:
-    weights, rows = weights / weights.mean(), np.arange(len(y))
-    late, events = rows[y.at_risk_after >= 0], rows[y.event]
+    weights = weights / weights.mean()
+    rows = np.arange(len(y))
+    late = rows[y.at_risk_after >= 0]
+    events = rows[y.event]
     row = np.concatenate((rows, late, events))
     joining = np.concatenate((weights, -weights[late], np.zeros(len(events))))
     failing = np.concatenate((np.zeros(len(rows) + len(late)), weights[events]))
@@ -34,10 +36,16 @@ def sweep_of(y: Outcome, weights: Floats) -> Sweep:
 @kernel
 def narrowed(sweep: Sweep, is_kept: Flags, place: Integers) -> tuple[Sweep, float]:
     """The steps of some rows, renumbered by `place`, and the weight of their comparable pairs."""
-    row, joining, failing = np.empty_like(sweep.row), np.empty_like(sweep.joining), np.empty_like(sweep.failing)
-    n, later, pairs = np.uint64(0), 0.0, 0.0
+    row = np.empty_like(sweep.row)
+    joining = np.empty_like(sweep.joining)
+    failing = np.empty_like(sweep.failing)
+    n = np.uint64(0)
+    later = 0.0
+    pairs = 0.0
     for i in range(len(row)):
-        row[n], joining[n], failing[n] = place[sweep.row[i]], sweep.joining[i], sweep.failing[i]
+        row[n] = place[sweep.row[i]]
+        joining[n] = sweep.joining[i]
+        failing[n] = sweep.failing[i]
         n += np.uint64(is_kept[sweep.row[i]])
     for i in range(n):
         later += joining[i]
@@ -52,7 +60,8 @@ def leaf_levels(skip: Array, risk: Array) -> Array:
     by_risk = leaves[np.argsort(risk[leaves])]
     level = np.zeros(len(skip), np.uint8)
     for rank in range(1, len(leaves)):
-        leaf, lower = by_risk[rank], by_risk[rank - 1]
+        leaf = by_risk[rank]
+        lower = by_risk[rank - 1]
         level[leaf] = level[lower] if risk[leaf] == risk[lower] else rank * LEVELS // len(leaves)
     return level
 
@@ -60,9 +69,12 @@ def leaf_levels(skip: Array, risk: Array) -> Array:
 @kernel
 def agreeing(levels: Array, sweep: Sweep) -> Floats:
     """For each line of `levels`, the weight of pairs whose earlier event has the higher level. Ties count a half."""
-    below, totals = np.zeros((len(levels), LEVELS), np.float32), np.zeros(len(levels))
+    below = np.zeros((len(levels), LEVELS), np.float32)
+    totals = np.zeros(len(levels))
     for i in range(len(sweep.row)):
-        row, joining, failing = np.uint64(sweep.row[i]), sweep.joining[i], sweep.failing[i]
+        row = np.uint64(sweep.row[i])
+        joining = sweep.joining[i]
+        failing = sweep.failing[i]
         if failing:
             for line in range(len(levels)):
                 totals[line] += failing * below[line, levels[line, row]]

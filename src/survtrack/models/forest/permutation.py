@@ -1,7 +1,5 @@
 """Out-of-bag permutation importance: how far each tree's C falls when a column is shuffled."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from survtrack.core.arrays import Array, Flags, Floats, Integers
@@ -14,20 +12,12 @@ from survtrack.models.forest.threads import in_batches
 from survtrack.models.forest.trees import Trees
 
 
-@dataclass(frozen=True, eq=False)
-class OutOfBagImportance:
-    """`raw` is the mean fall in a tree's C, and `normalised` is that over its standard error among the trees."""
-
-    names: Array
-    raw: Floats
-    normalised: Floats
-
-
 def permutation_falls(
     trees: Trees, data: TrainingSet, unit: Integers, bagging: Bagging, seeds: Integers, threads: int
 ) -> tuple[Floats, Floats]:
     """Raw and normalised importances. Columns with the same `unit` are shuffled together."""
-    values, sweep = np.ascontiguousarray(data.features.values, np.float32), sweep_of(data.outcome, data.weights)
+    values = np.ascontiguousarray(data.features.values, np.float32)
+    sweep = sweep_of(data.outcome, data.weights)
     bounds = np.column_stack((trees.roots, np.append(trees.roots[1:], len(trees.skip))))
     nodes = trees.column, trees.threshold, trees.skip, trees.risk
 
@@ -53,20 +43,29 @@ def _falls(
 ) -> tuple[Floats, int]:
     """Each unit's sum of falls and of their squares, and the number of trees that had a pair to compare."""
     n, p = values.shape
-    sums, scored = np.zeros((2, p)), 0
-    place, line_of, unit_of = np.zeros(n, np.int64), np.zeros(p, np.uint32), np.empty(p + 1, np.int64)
+    sums = np.zeros((2, p))
+    scored = 0
+    place = np.zeros(n, np.int64)
+    line_of = np.zeros(p, np.uint32)
+    unit_of = np.empty(p + 1, np.int64)
     for t in range(len(seeds)):
         rows = shuffled_rows(unseen[t], seeds[t], place)
         own_sweep, pairs = narrowed(sweep, unseen[t], place)
         if pairs < 1e-6:
             continue
         own = slice(bounds[t, 0], bounds[t, 1])
-        column, threshold, skip, risk = nodes[0][own], nodes[1][own], nodes[2][own], nodes[3][own]
-        lines, n_lines = np.zeros(len(skip), np.uint32), 1
+        column = nodes[0][own]
+        threshold = nodes[1][own]
+        skip = nodes[2][own]
+        risk = nodes[3][own]
+        lines = np.zeros(len(skip), np.uint32)
+        n_lines = 1
         for node in range(len(skip)):
             shuffled = unit[column[node]]
             if skip[node] and not line_of[shuffled]:
-                line_of[shuffled], unit_of[n_lines], n_lines = n_lines, shuffled, n_lines + 1
+                line_of[shuffled] = n_lines
+                unit_of[n_lines] = shuffled
+                n_lines = n_lines + 1
             lines[node] = line_of[shuffled]
         tree = Tree(column, threshold, skip, leaf_levels(skip, risk), lines)
         totals = agreeing(shuffled_levels(values, rows, tree, n_lines, seeds[t]), own_sweep)

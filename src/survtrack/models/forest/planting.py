@@ -14,7 +14,8 @@ from survtrack.models.forest.splitting import Rules
 from survtrack.models.forest.threads import in_batches
 from survtrack.models.forest.trees import Trees
 
-_ROWS_A_BATCH, _MOST_TREES_A_BATCH = 1 << 17, 50
+_ROWS_A_BATCH = 1 << 17
+_MOST_TREES_A_BATCH = 50
 
 
 def plant(
@@ -22,7 +23,9 @@ def plant(
 ) -> Trees:
     """One tree for each seed."""
     order = np.argsort(y.left, kind="stable")
-    y, weights, bagging = y[order], weights[order] / weights.mean(), bagging._replace(group=bagging.group[order])
+    y = y[order]
+    weights = weights[order] / weights.mean()
+    bagging = bagging._replace(group=bagging.group[order])
     codes, edges = binned(values, order)
     times = np.unique(y.right[y.event])
     exits = exits_of(y, weights, times)

@@ -23,7 +23,8 @@ class Tree(NamedTuple):
 @kernel
 def shuffled_rows(is_kept: Flags, seed: int, place: Integers) -> Array:
     """The kept rows in random order. Sets each one's `place` in it."""
-    rows, m = np.empty(len(is_kept), np.uint32), 0
+    rows = np.empty(len(is_kept), np.uint32)
+    m = 0
     for row in range(len(is_kept)):
         rows[m] = row
         m += is_kept[row]
@@ -41,18 +42,28 @@ def shuffled_levels(values: Array, rows: Array, tree: Tree, n_lines: int, seed: 
     Values move round the shuffled rows, and a row walks again only from the first node where one turns it aside.
     """
     m = len(rows)
-    levels, turned, shift = np.empty((n_lines, m), np.uint8), np.zeros(n_lines, np.int64), np.empty(n_lines, np.int64)
+    levels = np.empty((n_lines, m), np.uint8)
+    turned = np.zeros(n_lines, np.int64)
+    shift = np.empty(n_lines, np.int64)
     for line in range(n_lines):
         shift[line] = 1 + draw(seed, PERMUTING + m + line, max(m - 1, 1))
-    walks, n_walks = np.empty((_WALKS_AT_ONCE + n_lines, 5), np.uint32), np.uint64(0)
+    walks = np.empty((_WALKS_AT_ONCE + n_lines, 5), np.uint32)
+    n_walks = np.uint64(0)
     for i in range(m):
-        row, node = rows[i], np.uint64(0)
+        row = rows[i]
+        node = np.uint64(0)
         while tree.skip[node]:
-            line, column, left = tree.line[node], tree.column[node], node + tree.skip[node]
+            line = tree.line[node]
+            column = tree.column[node]
+            left = node + tree.skip[node]
             donor = rows[np.uint64(i + shift[line] - m * (i + shift[line] >= m))]
-            own, lent = values[row, column] > tree.threshold[node], values[donor, column] > tree.threshold[node]
-            walks[n_walks, 0], walks[n_walks, 1], walks[n_walks, 2] = left + np.uint64(lent), line, i
-            walks[n_walks, 3], walks[n_walks, 4] = row, donor
+            own = values[row, column] > tree.threshold[node]
+            lent = values[donor, column] > tree.threshold[node]
+            walks[n_walks, 0] = left + np.uint64(lent)
+            walks[n_walks, 1] = line
+            walks[n_walks, 2] = i
+            walks[n_walks, 3] = row
+            walks[n_walks, 4] = donor
             n_walks += np.uint64((own != lent) & (turned[line] != i + 1))
             turned[line] = max(turned[line], (own != lent) * (i + 1))
             node = left + np.uint64(own)
@@ -70,11 +81,18 @@ def _finish(walks: Array, n_walks: int, values: Array, tree: Tree, levels: Array
     while n_walks:
         going = np.uint64(0)
         for w in range(n_walks):
-            node, line, i, row, donor = walks[w, 0], walks[w, 1], walks[w, 2], walks[w, 3], walks[w, 4]
+            node = walks[w, 0]
+            line = walks[w, 1]
+            i = walks[w, 2]
+            row = walks[w, 3]
+            donor = walks[w, 4]
             source = walks[w, np.uint64(3) + np.uint64(tree.line[node] == line)]
             child = node + tree.skip[node] + np.uint64(values[source, tree.column[node]] > tree.threshold[node])
             levels[line, i] = tree.level[child]
-            walks[going, 0], walks[going, 1], walks[going, 2] = child, line, i
-            walks[going, 3], walks[going, 4] = row, donor
+            walks[going, 0] = child
+            walks[going, 1] = line
+            walks[going, 2] = i
+            walks[going, 3] = row
+            walks[going, 4] = donor
             going += np.uint64(tree.skip[child] != 0)
         n_walks = int(np.int64(going))

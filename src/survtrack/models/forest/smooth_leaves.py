@@ -14,10 +14,13 @@ from survtrack.models.forest.draws import kernel
 from survtrack.models.forest.growing import Grown
 from survtrack.models.forest.leaves import Leaves
 
-_QUANTILE_PIECES, _EVEN_PIECES = 14, 6
-_COHORT_ROUNDS, _LEAF_ROUNDS = 40, 8
+_QUANTILE_PIECES = 14
+_EVEN_PIECES = 6
+_COHORT_ROUNDS = 40
+_LEAF_ROUNDS = 8
 # The prior, as subjects at risk in each piece and as events in the whole leaf.
-_PRIOR_SUBJECTS, _PRIOR_EVENTS = 2.0, 0.25
+_PRIOR_SUBJECTS = 2.0
+_PRIOR_EVENTS = 0.25
 
 
 class Spans(NamedTuple):
@@ -56,22 +59,30 @@ def cohort_hazard(spans: Spans, weights: Floats, bounds: Floats) -> Floats:
 
 @kernel
 def smooth_leaves(grown: Grown, spans: Spans, cohort: Floats) -> Leaves:
-    k, n_nodes = len(cohort), len(grown.skip)
+    k = len(cohort)
+    n_nodes = len(grown.skip)
     n_leaves = (n_nodes + len(grown.sizes)) // 2
-    risk, n_steps = np.zeros(n_nodes, np.float32), np.zeros(n_nodes, np.uint32)
-    slots, drops = np.empty(n_leaves * k, np.uint32), np.empty(n_leaves * k, np.float32)
+    risk = np.zeros(n_nodes, np.float32)
+    n_steps = np.zeros(n_nodes, np.uint32)
+    slots = np.empty(n_leaves * k, np.uint32)
+    drops = np.empty(n_leaves * k, np.float32)
     step = 0
     for node in range(n_nodes):
         if grown.skip[node]:
             continue
         inside = slice(grown.start[node], grown.stop[node])
         hazard = _fit_hazard(grown.members[inside], grown.member_weights[inside], spans, cohort, _LEAF_ROUNDS)
-        survival, total = 1.0, 0.0
+        survival = 1.0
+        total = 0.0
         for piece in range(k):
             drop = -survival * np.expm1(-hazard[piece])
-            slots[step], drops[step] = piece, drop
-            survival, total, step = survival - drop, total + hazard[piece] * (k - piece), step + 1
-        risk[node], n_steps[node] = total, k
+            slots[step] = piece
+            drops[step] = drop
+            survival = survival - drop
+            total = total + hazard[piece] * (k - piece)
+            step = step + 1
+        risk[node] = total
+        n_steps[node] = k
     return Leaves(risk, n_steps, slots, drops)
 
 
@@ -82,16 +93,22 @@ def _fit_hazard(rows: Array, weights: Floats, spans: Spans, shape: Floats, round
     A piece's hazard is then its events over its exposure, with a prior that is a multiple of `shape`.
     """
     k = len(shape)
-    exposure, exact, latent, hazard = np.zeros(k), np.zeros(k), np.zeros(k), shape.copy()
+    exposure = np.zeros(k)
+    exact = np.zeros(k)
+    latent = np.zeros(k)
+    hazard = shape.copy()
     has_intervals = False
     for i in range(len(rows)):
-        left, right = spans.left[rows[i]], spans.right[rows[i]]
+        left = spans.left[rows[i]]
+        right = spans.right[rows[i]]
         _spread(exposure, spans.entry[rows[i]], right, weights[i])
         has_intervals |= left < right
         exact[max(int(np.ceil(right)) - 1, 0)] += weights[i] * spans.event[rows[i]] * (left == right)
     for _ in range(rounds if has_intervals else 1):
         for i in range(len(rows)):
-            left, right, within = spans.left[rows[i]], spans.right[rows[i]], 0.0
+            left = spans.left[rows[i]]
+            right = spans.right[rows[i]]
+            within = 0.0
             if left < right:
                 for piece in range(int(left), int(np.ceil(right))):
                     within += hazard[piece] * (min(right, piece + 1) - max(left, piece))
@@ -102,7 +119,8 @@ def _fit_hazard(rows: Array, weights: Floats, spans: Spans, shape: Floats, round
             expected += exposure[piece] * shape[piece]
         for piece in range(k):
             events = exact[piece] + latent[piece] * hazard[piece] + _PRIOR_SUBJECTS * shape[piece] * observed / expected
-            hazard[piece], latent[piece] = events / (exposure[piece] + _PRIOR_SUBJECTS), 0.0
+            hazard[piece] = events / (exposure[piece] + _PRIOR_SUBJECTS)
+            latent[piece] = 0.0
     return hazard
 
 

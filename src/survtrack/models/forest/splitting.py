@@ -32,12 +32,16 @@ def pack(m: int, observed: Floats, expected: Floats, total: float, packed: Integ
     while m >> count_width:
         count_width += 1
     width = (63 - count_width) // 2
-    scale, observed_sum, expected_sum, before = (1 << (width - 1)) / total, 0.5, 0.5, 0
+    scale = (1 << (width - 1)) / total
+    observed_sum = 0.5
+    expected_sum = 0.5
+    before = 0
     for i in range(m):
         observed_sum += observed[i] * scale
         expected_sum += expected[i] * scale
         running = (int(observed_sum) << (63 - width)) + (int(expected_sum) << (63 - 2 * width))
-        packed[i], before = running - before + 1, running
+        packed[i] = running - before + 1
+        before = running
     return width
 
 
@@ -49,9 +53,14 @@ def best_cut(
 
     `sums` is room for 2 LANES BINS numbers, the first half 0. A column that is constant here does not count as tried.
     """
-    m, p = len(rows), len(columns)
+    m = len(rows)
+    p = len(columns)
     count_field = (1 << (63 - 2 * width)) - 1
-    best_column, best_bin, best, drawn, tried = -1, 0, _LEAST_KEY, 0, 0
+    best_column = -1
+    best_bin = 0
+    best = _LEAST_KEY
+    drawn = 0
+    tried = 0
     while drawn < p and tried < rules.max_features:
         lanes = min(LANES, rules.max_features - tried, p - drawn)
         for k in range(drawn, drawn + lanes):
@@ -59,24 +68,30 @@ def best_cut(
             columns[other], columns[k] = columns[k], columns[other]
         _sum_up_to_each_bin(codes, rows, packed, columns, drawn, lanes, sums)
         for lane in range(lanes):
-            column, left = columns[drawn + lane], np.uint64((LANES + lane) * BINS)
+            column = columns[drawn + lane]
+            left = np.uint64((LANES + lane) * BINS)
             own = left + codes[column, rows[0]]
             below = sums[own - np.uint64(1)] if own > left else 0
             tried += (sums[own] - below) & count_field < m
-            least, most = rules.min_leaf, m - rules.min_leaf
+            least = rules.min_leaf
+            most = m - rules.min_leaf
             if rules.cuts_at_random:
-                aim, at = least + draw(seed, 2 * (drawn + lane) + 1, most - least + 1), left
+                aim = least + draw(seed, 2 * (drawn + lane) + 1, most - least + 1)
+                at = left
                 for b in range(np.uint64(BINS)):
                     at += np.uint64(sums[left + np.uint64(b)] & count_field < aim)
                 at -= np.uint64(at > left and sums[at] & count_field > most)
-                least, most = max(least, sums[at] & count_field), min(most, sums[at] & count_field)
+                least = max(least, sums[at] & count_field)
+                most = min(most, sums[at] & count_field)
             key = _best_key(sums, left, width, least, most)
             if key > best | (BINS - 1):
                 last = first = key & (BINS - 1)
                 while first and sums[left + np.uint64(first - 1)] == sums[left + np.uint64(last)]:
                     first -= 1
                 # Halfway across the bins that no row here fills.
-                best_column, best_bin, best = column, (first + last) // 2, key
+                best_column = column
+                best_bin = (first + last) // 2
+                best = key
         drawn += lanes
     return best_column, best_bin, float(np.int32(best).view(np.float32))
 
@@ -86,18 +101,27 @@ def _sum_up_to_each_bin(
     codes: Array, rows: Array, packed: Integers, columns: Array, first: int, lanes: int, sums: Integers
 ) -> None:
     """Four columns at a time share each row's loads, and none waits for its own last sum."""
-    a, b = columns[first], columns[first + min(1, lanes - 1)]
-    c, d = columns[first + min(2, lanes - 1)], columns[first + lanes - 1]
+    a = columns[first]
+    b = columns[first + min(1, lanes - 1)]
+    c = columns[first + min(2, lanes - 1)]
+    d = columns[first + lanes - 1]
     for i in range(len(rows)):
-        row, own = rows[i], packed[i]
+        row = rows[i]
+        own = packed[i]
         sums[codes[a, row]] += own
         sums[np.uint64(BINS) + codes[b, row]] += own
         sums[np.uint64(2 * BINS) + codes[c, row]] += own
         sums[np.uint64(3 * BINS) + codes[d, row]] += own
     w = x = y = z = 0
     for k in range(BINS):
-        w, x, y, z = w + sums[k], x + sums[BINS + k], y + sums[2 * BINS + k], z + sums[3 * BINS + k]
-        sums[4 * BINS + k], sums[5 * BINS + k], sums[6 * BINS + k], sums[7 * BINS + k] = w, x, y, z
+        w = w + sums[k]
+        x = x + sums[BINS + k]
+        y = y + sums[2 * BINS + k]
+        z = z + sums[3 * BINS + k]
+        sums[4 * BINS + k] = w
+        sums[5 * BINS + k] = x
+        sums[6 * BINS + k] = y
+        sums[7 * BINS + k] = z
     for k in range(LANES * BINS):
         sums[k] = 0
 
@@ -109,11 +133,15 @@ def _best_key(sums: Integers, start: np.uint64, width: int, least: int, most: in
     With O and E the left side's shares of observed and expected events, the statistic is (O - E)^2 / (E (1 - E)):
     the log-rank one with its Poisson variance. Positive floats sort as their bits do, so the loop has no branch.
     """
-    whole, field, count_field = 1 << (width - 1), (1 << width) - 1, (1 << (63 - 2 * width)) - 1
+    whole = 1 << (width - 1)
+    field = (1 << width) - 1
+    count_field = (1 << (63 - 2 * width)) - 1
     best = np.int32(0)
     for b in range(BINS):
         left = sums[start + np.uint64(b)]
-        observed, expected, count = left >> (63 - width), (left >> (63 - 2 * width)) & field, left & count_field
+        observed = left >> (63 - width)
+        expected = (left >> (63 - 2 * width)) & field
+        count = left & count_field
         excess = np.float32(np.int32(observed - expected))
         variance = np.float32(np.int32(expected)) * np.float32(np.int32(whole - expected))
         is_allowed = (count >= least) & (count <= most) & (variance > 0)

@@ -10,7 +10,8 @@ from survtrack.models.forest.trees import Trees
 # shap numbers a tree's nodes in 16 bits when it uses background rows.
 MOST_NODES_WITH_BACKGROUND = 32_767
 _NODE_VALUES_AT_ONCE = 1 << 23
-_ROWS_A_HAND, _TREES_A_HAND = 10, 20
+_ROWS_A_HAND = 10
+_TREES_A_HAND = 20
 
 
 def largest_tree(trees: Trees) -> int:
@@ -25,17 +26,17 @@ def forest_shap(trees: Trees, values: Floats, background: Floats | None, times: 
     """
     # shap's work grows with the number of columns, so it sees only those that some tree uses.
     used, column = np.unique(trees.column, return_inverse=True)
-    n_trees, n_outputs = len(trees.roots), 1 if times is None else len(times)
-    shares, base = np.zeros((*values.shape, n_outputs)), np.zeros(n_outputs)
+    n_trees = len(trees.roots)
+    n_outputs = 1 if times is None else len(times)
+    shares = np.zeros((*values.shape, n_outputs))
+    base = np.zeros(n_outputs)
     nodes = np.split(np.arange(len(trees.skip)), trees.roots[1:])
     at_once = max(_NODE_VALUES_AT_ONCE // (largest_tree(trees) * n_outputs), 1)
     rows = values[:, used].astype(np.float32)
     hands = 1 if background is None else max(min(len(background) // _ROWS_A_HAND, n_trees // _TREES_A_HAND), 1)
     for hand in range(hands):
-        known, own = (
-            None if background is None else background[hand::hands, used].astype(np.float32),
-            nodes[hand::hands],
-        )
+        known = None if background is None else background[hand::hands, used].astype(np.float32)
+        own = nodes[hand::hands]
         for first in range(0, len(own), at_once):
             handed = [_as_shap_tree(trees, column, each, times) for each in own[first : first + at_once]]
             model = {"trees": handed, "input_dtype": np.float32, "internal_dtype": np.float64}

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from survtrack.core.arrays import Array, Flags, Floats, Integers
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable
 from survtrack.models.forest.draws import kernel
 from survtrack.models.forest.threads import in_batches
 

@@ -1,43 +1,49 @@
 """What the RMST networks share: screening, the choice of loss, early stopping and averaging."""
 
 import copy
+import inspect
+import pkgutil
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from survtrack.core.arrays import Array, Floats
+from survtrack.core.arrays import Array, Flags, Floats
 from survtrack.core.errors import InputError
 from survtrack.core.splits import holdout, independent_events
+from survtrack.core.stored import Stored
+from survtrack.core.tables import Records, TableSpec
 from survtrack.core.times.horizons import default_taus
 from survtrack.core.training import Features, TrainingSet
-from survtrack.models.base import SurvivalModel
+from survtrack.models.lightning.model import NetworkModel, learning_curves
+from survtrack.models.lightning.schedule import History, Schedule
 from survtrack.models.neural.screening import Screen, screened_columns
-from survtrack.models.step import Records
 
 # torch takes seconds to load, so it is imported only by the methods that train and predict.
 if TYPE_CHECKING:
-    from torch import nn
-
+    from survtrack.models.lightning.module import SurvivalData
     from survtrack.models.neural.encoders import Subjects
-    from survtrack.models.neural.rmst_learner import CurveNetwork, RMSTLearner
+    from survtrack.models.neural.modules import CurveModule
 
 _FEW_COLUMNS = 30
 _PILOTS = 2
+_CHECK_EVERY = 5
+
+SCREENED = TableSpec("screened", ["feature"], per_subject=False)
 
 
-class CurveModel(SurvivalModel):
+class CurveModel(NetworkModel):
     """Averages `n_networks` networks, each stopped early on its own share of the training rows.
 
-    A subclass gives the encoder, the head, and the subjects as the encoder reads them.
+    A subclass names its module, and gives the subjects as that module reads them.
     """
 
     takes_entry: ClassVar[bool] = False
-    is_slow: ClassVar[bool] = True
     search_shortcuts: ClassVar[Mapping[str, int]] = {"n_networks": 1}
-    # The search drops three configurations in four after each of these budgets.
+    # A class of `modules`, by name, so that torch loads only when it is needed.
+    module_name: ClassVar[str]
     search_rungs: ClassVar[Mapping[str, tuple[int, ...]]] = {"max_epochs": (5, 20, 80)}
 
     taus: tuple[PositiveFloat, ...] | None = None
@@ -52,13 +58,8 @@ class CurveModel(SurvivalModel):
     patience: PositiveInt = 25
     validation_fraction: Annotated[float, Field(gt=0, le=0.5)] = 0.2
     n_networks: PositiveInt = 5
-    device: Literal["cpu", "cuda"] = "cpu"
 
-    def _encoder(self, sizes: list[int]) -> "nn.Module":
-        raise NotImplementedError
-
-    def _head(self, n_hidden: int, n_outputs: int) -> "nn.Module":
-        raise NotImplementedError
+    stored = Stored("taus_", "kept_names_", "ran_out_", "weights_", "family_", "learning_curves_")
 
     def _training_subjects(self, values: Floats) -> "Subjects":
         return self._new_subjects(values)
@@ -66,76 +67,113 @@ class CurveModel(SurvivalModel):
     def _new_subjects(self, values: Floats) -> "Subjects":
         raise NotImplementedError
 
-    def _describe(self, network: "CurveNetwork", subjects: "Subjects") -> None:
+    def _describe(self, network: "CurveModule", subjects: "Subjects") -> None:
         """Keep what `records` is to say of the first network."""
 
     def holds_training_rows(self) -> bool:
         return False
 
+    def used_whole_budget(self) -> bool:
+        return self.ran_out_
+
+    def used_columns(self, names: Array) -> Flags:
+        return np.isin(names, self.kept_names_)
+
+    def narrowed(self, features: Features) -> Features:
+        return features.select(self.used_columns(features.names))
+
     def records(self) -> Records:
-        return {} if self.screen == "none" else {"screened": {"feature": self.kept_names_}}
+        screened = {} if self.screen == "none" else SCREENED.record(feature=self.kept_names_)
+        return screened | learning_curves(self.learning_curves_)
 
     def _fit(self, data: TrainingSet) -> None:
+        self._settle_inputs(data)
+        seeds = np.random.default_rng(self.random_state).integers(2**31, size=self.n_networks).tolist()
+        epochs = None
+        if data.reselect or _FEW_COLUMNS < len(self.kept_names_) < len(data.features.names):
+            epochs = round(np.mean([self._pilot_epochs(data, seed) for seed in seeds[:_PILOTS]]))
+        subjects = self._training_subjects(self._inputs(data.features))
+        for seed in seeds:
+            module, history = self._trained(data, subjects, seed, epochs)
+            self._keep(module, subjects)
+            self.learning_curves_.append(history.columns())
+
+    def _settle_inputs(self, data: TrainingSet) -> None:
         y = data.outcome
         if independent_events(y, data.groups) < 2 or len(y) * self.validation_fraction < 1:
             raise InputError("There are too few subjects or events to set some aside for early stopping.")
         self._thin_knots(y)
         self.taus_ = default_taus(y) if self.taus is None else np.unique(np.asarray(self.taus, dtype=float))
         self.kept_names_ = data.features.names[screened_columns(data, self.screen, self.max_features)]
-        seeds = np.random.default_rng(self.random_state).integers(2**31, size=self.n_networks).tolist()
-        self.ran_out_, epochs = False, None
-        if data.reselect or _FEW_COLUMNS < len(self.kept_names_) < len(data.features.names):
-            epochs = round(np.mean([self._pilot_epochs(data, seed) for seed in seeds[:_PILOTS]]))
-        subjects = self._training_subjects(self._inputs(data.features))
+        self.ran_out_ = False
         self.weights_: list[dict[str, Array]] = []
-        for seed in seeds:
-            network = self._trained(data, subjects, seed, epochs).network
-            if not self.weights_:
-                self._describe(network.eval(), subjects)
-            self.weights_.append({name: w.cpu().numpy() for name, w in network.state_dict().items()})
+        self.learning_curves_: list[dict[str, Array]] = []
+
+    def _keep(self, module: "CurveModule", subjects: "Subjects") -> None:
+        if not self.weights_:
+            self._describe(module.eval(), subjects)
+        self.weights_.append({name: values.numpy().copy() for name, values in module.state_dict().items()})
+
+    def _untrained(self, data: TrainingSet, seed: int) -> tuple["CurveModule", "SurvivalData"]:
+        self._settle_inputs(data)
+        subjects = self._training_subjects(self._inputs(data.features))
+        batches = self._batches(data, subjects, seed, self.validation_fraction)
+        return self._module(), batches
+
+    def _adopt(self, data: TrainingSet, module: Any) -> None:
+        self._keep(module, self._training_subjects(self._inputs(data.features)))
 
     def _pilot_epochs(self, data: TrainingSet, seed: int) -> int:
         """Many columns chosen with the validation rows' help would flatter them, and training would stop too late.
 
         So a pilot network, whose columns are chosen without those rows, finds when to stop.
         """
-        rows, pilot = holdout(data.outcome, data.groups, self.validation_fraction, seed).train, copy.copy(self)
+        rows = holdout(data.outcome, data.groups, self.validation_fraction, seed).train
+        pilot = copy.copy(self)
         data = replace(data, features=data.reselect(rows)) if data.reselect else data
         if not len(data.features.names):
             return 1
         pilot.kept_names_ = data.features.names[screened_columns(data[rows], self.screen, self.max_features)]
-        learner = pilot._trained(data, pilot._training_subjects(pilot._inputs(data.features)), seed, None)
+        _, history = pilot._trained(data, pilot._training_subjects(pilot._inputs(data.features)), seed, None)
         self.ran_out_ |= pilot.ran_out_
-        return learner.best_epoch
+        return history.best_epoch
 
-    def _trained(self, data: TrainingSet, subjects: "Subjects", seed: int, epochs: int | None) -> "RMSTLearner":
+    def _trained(
+        self, data: TrainingSet, subjects: "Subjects", seed: int, epochs: int | None
+    ) -> tuple["CurveModule", History]:
         """For that many epochs on all rows, or else until the loss on the seed's validation rows stops falling."""
-        from survtrack.models.neural.losses import objective
-        from survtrack.models.neural.rmst_learner import RMSTLearner
-        from survtrack.models.neural.training import seeded
+        from survtrack.models.lightning.devices import seeded
 
-        self.family_, loss = objective(data, self.loss, self.taus_)
-        held_out = holdout(data.outcome, data.groups, 0.0 if epochs else self.validation_fraction, seed).is_test
-        settings = {name: getattr(self, name) for name in ("learning_rate", "weight_decay", "patience")}
+        batches = self._batches(data, subjects, seed, 0.0 if epochs else self.validation_fraction)
+        most = epochs or self.max_epochs
         with seeded(seed, self.device):
-            learner = RMSTLearner(self._network(), subjects, loss, data.weights, held_out, **settings)
-            learner.run(epochs or self.max_epochs, self.device)
-        self.ran_out_ |= learner.epochs == self.max_epochs
-        return learner
+            module = self._module()
+            history = self._train(module, batches, Schedule(most, self.patience, min(_CHECK_EVERY, most), self.device))
+        self.ran_out_ |= history.epochs_run == self.max_epochs
+        return module, history
+
+    def _batches(self, data: TrainingSet, subjects: "Subjects", seed: int, validation_share: float) -> "SurvivalData":
+        from survtrack.models.neural.losses import objective
+        from survtrack.models.neural.modules import curve_data
+
+        self.family_, losses = objective(data, self.loss, self.taus_)
+        is_validation = holdout(data.outcome, data.groups, validation_share, seed).is_test
+        return curve_data(subjects, losses, data.weights, is_validation)
 
     def _inputs(self, features: Features) -> Floats:
         """Columns go by name, so `features` may hold the kept ones alone."""
-        return features.select(np.isin(features.names, self.kept_names_)).bounded()
+        return self.narrowed(features).bounded()
 
     def _survival(self, features: Features, times: Floats) -> Floats:
         import torch
 
-        from survtrack.models.neural.training import seeded
+        from survtrack.models.lightning.devices import seeded
 
-        subjects, exposure = self._new_subjects(self._inputs(features)), self.family_.exposure(times)
+        subjects = self._new_subjects(self._inputs(features))
+        exposure = self.family_.exposure(times)
         total = np.zeros((len(features), len(times)))
         with seeded(0), torch.no_grad():
-            network = self._network().eval()
+            network = self._module().eval()
             for weights in self.weights_:
                 network.load_state_dict({name: torch.tensor(w) for name, w in weights.items()})
                 total += network(subjects, exposure).numpy()
@@ -145,8 +183,9 @@ class CurveModel(SurvivalModel):
         """Minus the RMST at the last of the taus."""
         return -self._rmst(features, self.taus_[-1:])[:, 0]
 
-    def _network(self) -> "CurveNetwork":
-        from survtrack.models.neural.rmst_learner import CurveNetwork
-
-        sizes = [len(self.kept_names_), *self.hidden_layer_sizes]
-        return CurveNetwork(self._encoder(sizes), self._head(sizes[-1], self.family_.n_outputs))
+    def _module(self) -> "CurveModule":
+        """It takes those of this model's parameters that it has by the same name."""
+        module_class = pkgutil.resolve_name(f"survtrack.models.neural.modules:{self.module_name}")
+        taken = inspect.signature(module_class).parameters
+        settings = {name: value for name, value in self.get_params(deep=False).items() if name in taken}
+        return module_class(len(self.kept_names_), self.family_.n_outputs, **settings)

@@ -6,7 +6,7 @@ from torch import Tensor
 
 from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable, Stored
 from survtrack.core.training import TrainingSet
 from survtrack.models.cox.spline_likelihood import SplineLikelihood
 from survtrack.stats.newton import newton_maximum
@@ -14,7 +14,8 @@ from survtrack.stats.newton import newton_maximum
 _CELLS = 24
 _LARGEST_LOG_RATIO = 15.0
 # An exact event is an interval this narrow, in marginal cumulative hazard. A right-censored one is endless.
-_INSTANT, _ENDLESS = 1e-5, 1e12
+_INSTANT = 1e-5
+_ENDLESS = 1e12
 
 
 class CurveFamily(Storable):
@@ -24,10 +25,13 @@ class CurveFamily(Storable):
     Outputs of zero give the marginal curve.
     """
 
+    stored = Stored("baseline", "cuts")
+
     def __init__(self, data: TrainingSet, cuts: Floats) -> None:
         likelihood = SplineLikelihood(np.empty((len(data), 0)), data.outcome, data.weights)
         optimum = newton_maximum(likelihood, likelihood.start, likelihood.penalty(np.empty(0)))
-        self.baseline, self.cuts = likelihood.baseline(optimum.parameters), cuts
+        self.baseline = likelihood.baseline(optimum.parameters)
+        self.cuts = cuts
 
     @property
     def n_outputs(self) -> int:
@@ -39,7 +43,8 @@ class CurveFamily(Storable):
 
     def outcome_exposure(self, y: Outcome) -> tuple[Tensor, Tensor]:
         """(n, stretches) twice: what each subject is known to have survived, and what then holds its event."""
-        before, own_stretch = self._gathered(y.left), np.eye(len(self.cuts) + 1)[np.searchsorted(self.cuts, y.left)]
+        before = self._gathered(y.left)
+        own_stretch = np.eye(len(self.cuts) + 1)[np.searchsorted(self.cuts, y.left)]
         within = (self._gathered(y.right) - before).T + _INSTANT * own_stretch
         return _tensor(before.T), _tensor(np.where(y.event[:, None], within, _ENDLESS))
 

@@ -1,6 +1,7 @@
 """Encoders, which turn subjects' features into the hidden vectors that a head reads."""
 
 import itertools
+import math
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -36,9 +37,11 @@ def lone_subjects(values: Floats) -> Subjects:
 
 def graph_subjects(graph: NeighbourGraph, new_values: Floats | None = None) -> Subjects:
     """The training subjects, or else new ones, who hear from training subjects and never the reverse."""
-    values, links = graph.points, [graph.training_links()]
+    values = graph.points
+    links = [graph.training_links()]
     if new_values is not None:
-        values, links = np.vstack((values, new_values)), [*links, graph.links(new_values)]
+        values = np.vstack((values, new_values))
+        links = [*links, graph.links(new_values)]
     adjacency = sparse.vstack([part.to_training for part in links], format="csr")
     adjacency.resize(len(values), len(values))
     adjacency = (adjacency + sparse.diags_array(np.concatenate([part.to_self for part in links]))).tocsr()
@@ -68,11 +71,12 @@ class ConvolutionEncoder(nn.Module):
 
     def __init__(self, sizes: Sequence[int], dropout: float, channels: Sequence[int]) -> None:
         super().__init__()
-        self.layers, length = nn.Sequential(), sizes[0]
+        self.layers = nn.Sequential()
+        length = sizes[0]
         for pair in itertools.pairwise([1, *channels]):
             convolution = nn.Conv2d(*pair, (1, _KERNEL), padding="same")
             self.layers.extend((convolution, nn.MaxPool2d((1, 2), ceil_mode=True), nn.ReLU(inplace=True)))
-            length = -(-length // 2)
+            length = math.ceil(length / 2)
         # As an image one row high, with channels last, this runs twice as fast as Conv1d.
         self.layers.to(memory_format=torch.channels_last)
         self.dense = DenseEncoder([length * channels[-1], *sizes[1:]], dropout)

@@ -8,13 +8,14 @@ from sklearn.metrics import pairwise_distances_chunked
 from sklearn.neighbors import KDTree, NearestNeighbors
 
 from survtrack.core.arrays import Array, Floats
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable, Stored
 
 # Rounded distances keep ties tied, whatever batch they were computed in.
 _DECIMALS = 6
 _CHUNK_MEGABYTES = 64
 # With many subjects in few columns, trees beat comparing every pair.
-_TREE_ROWS, _TREE_COLUMNS = 2000, 10
+_TREE_ROWS = 2000
+_TREE_COLUMNS = 10
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,14 +33,18 @@ class NeighbourGraph(Storable):
     does not depend on who is predicted with it.
     """
 
+    stored = Stored("points", "k", "radius", "neighbours", "offsets")
+
     def __init__(self, points: Floats, n_neighbors: int) -> None:
         n = len(points)
-        self.points, self.k = points, min(n_neighbors, n - 1)
+        self.points = points
+        self.k = min(n_neighbors, n - 1)
         distances, nearest = NearestNeighbors(n_neighbors=self.k).fit(points).kneighbors()
         self.radius = (distances[:, -1] ** 2).round(_DECIMALS)
         directed = sparse.csr_array((np.ones(nearest.size), nearest.ravel(), np.arange(n + 1) * self.k), (n, n))
         linked = (directed + directed.T).tocsr().sorted_indices()
-        self.neighbours, self.offsets = linked.indices, linked.indptr
+        self.neighbours = linked.indices
+        self.offsets = linked.indptr
 
     def training_links(self) -> Links:
         n = len(self.points)
@@ -71,6 +76,7 @@ class NeighbourGraph(Storable):
         return sparse.csr_array((np.ones(len(rows), bool), (rows, columns)), (len(points), len(self.points)))
 
     def _normalised(self, linked: sparse.csr_array) -> Links:
-        degree, training_degree = np.diff(linked.indptr) + 1.0, np.diff(self.offsets) + 1.0
+        degree = np.diff(linked.indptr) + 1.0
+        training_degree = np.diff(self.offsets) + 1.0
         weights = (np.repeat(degree, np.diff(linked.indptr)) * training_degree[linked.indices]) ** -0.5
         return Links(sparse.csr_array((weights, linked.indices, linked.indptr), linked.shape), 1 / degree)

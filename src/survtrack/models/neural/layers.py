@@ -15,7 +15,8 @@ class SlidingDropout(nn.Module):
 
     def __init__(self, rate: float) -> None:
         super().__init__()
-        self.rate, self.draw = rate, torch.empty(0)
+        self.rate = rate
+        self.draw = torch.empty(0)
         self.offsets = random.Random(int(torch.randint(2**31, ())))
 
     def forward(self, hidden: Tensor) -> Tensor:

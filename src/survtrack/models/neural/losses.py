@@ -21,12 +21,13 @@ def objective(data: TrainingSet, loss: str, taus: Floats) -> tuple[CurveFamily, 
     if loss == "likelihood":
         family = _family(data, np.unique(np.quantile(y.right[y.event], np.linspace(0, 1, _STRETCHES + 1)[1:-1])))
         return family, IntervalLoss(family, y)
-    family, targets = _family(data, taus[:-1]), fast_pseudo_rmst if loss == "fast_pseudo" else cached_pseudo_rmst
+    family = _family(data, taus[:-1])
+    targets = fast_pseudo_rmst if loss == "fast_pseudo" else cached_pseudo_rmst
     return family, PseudoValueLoss(family, taus, targets(y, taus))
 
 
 def _family(data: TrainingSet, cuts: Floats) -> CurveFamily:
-    key = fingerprint("family", data.outcome.left, data.outcome.right, data.weights, cuts)
+    key = fingerprint("family", data.outcome, data.weights, cuts)
     return memoised(key, lambda: CurveFamily(data, cuts))
 
 

@@ -1,23 +1,21 @@
-"""The RMST networks: each pairs one encoder with one head."""
+"""The RMST networks as estimators."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import Field, PositiveInt
 
 from survtrack.core.arrays import Floats
 from survtrack.core.cache import fingerprint, memoised
 from survtrack.core.space import Dimension
+from survtrack.core.stored import Stored
+from survtrack.core.tables import Records, TableSpec
 from survtrack.models.neural.curve_model import CurveModel
 from survtrack.models.neural.graph import NeighbourGraph
-from survtrack.models.presets import Presets, preset_params
-from survtrack.models.step import Records
 
 if TYPE_CHECKING:
-    from torch import nn
-
     from survtrack.models.neural.encoders import Subjects
-    from survtrack.models.neural.rmst_learner import CurveNetwork
+    from survtrack.models.neural.modules import CurveModule
 
 _SHARED_SPACE: dict[str, Dimension] = {
     "hidden_layer_sizes": [(64, 32), (128, 64), (256, 128)],
@@ -37,28 +35,15 @@ _PRINTED = {
     "n_networks": 1,
 }
 
+SOFT_TREE = TableSpec("soft_tree", ["node", "share", "tau", "rmst", "feature", "correlation"], per_subject=False)
+
 
 class DenseNetwork(CurveModel):
     """Dense layers, with a linear head."""
 
+    module_name: ClassVar[str] = "DenseModule"
     search_space: ClassVar[Mapping[str, Dimension]] = _SHARED_SPACE
-    presets: ClassVar[Presets] = {"printed": _PRINTED}
-
-    @classmethod
-    def from_params(cls, params: Mapping[str, Any]) -> Self:
-        """`preset` names a set of values, which the other parameters override."""
-        own = {name: value for name, value in params.items() if name != "preset"}
-        return super().from_params(preset_params(cls, params.get("preset")) | own)
-
-    def _encoder(self, sizes: list[int]) -> "nn.Module":
-        from survtrack.models.neural.encoders import DenseEncoder
-
-        return DenseEncoder(sizes, self.dropout)
-
-    def _head(self, n_hidden: int, n_outputs: int) -> "nn.Module":
-        from survtrack.models.neural.heads import LinearHead
-
-        return LinearHead(n_hidden, n_outputs)
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"printed": _PRINTED}
 
     def _new_subjects(self, values: Floats) -> "Subjects":
         from survtrack.models.neural.encoders import lone_subjects
@@ -69,32 +54,26 @@ class DenseNetwork(CurveModel):
 class ConvolutionalNetwork(DenseNetwork):
     """Two convolution and pooling layers along the columns, then dense layers and a linear head."""
 
+    module_name: ClassVar[str] = "ConvolutionModule"
     search_space: ClassVar[Mapping[str, Dimension]] = _SHARED_SPACE | {"channels": [(4, 8), (8, 16), (16, 32)]}
 
     channels: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (4, 8)
-
-    def _encoder(self, sizes: list[int]) -> "nn.Module":
-        from survtrack.models.neural.encoders import ConvolutionEncoder
-
-        return ConvolutionEncoder(sizes, self.dropout, self.channels)
 
 
 class GCNet(DenseNetwork):
     """Graph convolutions over similar subjects, with a linear head."""
 
+    module_name: ClassVar[str] = "GCNetModule"
     search_space: ClassVar[Mapping[str, Dimension]] = _SHARED_SPACE | _GRAPH_SPACE
-    presets: ClassVar[Presets] = {"printed": _PRINTED | {"root_weight": False}}
+    presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"printed": _PRINTED | {"root_weight": False}}
 
     n_neighbors: PositiveInt = 10
     root_weight: bool = True
 
+    stored = Stored("graph_")
+
     def holds_training_rows(self) -> bool:
         return True
-
-    def _encoder(self, sizes: list[int]) -> "nn.Module":
-        from survtrack.models.neural.encoders import GraphEncoder
-
-        return GraphEncoder(sizes, self.dropout, self.root_weight)
 
     def _training_subjects(self, values: Floats) -> "Subjects":
         from survtrack.models.neural.encoders import graph_subjects
@@ -116,25 +95,24 @@ class GCNet(DenseNetwork):
 class NeuralDecisionTree(DenseNetwork):
     """Dense layers, with a soft decision tree as the head."""
 
+    module_name: ClassVar[str] = "NDFModule"
     search_space: ClassVar[Mapping[str, Dimension]] = _SHARED_SPACE | _TREE_SPACE
 
     max_depth: Annotated[int, Field(ge=1, le=10)] = 3
 
-    def records(self) -> Records:
-        return super().records() | {"soft_tree": self.tree_}
+    stored = Stored("tree_")
 
-    def _describe(self, network: "CurveNetwork", subjects: "Subjects") -> None:
+    def records(self) -> Records:
+        return super().records() | SOFT_TREE.record(**self.tree_)
+
+    def _describe(self, network: "CurveModule", subjects: "Subjects") -> None:
         from survtrack.models.neural.tree_table import tree_table
 
         self.tree_ = tree_table(network, subjects, self.kept_names_, self.family_, self.taus_)
-
-    def _head(self, n_hidden: int, n_outputs: int) -> "nn.Module":
-        from survtrack.models.neural.heads import SoftTreeHead
-
-        return SoftTreeHead(n_hidden, n_outputs, self.max_depth)
 
 
 class GTSurvival(GCNet, NeuralDecisionTree):
     """Graph convolutions over similar subjects, with a soft decision tree as the head."""
 
+    module_name: ClassVar[str] = "GTSurvivalModule"
     search_space: ClassVar[Mapping[str, Dimension]] = _SHARED_SPACE | _GRAPH_SPACE | _TREE_SPACE

@@ -16,15 +16,17 @@ Screen = Literal["auto", "forward", "none"]
 
 def screened_columns(data: TrainingSet, screen: Screen, most: int) -> Integers:
     """With omics, the clinical columns are in the null model and all pass; without, every column is tested."""
-    tested, y = data.features.is_candidate, data.outcome
+    tested = data.features.is_candidate
+    y = data.outcome
     if screen == "none" or not tested.any():
         return np.arange(len(tested))
 
     def choose() -> Integers:
-        values, method = data.features.bounded(), adaptive_screen if screen == "auto" else forward_screen
+        values = data.features.bounded()
+        method = adaptive_screen if screen == "auto" else forward_screen
         sieve = Sieve(y, data.weights, "hazards")
         chosen = method(sieve, values[:, ~tested], values.compress(tested, 1), most, data.groups)
         return np.union1d(np.flatnonzero(tested)[chosen], np.flatnonzero(~tested))
 
-    rows = (data.features.values, tested, y.left, y.right, data.weights, data.groups)
+    rows = (data.features.values, tested, y, data.weights, data.groups)
     return cached("screen-" + fingerprint(*rows, screen, most), choose)

@@ -6,11 +6,11 @@ import torch
 from survtrack.core.arrays import Array, Floats
 from survtrack.models.neural.curves import CurveFamily
 from survtrack.models.neural.encoders import Subjects
-from survtrack.models.neural.rmst_learner import CurveNetwork
+from survtrack.models.neural.modules import CurveModule
 
 
 def tree_table(
-    network: CurveNetwork, subjects: Subjects, names: Array, family: CurveFamily, taus: Floats
+    network: CurveModule, subjects: Subjects, names: Array, family: CurveFamily, taus: Floats
 ) -> dict[str, Array]:
     """A row for each node, in heap order: its share of the training subjects, and their RMST at the last tau.
 
@@ -25,7 +25,9 @@ def tree_table(
     while len(shares[0]) > 1:
         for levels in (shares, totals):
             levels.insert(0, levels[0].reshape(-1, 2).sum(axis=1))
-    share, closest, n_leaves = np.concatenate(shares), np.abs(correlations).argmax(axis=0), len(shares[-1])
+    share = np.concatenate(shares)
+    closest = np.abs(correlations).argmax(axis=0)
+    n_leaves = len(shares[-1])
     return {
         "node": np.arange(len(share)),
         "share": share,

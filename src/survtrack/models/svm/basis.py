@@ -5,7 +5,7 @@ from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
 from survtrack.core.arrays import Floats, row_dots
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable
 from survtrack.stats.matrices import spectrum
 
 MOST_LANDMARKS = 500
@@ -18,11 +18,13 @@ class KernelScore(Storable):
 
     def __init__(self, values: Floats, gamma: float | None, rng: np.random.Generator) -> None:
         """`gamma` is in units of one over the total variance, and None is the linear kernel."""
-        self.landmarks, self.gamma = None, None
+        self.landmarks = None
+        self.gamma = None
         if gamma is not None:
             self.landmarks = values[np.sort(rng.permutation(len(values))[:MOST_LANDMARKS])]
             self.gamma = gamma / (float(values.var(axis=0).sum()) or 1.0)
-        self.centre, self.coef = 0.0, np.empty(0)
+        self.centre = 0.0
+        self.coef = np.empty(0)
 
     def __call__(self, values: Floats) -> Floats:
         return row_dots(self.inputs(values), self.coef)

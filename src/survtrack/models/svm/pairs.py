@@ -16,14 +16,17 @@ class RankingLoss:
     def __init__(self, y: Outcome, weights: Floats) -> None:
         by_time = np.argsort(y.open_left, kind="stable")
         # Subject j is later than subject i where place[j] >= first_later[i].
-        self.place, self.first_later = np.argsort(by_time), np.searchsorted(y.open_left[by_time], y.right)
+        self.place = np.argsort(by_time)
+        self.first_later = np.searchsorted(y.open_left[by_time], y.right)
         self.weights = weights
         from_place_on = np.append(weights[by_time][::-1].cumsum()[::-1], 0.0)
         self.total = float(weights @ from_place_on[self.first_later]) or 1.0
 
     def __call__(self, risk: Floats) -> tuple[float, Floats]:
         """The loss and its gradient."""
-        order, n, w = np.argsort(risk), len(risk), self.weights
+        order = np.argsort(risk)
+        n = len(risk)
+        w = self.weights
         as_later = w * _slack_sums(risk, order, w, self.first_later, self.place)
         as_earlier = w * _slack_sums(-risk, order[::-1].copy(), w, n - self.place, n - self.first_later)
         gradient = (as_later - as_earlier) / self.total
@@ -37,7 +40,9 @@ def _slack_sums(risk: Floats, order: Integers, weights: Floats, key: Integers, l
     Sweeping up the risks, Fenwick trees by key hold the weight and the weighted risk of those with any slack.
     """
     n = len(risk)
-    weight_tree, risk_tree, sums = np.zeros(n + 2), np.zeros(n + 2), np.zeros(n)
+    weight_tree = np.zeros(n + 2)
+    risk_tree = np.zeros(n + 2)
+    sums = np.zeros(n)
     added = 0
     for j in order:
         while added < n and risk[order[added]] < risk[j] + 1:

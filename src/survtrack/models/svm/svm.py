@@ -10,6 +10,7 @@ from scipy.optimize import minimize
 
 from survtrack.core.arrays import Floats
 from survtrack.core.space import Dimension
+from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.early_stopping import StagedScorer, Stages
 from survtrack.models.svm.basis import KernelScore
@@ -17,7 +18,8 @@ from survtrack.models.svm.pairs import RankingLoss
 
 # As multiples of the inputs' total variance.
 _PENALTIES = 4 * 0.4 ** np.arange(12)
-_PATH_TOLERANCE, _FINAL_TOLERANCE = 1e-3, 1e-7
+_PATH_TOLERANCE = 1e-3
+_FINAL_TOLERANCE = 1e-7
 
 
 class SurvivalSVM(StagedScorer):
@@ -36,12 +38,15 @@ class SurvivalSVM(StagedScorer):
     gamma: PositiveFloat = 0.3
     patience: PositiveInt = 2
 
+    stored = Stored("score_")
+
     def holds_training_rows(self) -> bool:
         return self.kernel == "rbf"
 
     def _stages(self, training: TrainingSet, held_out: TrainingSet) -> Stages:
         score, coordinates, axes = self._basis(training)
-        unseen, loss = score.inputs(held_out.features.bounded()) @ axes, RankingLoss(held_out.outcome, held_out.weights)
+        unseen = score.inputs(held_out.features.bounded()) @ axes
+        loss = RankingLoss(held_out.outcome, held_out.weights)
         for solution in self._path(coordinates, training):
             risk = unseen @ solution
             yield loss(risk)[0], risk.copy
@@ -54,12 +59,14 @@ class SurvivalSVM(StagedScorer):
         return self.score_(features.bounded())
 
     def _basis(self, data: TrainingSet) -> tuple[KernelScore, Floats, Floats]:
-        values, gamma = data.features.bounded(), self.gamma if self.kernel == "rbf" else None
+        values = data.features.bounded()
+        gamma = self.gamma if self.kernel == "rbf" else None
         score = KernelScore(values, gamma, np.random.default_rng(self.random_state))
         return score, *score.principal_axes(values)
 
     def _path(self, coordinates: Floats, data: TrainingSet) -> Iterator[Floats]:
-        loss, variances = RankingLoss(data.outcome, data.weights), coordinates.var(axis=0)
+        loss = RankingLoss(data.outcome, data.weights)
+        variances = coordinates.var(axis=0)
         penalties = _PENALTIES * variances.sum() if self.alpha is None else [1 / (self.alpha * loss.total)]
         solution = np.zeros(len(variances))
         tolerance = _FINAL_TOLERANCE if self.alpha else _PATH_TOLERANCE

@@ -7,12 +7,10 @@ from survtrack.report.blocks import Block, Section, Table
 from survtrack.report.wording import interval, number, p_value
 from survtrack.study.results.reading import StudyResult
 
-ORDER = 21
 
-
-def section(result: StudyResult) -> Section | None:
+def ablations_section(result: StudyResult) -> Section | None:
     blocks: list[Block] = []
-    for base, variants in (result.manifest["config"].get("ablations") or {}).items():
+    for base, variants in (result.manifest.config.ablations or {}).items():
         names = [name for name in variants or () if {base, f"{base}-{name}"} <= set(result.means.index)]
         blocks += [_table(result, base, names)] if names else []
     return Section("Ablations", blocks) if blocks else None

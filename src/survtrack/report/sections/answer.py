@@ -5,10 +5,8 @@ from survtrack.report.cautions import cautions
 from survtrack.report.verdict import verdict
 from survtrack.study.results.reading import StudyResult
 
-ORDER = 0
 
-
-def section(result: StudyResult) -> Section:
+def answer_section(result: StudyResult) -> Section:
     headline, margins = verdict(result)
     blocks: list[Block] = [Headline(headline), Bullets(margins)]
     if found := cautions(result):

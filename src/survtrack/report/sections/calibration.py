@@ -10,12 +10,10 @@ from survtrack.report.held_out import HeldOut, featured
 from survtrack.report.wording import interval, number, p_value, time_text
 from survtrack.study.results.reading import StudyResult
 
-ORDER = 40
-
 _MOST_HORIZONS = 4
 
 
-def section(result: StudyResult) -> Section | None:
+def calibration_section(result: StudyResult) -> Section | None:
     models = {model: HeldOut.of(result, model) for model in featured(result) if model != "km"}
     if not models:
         return None

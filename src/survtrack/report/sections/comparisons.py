@@ -7,8 +7,6 @@ from survtrack.report.blocks import Block, Section, Table
 from survtrack.report.wording import interval, number, p_value
 from survtrack.study.results.reading import StudyResult
 
-ORDER = 20
-
 _METHODS = {
     "corrected t": "Splits share training rows, so intervals and p-values come from the Nadeau-Bengio corrected "
     "t-test. Wilcoxon's test ignores that overlap, and five splits cannot take it below 0.0625.",
@@ -17,7 +15,7 @@ _METHODS = {
 }
 
 
-def section(result: StudyResult) -> Section | None:
+def comparisons_section(result: StudyResult) -> Section | None:
     if result.comparisons.empty:
         return None
     best = result.means.index[0]
@@ -35,7 +33,8 @@ def _table(result: StudyResult, best: str, metric: str) -> Table:
         row = result.difference(best, other, metric)
         p_values = [p_value(row[name]) for name in ("p", "holm_p", "wilcoxon_p")]
         rows.append([other, number(row["difference"]), interval(row["low"], row["high"]), *p_values])
-    label, favoured = METRICS[metric].label, "Positive" if METRICS[metric].higher_is_better else "Negative"
+    label = METRICS[metric].label
+    favoured = "Positive" if METRICS[metric].higher_is_better else "Negative"
     columns = ["Against", f"Difference in {label}", "95% interval", "p", "Holm p", "Wilcoxon p"]
     return Table(
         f"{best} minus each other model. {favoured} differences favour {best}.", pd.DataFrame(rows, columns=columns)

@@ -11,12 +11,10 @@ from survtrack.stats.group_curves import group_curves
 from survtrack.stats.log_rank import log_rank_p
 from survtrack.study.results.reading import StudyResult
 
-ORDER = 30
-
 _GROUPS = ("Low", "Medium", "High")
 
 
-def section(result: StudyResult) -> Section | None:
+def curves_section(result: StudyResult) -> Section | None:
     panels = dict(_panel(result, model) for model in featured(result))
     if not panels:
         return None
@@ -36,13 +34,14 @@ def section(result: StudyResult) -> Section | None:
 
 
 def _panel(result: StudyResult, model: str) -> tuple[str, pd.DataFrame]:
-    held_out, timeline = HeldOut.of(result, model), result.timeline
+    held_out = HeldOut.of(result, model)
+    timeline = result.timeline
     third = held_out.thirds
     varies = len(np.unique(third)) > 1
     groups = pd.Categorical.from_codes(third, _GROUPS) if varies else pd.Categorical(["All"] * len(third))
     curves = group_curves(held_out.y, groups, timeline.horizon)
     for name, own in curves.groupby("group"):
         curves.loc[own.index, "fitted"] = np.interp(
-            own["time"], timeline.times, held_out.curves[groups == name].mean(axis=0)
+            own["time"], held_out.predicted.times, held_out.predicted.survival[groups == name].mean(axis=0)
         )
     return (f"{model}. {log_rank_label(log_rank_p(held_out.y, groups))}" if varies else model), curves

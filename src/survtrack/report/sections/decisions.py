@@ -9,19 +9,18 @@ from survtrack.report.held_out import HeldOut, featured
 from survtrack.report.wording import time_text
 from survtrack.study.results.reading import StudyResult
 
-ORDER = 45
-
 _TITLE = "Decision curves"
 
 
-def section(result: StudyResult) -> Section | None:
+def decisions_section(result: StudyResult) -> Section | None:
     models = {model: HeldOut.of(result, model) for model in featured(result) if model != "km"}
     if not models:
         return None
     best = next(iter(models.values()))
     if best.y.entry is not None:
         return Section(_TITLE, ["They are left out: under delayed entry, subjects share no moment of decision."])
-    y, time = best.y, best.horizons[-1]
+    y = best.y
+    time = best.horizons[-1]
     highest = np.clip(np.quantile(best.chance_by(time), 0.98), 0.02, 0.9)
     thresholds = np.linspace(0, highest, 41)
     figure = new_figure(3.2, 6.5)

@@ -6,20 +6,17 @@ from survtrack.core.errors import listed
 from survtrack.report.blocks import Block, Section, Table
 from survtrack.study.results.reading import StudyResult
 
-ORDER = 5
 
-
-def section(result: StudyResult) -> Section | None:
-    cohort, blocks = result.manifest["cohort"], list[Block]()
-    if len(cohort["flow"]) > 1:
-        rows = [
-            (s["description"], f"{s['left_out']:,}" if s["left_out"] else "", f"{s['count']:,}") for s in cohort["flow"]
-        ]
+def flow_section(result: StudyResult) -> Section | None:
+    cohort = result.manifest.cohort
+    blocks = list[Block]()
+    if len(cohort.flow) > 1:
+        rows = [(s.description, f"{s.left_out:,}" if s.left_out else "", f"{s.count:,}") for s in cohort.flow]
         blocks.append(
             Table("From the file to the analysis.", pd.DataFrame(rows, columns=["Step", "Left out", "Remain"]))
         )
-    if cohort["left_out"]:
-        reasons = pd.Series(cohort["left_out"])
+    if cohort.left_out:
+        reasons = pd.Series(cohort.left_out)
         table = pd.DataFrame(
             [(reason, listed(names, 20)) for reason, names in reasons.groupby(reasons, sort=False).groups.items()],
             columns=["Reason", "Columns left out"],

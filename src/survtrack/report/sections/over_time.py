@@ -11,13 +11,11 @@ from survtrack.report.figures import COLOURS, GREY, new_figure, picture, time_la
 from survtrack.report.held_out import HeldOut, featured
 from survtrack.study.results.reading import StudyResult
 
-ORDER = 35
-
 _TITLE = "Scores over time"
 _MOST_MODELS = 5
 
 
-def section(result: StudyResult) -> Section | None:
+def over_time_section(result: StudyResult) -> Section | None:
     models = [model for model in dict.fromkeys([*featured(result), *result.means.index]) if model != "km"][
         :_MOST_MODELS
     ]

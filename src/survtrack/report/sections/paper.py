@@ -7,10 +7,8 @@ from survtrack.report.blocks import Section, Table
 from survtrack.report.wording import time_text
 from survtrack.study.results.reading import StudyResult
 
-ORDER = 90
 
-
-def section(result: StudyResult) -> Section | None:
+def paper_section(result: StudyResult) -> Section | None:
     if result.summary.empty:
         return None
     return Section(
@@ -24,12 +22,10 @@ def section(result: StudyResult) -> Section | None:
 
 
 def _checklist(result: StudyResult) -> Table:
-    cohort = result.manifest["cohort"]
-    per_feature = (
-        f"{cohort['events'] / cohort['features']:.3g} events per candidate predictor." if cohort["features"] else ""
-    )
+    cohort = result.manifest.cohort
+    per_feature = f"{cohort.events / cohort.features:.3g} events per candidate predictor." if cohort.features else ""
     saved = f"{result.chosen} is saved in model/, with its tuned settings." if result.chosen else ""
-    subgroups = " and Subgroups" if result.table("subgroups") is not None else ""
+    subgroups = " and Subgroups" if result.manifest.config.analyses.get("subgroups") else ""
     items = [
         ("8a", "Time horizon", f"At {time_text(result.timeline.horizon, result.time_unit)}."),
         ("10", "Sample size", per_feature and f"{per_feature} Its justification is yours."),

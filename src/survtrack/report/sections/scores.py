@@ -8,10 +8,8 @@ from survtrack.report.figures import COLOURS, GREY, new_figure, picture
 from survtrack.report.wording import interval, score_table, time_text
 from survtrack.study.results.reading import StudyResult
 
-ORDER = 10
 
-
-def section(result: StudyResult) -> Section | None:
+def scores_section(result: StudyResult) -> Section | None:
     if result.summary.empty:
         return None
     table = score_table(result)

@@ -5,10 +5,8 @@ import pandas as pd
 from survtrack.report.blocks import Section, Table
 from survtrack.study.results.reading import StudyResult
 
-ORDER = 80
 
-
-def section(result: StudyResult) -> Section | None:
+def search_section(result: StudyResult) -> Section | None:
     if result.tuned.empty:
         return None
     rows = [

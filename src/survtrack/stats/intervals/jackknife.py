@@ -18,7 +18,8 @@ _TOLERANCE = 2e-4
 def interval_leave_one_out(y: Outcome, taus: Floats) -> Floats:
     """(n, len(taus)): the RMST of the NPMLE fitted without each subject."""
     problem = turnbull(y, np.ones(len(y)))
-    starts, stops = problem.subject_start, problem.subject_stop
+    starts = problem.subject_start
+    stops = problem.subject_stop
     # The one subject who alone reaches the last interval takes the curve's end away with it.
     reaches_end = starts == len(problem.left) - 1
     cold = reaches_end & (reaches_end.sum() == 1)
@@ -47,7 +48,8 @@ def interval_leave_one_out(y: Outcome, taus: Floats) -> Floats:
 def _least_of_others(values: Floats, sets: Integers) -> Floats:
     """For each row, the least value among the other rows of its set; NaN if it is alone."""
     order = np.lexsort((values, sets))
-    ranked, ranked_sets = np.append(values[order], np.nan), np.append(sets[order], -1)
+    ranked = np.append(values[order], np.nan)
+    ranked_sets = np.append(sets[order], -1)
     first = np.searchsorted(ranked_sets[:-1], sets)
     other = first + (order[first] == np.arange(len(values)))
     return np.where(ranked_sets[other] == sets, ranked[other], np.nan)
@@ -73,14 +75,17 @@ def _warm_refits(
     """Subjects come sorted, so that those who cover the same intervals share one solve."""
     m = len(left)
     rmst = np.zeros((len(starts), len(taus)))
-    hazard, remaining = optimum.copy(), survivors.copy()
+    hazard = optimum.copy()
+    remaining = survivors.copy()
     solved = (-1, -1)
     for i in subjects:
-        first, last = starts[i], stops[i] - 1
+        first = starts[i]
+        last = stops[i] - 1
         if (first, last) != solved:
             solved = (first, last)
             for j in range(m):
-                hazard[j], remaining[j] = optimum[j], survivors[j] - (j < first)
+                hazard[j] = optimum[j]
+                remaining[j] = survivors[j] - (j < first)
             if np.isnan(widened_left[i]):
                 _remove_interval(hazard, remaining, first, first - 1)
             if np.isnan(widened_right[i]):

@@ -28,7 +28,8 @@ def solve_laplacian(start: Integers, stop: Integers, curvature: Floats, target: 
     direction = _substitute(band, reach, target)
     if width == widest:
         return direction
-    x, residual = np.zeros(k + 1), target.copy()
+    x = np.zeros(k + 1)
+    residual = target.copy()
     size = first_size = _dot(residual, direction)
     for _ in range(500):
         if size <= 1e-14 * first_size:
@@ -43,7 +44,8 @@ def solve_laplacian(start: Integers, stop: Integers, curvature: Floats, target: 
             x[j] += step * direction[j]
             residual[j] -= step * image[j]
         smoothed = _substitute(band, reach, residual)
-        previous, size = size, _dot(residual, smoothed)
+        previous = size
+        size = _dot(residual, smoothed)
         for j in range(1, k + 1):
             direction[j] = smoothed[j] + size / previous * direction[j]
     return x
@@ -52,9 +54,11 @@ def solve_laplacian(start: Integers, stop: Integers, curvature: Floats, target: 
 @compiled(error_model="numpy", fastmath={"reassoc", "contract"})
 def _factor(start: Integers, stop: Integers, curvature: Floats, k: int, width: int) -> tuple[Floats, Integers]:
     """H = L D L'. Row j of the result holds 1 / D[j], then column j of L D for `reach[j]` places."""
-    band, reach = np.zeros((k + 1, width + 1)), np.zeros(k + 1, np.int64)
+    band = np.zeros((k + 1, width + 1))
+    reach = np.zeros(k + 1, np.int64)
     for s in range(len(start)):
-        a, gap = start[s], stop[s] - start[s]
+        a = start[s]
+        gap = stop[s] - start[s]
         band[a, 0] += curvature[s] * _JITTER
         band[stop[s], 0] += curvature[s] * _JITTER
         if a and gap <= width:
@@ -65,7 +69,8 @@ def _factor(start: Integers, stop: Integers, curvature: Floats, k: int, width: i
         band[j, 0] = inverse = 1 / max(band[j, 0], 1e-12)
         for gap in range(1, reach[j] + 1):
             ratio = band[j, gap] * inverse
-            below, source = band[j + gap], band[j, gap:]
+            below = band[j + gap]
+            source = band[j, gap:]
             for i in range(reach[j] - gap + 1):
                 below[i] -= ratio * source[i]
     return band, reach
@@ -76,11 +81,15 @@ def _substitute(band: Floats, reach: Integers, target: Floats) -> Floats:
     x = target.copy()
     x[0] = 0.0
     for j in range(1, len(x)):
-        scaled, later, column = x[j] * band[j, 0], x[j + 1 :], band[j, 1:]
+        scaled = x[j] * band[j, 0]
+        later = x[j + 1 :]
+        column = band[j, 1:]
         for i in range(reach[j]):
             later[i] -= scaled * column[i]
     for j in range(len(x) - 1, 0, -1):
-        total, later, column = x[j], x[j + 1 :], band[j, 1:]
+        total = x[j]
+        later = x[j + 1 :]
+        column = band[j, 1:]
         for i in range(reach[j]):
             total -= column[i] * later[i]
         x[j] = total * band[j, 0]

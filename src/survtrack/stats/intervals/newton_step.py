@@ -17,14 +17,19 @@ def feasible_move(a: Integers, b: Integers, curvature: Floats, slope: Floats, h:
     k = len(h)
     newton = solve_laplacian(a, b, curvature, slope)
     for at_once in (True, False):
-        move, reached, free, held = newton, h.copy(), np.ones(k), 0
+        move = newton
+        reached = h.copy()
+        free = np.ones(k)
+        held = 0
         while True:
-            share, first = 1.0, -1
+            share = 1.0
+            first = -1
             for j in range(k):
                 aim = h[j] + move[j + 1] - move[j]
                 if free[j] and aim < 0:
                     if first < 0 or reached[j] / (reached[j] - aim) < share:
-                        share, first = reached[j] / (reached[j] - aim), j
+                        share = reached[j] / (reached[j] - aim)
+                        first = j
                     if at_once or reached[j] == 0:
                         free[j] = 0.0
             if first < 0:
@@ -50,7 +55,8 @@ def feasible_move(a: Integers, b: Integers, curvature: Floats, slope: Floats, h:
 def _move_with_zeros(a: Integers, b: Integers, curvature: Floats, slope: Floats, h: Floats, free: Floats) -> Floats:
     """The best move under the quadratic model that takes every hazard not `free` to zero."""
     k = len(h)
-    move, node = np.zeros(k + 1), np.zeros(k + 1, np.int64)
+    move = np.zeros(k + 1)
+    node = np.zeros(k + 1, np.int64)
     for j in range(k):
         move[j + 1] = move[j] - h[j] * (1 - free[j])
         node[j + 1] = node[j] + (free[j] > 0)
@@ -59,9 +65,12 @@ def _move_with_zeros(a: Integers, b: Integers, curvature: Floats, slope: Floats,
     target = np.zeros(node[k] + 1)
     for j in range(k + 1):
         target[node[j]] += slope[j]
-    first, last, stiffness = np.empty_like(a), np.empty_like(b), np.empty_like(curvature)
+    first = np.empty_like(a)
+    last = np.empty_like(b)
+    stiffness = np.empty_like(curvature)
     for s in range(len(a)):
-        first[s], last[s] = node[a[s]], node[b[s]]
+        first[s] = node[a[s]]
+        last[s] = node[b[s]]
         stiffness[s] = curvature[s] * (first[s] != last[s])
         flow = curvature[s] * (move[b[s]] - move[a[s]])
         target[last[s]] -= flow

@@ -62,7 +62,8 @@ def maximise(
 
 @compiled()
 def _support(hazard: Floats) -> Integers:
-    support, k = np.empty(len(hazard), np.int64), 0
+    support = np.empty(len(hazard), np.int64)
+    k = 0
     for j in range(len(hazard)):
         support[k] = j
         k += hazard[j] > 0
@@ -75,14 +76,18 @@ def _with_entering(
 ) -> Integers:
     """The support, and in each gap of it the interval of steepest slope, if that is positive."""
     m = len(hazard)
-    alive, jump = _alive(hazard), np.zeros(m + 1)
+    alive = _alive(hazard)
+    jump = np.zeros(m + 1)
     for s in range(len(start)):
         if weight[s] > 0:
             pull = weight[s] * alive[stop[s]] / (alive[start[s]] - alive[stop[s]])
             jump[start[s]] += pull
             jump[stop[s]] -= pull
-    chosen, k = np.empty(m + 1, np.int64), 0
-    covering, steepest, best = 0.0, 0.0, -1
+    chosen = np.empty(m + 1, np.int64)
+    k = 0
+    covering = 0.0
+    steepest = 0.0
+    best = -1
     for j in range(m + 1):
         covering += jump[j]
         if j == m or hazard[j] > 0:
@@ -91,9 +96,11 @@ def _with_entering(
                 k += 1
             chosen[k] = j
             k += 1
-            steepest, best = 0.0, -1
+            steepest = 0.0
+            best = -1
         elif covering - survivors[j] > max(steepest, least * survivors[j]) and survivors[j] > 0:
-            steepest, best = covering - survivors[j], j
+            steepest = covering - survivors[j]
+            best = j
     return chosen[: k - 1]
 
 
@@ -116,19 +123,24 @@ def _restrict(
         before[j + 1] = 1
     for j in range(m):
         before[j + 1] += before[j]
-    a, b, w = np.empty_like(start), np.empty_like(stop), np.empty_like(weight)
+    a = np.empty_like(start)
+    b = np.empty_like(stop)
+    w = np.empty_like(weight)
     latest = np.full(len(kept) + 1, -1)
     count = run_begins = 0
     current = -1
     for s in range(len(start)):
         if weight[s] == 0:
             continue
-        first, last = before[start[s]], before[stop[s]]
+        first = before[start[s]]
+        last = before[stop[s]]
         if first != current:
             current, run_begins = first, count
         if latest[last] < run_begins:
             latest[last] = count
-            a[count], b[count], w[count] = first, last, 0.0
+            a[count] = first
+            b[count] = last
+            w[count] = 0.0
             count += 1
         w[latest[last]] += weight[s]
     return a[:count], b[:count], w[:count]
@@ -152,7 +164,10 @@ def _newton(
         if k == 0:
             return 0.0
         h = hazard[support]
-        alive, odds, curvature, slope = _alive(h), np.empty(len(a)), np.empty(len(a)), np.zeros(k + 1)
+        alive = _alive(h)
+        odds = np.empty(len(a))
+        curvature = np.empty(len(a))
+        slope = np.zeros(k + 1)
         for s in range(len(a)):
             odds[s] = u = alive[b[s]] / (alive[a[s]] - alive[b[s]])
             curvature[s] = w[s] * u * (1 + u)
@@ -166,7 +181,8 @@ def _newton(
         for s in range(len(a)):
             # 1 + 2u = coth(D / 2), the rate at which the curvature grows as D shrinks.
             relative = (move[b[s]] - move[a[s]]) * (1 + 2 * odds[s])
-            shrink, change = max(shrink, -relative), max(change, abs(relative))
+            shrink = max(shrink, -relative)
+            change = max(change, abs(relative))
         step = 1 / max(shrink, 1.0)
         for j in range(k):
             updated = h[j] + step * (move[j + 1] - move[j])

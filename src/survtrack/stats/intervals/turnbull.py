@@ -32,13 +32,15 @@ class Turnbull:
 
 
 def turnbull(y: Outcome, weights: Floats) -> Turnbull:
-    lower, upper = y.open_left, y.right
+    lower = y.open_left
+    upper = y.right
     if y.entry is not None:
         # Hazard is cheapest just before someone enters, so an entry closes an interval too.
         upper = np.concatenate((upper, y.at_risk_after))
     by_lower = np.argsort(lower)
     opener, right, starts, stops = _find_intervals(lower, by_lower, upper, np.argsort(upper))
-    n, m = len(y), len(right)
+    n = len(y)
+    m = len(right)
     survivors = _count_survivors(starts, stops[n:], weights, m)
     start, stop, weight, span = _merge_subjects(starts, stops[:n], weights, by_lower, survivors)
     return Turnbull(y.left[opener], right, survivors, start, stop, weight, starts, stops[:n], span)
@@ -52,8 +54,10 @@ def _find_intervals(
 
     Returns the row that opens each, its right end, and how many intervals precede each bound.
     """
-    opener, right = np.empty(len(lower), np.int64), np.empty(len(lower))
-    starts, stops = np.empty(len(lower), np.int64), np.empty(len(upper), np.int64)
+    opener = np.empty(len(lower), np.int64)
+    right = np.empty(len(lower))
+    starts = np.empty(len(lower), np.int64)
+    stops = np.empty(len(upper), np.int64)
     m = i = 0
     for row in by_upper:
         seen = i
@@ -61,7 +65,8 @@ def _find_intervals(
             starts[by_lower[i]] = m
             i += 1
         if i > seen:
-            opener[m], right[m] = by_lower[i - 1], upper[row]
+            opener[m] = by_lower[i - 1]
+            right[m] = upper[row]
             m += 1
         stops[row] = m
     return opener[:m], right[:m], starts, stops
@@ -70,7 +75,8 @@ def _find_intervals(
 @compiled()
 def _count_survivors(starts: Integers, entered: Integers, weights: Floats, m: int) -> Floats:
     """The weight of subjects seen to live through each interval: entered[i] <= j < starts[i]."""
-    change, heads = np.zeros(m + 1), np.zeros(m + 1, np.int64)
+    change = np.zeros(m + 1)
+    heads = np.zeros(m + 1, np.int64)
     for i in range(len(starts)):
         since = entered[i] if len(entered) else 0
         change[starts[i]] += weights[i]
@@ -78,7 +84,8 @@ def _count_survivors(starts: Integers, entered: Integers, weights: Floats, m: in
         heads[starts[i]] += 1
         heads[since] -= 1
     survivors = np.zeros(m)
-    total, count = 0.0, 0
+    total = 0.0
+    count = 0
     for j in range(m - 1, -1, -1):
         count += heads[j + 1]
         # Whole counts say when nobody is left; sums of weights may not cancel exactly.
@@ -91,12 +98,16 @@ def _count_survivors(starts: Integers, entered: Integers, weights: Floats, m: in
 def _merge_subjects(
     starts: Integers, stops: Integers, weights: Floats, by_start: Integers, survivors: Floats
 ) -> tuple[Integers, Integers, Floats, Integers]:
-    n, m = len(starts), len(survivors)
+    n = len(starts)
+    m = len(survivors)
     fatal = np.zeros(m + 1, np.int64)
     for j in range(m):
         fatal[j + 1] = fatal[j] + (survivors[j] == 0)
-    start, stop, weight = np.empty(n, np.int64), np.empty(n, np.int64), np.zeros(n)
-    span, latest = np.full(n, -1), np.full(m + 1, -1)
+    start = np.empty(n, np.int64)
+    stop = np.empty(n, np.int64)
+    weight = np.zeros(n)
+    span = np.full(n, -1)
+    latest = np.full(m + 1, -1)
     count = 0
     for i in by_start:
         if fatal[stops[i]] > fatal[starts[i]]:
@@ -104,7 +115,8 @@ def _merge_subjects(
         s = latest[stops[i]]
         if s < 0 or start[s] != starts[i]:
             s = latest[stops[i]] = count
-            start[s], stop[s] = starts[i], stops[i]
+            start[s] = starts[i]
+            stop[s] = stops[i]
             count += 1
         weight[s] += weights[i]
         span[i] = s

@@ -74,7 +74,8 @@ class Distribution:
 
     def rmst(self, taus: ArrayLike) -> Floats:
         """Areas under all subjects' curves are read off one table, that of the curve at a scale of 1."""
-        limits, z = as_times(taus, "taus"), np.append(0.0, np.exp(_LOG_Z_GRID))
+        limits = as_times(taus, "taus")
+        z = np.append(0.0, np.exp(_LOG_Z_GRID))
         middles = Distribution(self.family, 1.0, self.shape).survival((z[:-1] + z[1:]) / 2)
         area = np.interp((limits - self.location) / self.scale, z, np.append(0.0, np.cumsum(np.diff(z) * middles)))
         return np.minimum(self.location + self.scale * area, limits)
@@ -96,7 +97,8 @@ class Distribution:
 
     @np.errstate(all="ignore")
     def _limits(self, positive: Callable[[Self], Floats], level: float) -> tuple[Floats, Floats]:
-        value, least = positive(self), FAMILIES[self.family].least_shape or 0.0
+        value = positive(self)
+        least = FAMILIES[self.family].least_shape or 0.0
         wider = replace(self, scale=self.scale * np.exp(_STEP))
         bent = replace(self, shape=least + (self.shape - least) * np.exp(_STEP))
         by_scale, by_shape = (np.log(positive(other) / value) / _STEP for other in (wider, bent))

@@ -12,7 +12,7 @@ from scipy.special import ndtri
 from survtrack.core.arrays import Flags, Floats, row_dots
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable
 from survtrack.stats.parametric.distribution import Distribution
 from survtrack.stats.parametric.families import FAMILIES
 from survtrack.stats.parametric.likelihood import ScaleLikelihood
@@ -52,11 +52,15 @@ class ParametricFit(Storable):
         """One row for each subject of `x`; without `x`, the one distribution at the covariates' means."""
         rows = self.centre[None] if x is None else x
         scale = np.exp(np.clip(self.log_scale(rows), -_LARGEST_LOG_SCALE, _LARGEST_LOG_SCALE))
-        of_scale, shared, of_shape = np.full(len(rows), np.nan), np.full(len(rows), np.nan), np.nan
+        of_scale = np.full(len(rows), np.nan)
+        shared = np.full(len(rows), np.nan)
+        of_shape = np.nan
         if self.covariance is not None:
             design = np.column_stack((rows - self.centre, np.ones(len(rows))))
             product = design @ self.covariance[:-1]
-            of_scale, shared, of_shape = (product[:, :-1] * design).sum(axis=1), product[:, -1], self.covariance[-1, -1]
+            of_scale = (product[:, :-1] * design).sum(axis=1)
+            shared = product[:, -1]
+            of_shape = self.covariance[-1, -1]
         scale, of_scale, shared = (v[0] if x is None else v[:, None] for v in (scale, of_scale, shared))
         shape = float(FAMILIES[self.family].shape(self.free_shape))
         return Distribution(self.family, scale, shape, self.location, (of_scale, shared, of_shape))
@@ -92,7 +96,8 @@ def fit_family(
     y = _without_zeros(y)
     if (np.where(y.exact, y.right < location, y.right <= location)).any():
         raise InputError(f"The location {location:g} is not before the first event, at {y.right.min():g}. Lower it.")
-    centre, shift = x.mean(axis=0), float(location)
+    centre = x.mean(axis=0)
+    shift = float(location)
     found = stabilised_maximum(
         lambda columns: ScaleLikelihood(FAMILIES[family], columns, y, weights, shift),
         x - centre,
@@ -102,7 +107,8 @@ def fit_family(
         # Given enough columns, a family with a free shape can match every time, and its likelihood has no top.
         most_axes=max(int(y.event.sum()) // _EVENTS_PER_AXIS, 1),
     )
-    optimum, no_shape = found.optimum, int(FAMILIES[family].least_shape is None)
+    optimum = found.optimum
+    no_shape = int(FAMILIES[family].least_shape is None)
     intercept, free_shape = np.pad(optimum.parameters, (0, no_shape))[-2:].tolist()
     covariance = None if found.is_wide or free_shape < _AT_LEAST_SHAPE else np.pad(optimum.covariance, (0, no_shape))
     parameters = (family, shift, centre, found.coefficients, intercept, free_shape)

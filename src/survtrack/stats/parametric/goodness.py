@@ -15,7 +15,8 @@ from survtrack.stats.parametric.rounding import Rounding
 
 TESTS = ("Kolmogorov-Smirnov", "Anderson-Darling", "Chi-square")
 
-_MOST_CELLS, _EVENTS_PER_CELL = 10, 10
+_MOST_CELLS = 10
+_EVENTS_PER_CELL = 10
 _LEAST_FOLLOWED = 0.2
 
 
@@ -32,13 +33,15 @@ class Hypothesis:
             return fit_family(self.family, self.rounding.widened(y), location=self.location)
         # Tied rows are fitted once, with their count as the weight.
         table = risk_table(y)
-        counts, times = np.append(table.events, table.censored), np.tile(table.times, 2)
+        counts = np.append(table.events, table.censored)
+        times = np.tile(table.times, 2)
         merged = Outcome(times, np.append(table.times, np.full(len(table.times), np.inf)))[counts > 0]
         return fit_family(self.family, self.rounding.widened(merged), None, counts[counts > 0], self.location)
 
     def statistics(self, y: Outcome) -> Floats:
         """The three distances between the data and their own fit."""
-        fitted, table = self.fit(y).distribution(), risk_table(y)
+        fitted = self.fit(y).distribution()
+        table = risk_table(y)
         return np.array([*self._curve_distances(fitted, table), self._chi_square(fitted, table)])
 
     def _curve_distances(self, fitted: Distribution, table: RiskTable) -> tuple[float, float]:
@@ -49,11 +52,15 @@ class Hypothesis:
         after = 1 - np.cumprod(1 - table.events / table.at_risk)
         before = np.append(0.0, after[:-1])
         shown = table.at_risk >= _LEAST_FOLLOWED * table.at_risk[0] * (1 - before)
-        before, after, latest = before[shown], after[shown], self.rounding.latest(table.times[shown])
-        cdf, cdf_before = fitted.cdf(latest), fitted.cdf(np.maximum(latest - self.rounding.step, 0.0))
+        before = before[shown]
+        after = after[shown]
+        latest = self.rounding.latest(table.times[shown])
+        cdf = fitted.cdf(latest)
+        cdf_before = fitted.cdf(np.maximum(latest - self.rounding.step, 0.0))
         largest = max(np.abs(after - cdf).max(), np.abs(before - cdf_before).max())
         # Kaplan-Meier is flat between steps, and for ever once it reaches 1. It crosses a rounded step evenly.
-        level, end = np.append(before, 1.0), 1.0 if after[-1] == 1 else cdf[-1]
+        level = np.append(before, 1.0)
+        end = 1.0 if after[-1] == 1 else cdf[-1]
         low, high = np.clip([np.append(0.0, cdf), np.append(cdf_before, end)], 1e-12, 1 - 1e-12)
         flat = level**2 * np.log(high / low) - (1 - level) ** 2 * np.log((1 - high) / (1 - low)) - (high - low)
         middle = (high[:-1] + low[1:]) / 2
@@ -74,7 +81,8 @@ class Hypothesis:
         at_edge = fitted.cumulative_hazard(self.rounding.latest(table.times[last]))
         staying = (table.at_risk - leaving)[last]
         exposure = (leaving * own).cumsum()[last] + staying * np.minimum(at_edge, own[last] + 1)
-        observed, expected = np.diff(events[last], prepend=0.0), np.diff(exposure, prepend=0.0)
+        observed = np.diff(events[last], prepend=0.0)
+        expected = np.diff(exposure, prepend=0.0)
         return float((np.square(observed - expected) / np.maximum(expected, 1e-12)).sum())
 
 
@@ -82,15 +90,20 @@ def goodness_of_fit(y: Outcome, hypothesis: Hypothesis, resamples: int = 199, se
     """Each resample is drawn from the fit, censored and rounded as the data were, and fitted afresh."""
     if y.has_intervals or y.entry is not None:
         raise InputError("Tests of fit do not take interval-censored outcomes or delayed entry.")
-    fitted, observed = hypothesis.fit(y).distribution(), hypothesis.statistics(y)
-    rng, rounding, censoring = np.random.default_rng(seed), hypothesis.rounding, censoring_curve(y)
+    fitted = hypothesis.fit(y).distribution()
+    observed = hypothesis.statistics(y)
+    rng = np.random.default_rng(seed)
+    rounding = hypothesis.rounding
+    censoring = censoring_curve(y)
     # The censored keep their own time. The others draw one from the censoring curve, beyond their event.
     still_followed = np.append(1.0, censoring.after)[np.searchsorted(censoring.right, y.left)]
     possible_ends = np.append(censoring.right, np.inf)
-    as_far, usable = np.zeros(len(TESTS)), 0
+    as_far = np.zeros(len(TESTS))
+    usable = 0
     for _ in range(resamples):
         drawn = possible_ends[np.searchsorted(-censoring.after, -still_followed * rng.random(len(y)))]
-        ends, times = np.where(y.event, drawn, y.left), fitted.time_at(rng.exponential(size=len(y)))
+        ends = np.where(y.event, drawn, y.left)
+        times = fitted.time_at(rng.exponential(size=len(y)))
         event = times <= rounding.middle(ends)
         seen = rounding.recorded(np.minimum(times, rounding.middle(ends)))
         if event.any() and seen.any():

@@ -27,32 +27,40 @@ class ScaleLikelihood:
         # Rows of one kind sit together: exact events, then intervals, then the right-censored.
         order = np.argsort(2 - y.event - y.exact.astype(np.int8), kind="stable")
         y = y[order]
-        self.family, self.weights = family, weights[order]
+        self.family = family
+        self.weights = weights[order]
         self.design = np.column_stack((x[order], np.ones(len(y))))
-        self.exact, self.bounded = slice(y.exact.sum()), slice(y.exact.sum(), y.event.sum())
+        self.exact = slice(y.exact.sum())
+        self.bounded = slice(y.exact.sum(), y.event.sum())
 
         def log_since(times: Floats) -> Floats:
             return np.log(np.maximum(times - location, 0.0))
 
-        self.left, self.right = log_since(y.left), log_since(y.right[self.bounded])
+        self.left = log_since(y.left)
+        self.right = log_since(y.right[self.bounded])
         self.entry = None if y.entry is None else log_since(y.entry)
         # The exponential fit: most families are close to it at a fitted shape of 0.
         exposure = np.maximum(y.midpoint - np.maximum(location, 0.0 if y.entry is None else y.entry), 0.0)
         mean = (self.weights @ exposure or 1.0) / self.weights[y.event].sum()
-        self.start = np.concatenate((np.zeros(x.shape[1]), [np.log(mean)], [0.0] * (family.least_shape is not None)))
+        self.start = np.concatenate(
+            (np.zeros(x.shape[1]), [np.log(mean)], ([0.0] if family.least_shape is not None else []))
+        )
 
     def penalty(self, ridge: Floats) -> Floats:
         return block_diag(np.diag(ridge), _FAINT_PENALTY * self.weights.mean() * np.eye(len(self.start) - len(ridge)))
 
     def __call__(self, parameters: Floats) -> tuple[float, Floats, Floats]:
-        design, weights = self.design, self.weights
-        log_scale, free = design @ parameters[: design.shape[1]], parameters[-1]
+        design = self.design
+        weights = self.weights
+        log_scale = design @ parameters[: design.shape[1]]
+        free = parameters[-1]
         step: Any = _STEP
         if self.family.room:
             # Near the end of the support, this power balances rounding error against curvature.
             step *= np.clip(self.family.room(self.left - log_scale, self.family.shape(free)), 1e-12, 1.0) ** 0.75
         centre, up, down = (self._terms(log_scale + move, free) for move in (0.0, step, -step))
-        slope_weights, bend_weights = weights / (2 * step), weights / step**2
+        slope_weights = weights / (2 * step)
+        bend_weights = weights / step**2
         by_scale = 2 * centre - up - down
         gradient = (slope_weights * (up - down)) @ design
         information = weighted_gram(design, bend_weights * by_scale)
@@ -67,8 +75,13 @@ class ScaleLikelihood:
 
     def _terms(self, log_scale: Floats, free: Any) -> Floats:
         """Each subject's log of (S(left) - S(right)) / S(entry), with the density for an exact event."""
-        family, exact, bounded, rest = self.family, self.exact, self.bounded, slice(self.exact.stop, None)
-        shape, log_z, terms = family.shape(free), self.left - log_scale, np.empty(len(log_scale))
+        family = self.family
+        exact = self.exact
+        bounded = self.bounded
+        rest = slice(self.exact.stop, None)
+        shape = family.shape(free)
+        log_z = self.left - log_scale
+        terms = np.empty(len(log_scale))
 
         def shape_of(rows: slice) -> Any:
             return shape[rows] if np.ndim(shape) else shape

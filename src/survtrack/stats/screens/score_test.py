@@ -62,7 +62,8 @@ def forward_screen(sieve: Sieve, z: Floats, x: Floats, most: int, groups: Array 
     """
     needed = 2 * np.log(x.shape[1] / _FALSE_PICKS)
     shortlist = np.argsort(-score_tests(sieve.fit(z), x, True, groups).evidence, kind="stable")[:_SHORTLIST]
-    x, chosen = x.take(shortlist, axis=1), [0]
+    x = x.take(shortlist, axis=1)
+    chosen = [0]
     while len(chosen) < min(most, len(shortlist)):
         null = sieve.fit(np.hstack((z, x[:, chosen], _bent(x[:, chosen]))))
         evidence = score_tests(null, x, True, groups).evidence
@@ -93,9 +94,12 @@ def _block(null: NullFit, x: Floats, nonlinear: bool, members: sparse.csr_array 
     def usable(net: Floats, gross: Floats) -> Floats:
         return np.where(net > _LEAST_SHARE * np.abs(gross) + 1e-12, net, np.inf)
 
-    u, v = null.residual @ x, usable(*variance(0, 0))
+    u = null.residual @ x
+    v = usable(*variance(0, 0))
     if not nonlinear:
         return u * u / v, np.zeros(len(u)), np.isfinite(v).astype(np.int64)
-    shared, (net, gross) = variance(0, 1)[0], variance(1, 1)
-    u_bend, v_bend = null.residual @ terms[1] - shared / v * u, usable(net - shared**2 / v, gross)
+    shared = variance(0, 1)[0]
+    (net, gross) = variance(1, 1)
+    u_bend = null.residual @ terms[1] - shared / v * u
+    v_bend = usable(net - shared**2 / v, gross)
     return u * u / v, u_bend**2 / v_bend, np.isfinite(v).astype(np.int64) + np.isfinite(v_bend)

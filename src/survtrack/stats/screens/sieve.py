@@ -17,7 +17,8 @@ Link = Literal["hazards", "odds"]
 _MOST_TERMS = 10
 _CLOCK_KNOTS = 17
 # Weak priors keep a separating covariate, or a stretch without events, finite.
-_RIDGE, _SMOOTHING = 0.25, 0.1
+_RIDGE = 0.25
+_SMOOTHING = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +40,14 @@ class Sieve:
     """The polynomial's clock is half time and half the observed times' rank, so that it can follow skewed times."""
 
     def __init__(self, y: Outcome, weights: Floats, link: Link) -> None:
-        self.y, self.weights, self.link = y, weights / weights.mean(), link
+        self.y = y
+        self.weights = weights / weights.mean()
+        self.link = link
         seen = np.concatenate((y.left[y.left > y.origin], y.right[y.event]))
         knots = np.unique([y.origin, *np.quantile(seen, np.linspace(0, 1, _CLOCK_KNOTS)[1:])])
         terms = int(np.clip(round(y.event.sum() ** (1 / 3)) + 2, 3, _MOST_TERMS))
-        k, elapsed = np.arange(terms), (knots - knots[0]) / (np.ptp(knots) or 1.0)
+        k = np.arange(terms)
+        elapsed = (knots - knots[0]) / (np.ptp(knots) or 1.0)
 
         def clock(times: Floats) -> Floats:
             return np.interp(times, knots, (np.linspace(0, 1, len(knots)) + elapsed) / 2)[:, None]
@@ -78,13 +82,18 @@ class Sieve:
         """
         beta, log_terms = np.split(parameters, [z.shape[1]])
         scale = np.exp(z @ beta)[:, None] * np.exp(log_terms)
-        a, d = self.before * scale, self.within * scale
-        total_a, total_d = a.sum(axis=1), d.sum(axis=1)
+        a = self.before * scale
+        d = self.within * scale
+        total_a = a.sum(axis=1)
+        total_d = d.sum(axis=1)
         f, *rest = self.weights * np.array(self._f(total_a, np.where(self.y.event, total_d, 1.0)))
         f_a, f_d, f_aa, f_ad, f_dd = (column[:, None] for column in rest)
-        first, by_a, by_d = f_a * a + f_d * d, f_aa * a + f_ad * d, f_ad * a + f_dd * d
+        first = f_a * a + f_d * d
+        by_a = f_aa * a + f_ad * d
+        by_d = f_ad * a + f_dd * d
         mixed = -(first + by_a * total_a[:, None] + by_d * total_d[:, None])
-        residual, curvature = first.sum(axis=1), mixed.sum(axis=1)
+        residual = first.sum(axis=1)
+        curvature = mixed.sum(axis=1)
         cross = np.hstack((z * curvature[:, None], mixed))
         of_terms = -np.diag(first.sum(axis=0)) - a.T @ by_a - d.T @ by_d
         information = np.vstack((z.T @ cross, np.hstack((mixed.T @ z, of_terms))))
@@ -92,13 +101,16 @@ class Sieve:
 
     def _f(self, a: Floats, d: Floats) -> tuple[Floats, ...]:
         """f, and its derivatives by A, D, AA, AD and DD."""
-        event, exact, zero = self.y.event, self.y.exact, np.zeros(len(a))
+        event = self.y.event
+        exact = self.y.exact
+        zero = np.zeros(len(a))
         if self.link == "hazards":
             slope = event / np.where(exact, d, np.expm1(np.minimum(d, 300.0)))
             f = event * np.log(np.where(exact, d, -np.expm1(-d))) - a
             return f, zero - 1, slope, zero, zero, -slope * (slope + ~exact)
         wide = 1.0 * (event & ~exact)
-        low, high = 1 / (1 + a), 1 / (1 + a + wide * d)
+        low = 1 / (1 + a)
+        high = 1 / (1 + a + wide * d)
         bend = high**2 * event
         first = -low - event * high, event / d - wide * high
         second = low**2 + bend, wide * bend, wide * bend - event / d**2

@@ -15,7 +15,6 @@ from survtrack.core.cache import fingerprint
 from survtrack.core.errors import InputError
 from survtrack.core.output.writing import file_hash
 from survtrack.core.space import Dimension, Range
-from survtrack.models.presets import preset_params
 from survtrack.study.design.config import DEFAULT_MODELS, ModelSettings, StudyConfig
 from survtrack.study.design.provenance import code_hash
 
@@ -106,14 +105,15 @@ def _variant_settings(config: StudyConfig, base: str, name: str) -> ModelSetting
 def _build(label: str, settings: ModelSettings, config: StudyConfig, cohort: Cohort, taus: Floats) -> Candidate:
     name = settings.model or label
     pipeline = make_pipeline(name).set_params(preparer__omics=cohort.omics)
-    pipeline.set_params(preparer__omics_missing=cohort.recipe.get("omics_missing") or "unknown")
+    if cohort.recipe and cohort.recipe.omics_missing:
+        pipeline.set_params(preparer__omics_missing=cohort.recipe.omics_missing)
     if name == "cox" and cohort.omics and cohort.has_clinical:
         pipeline.set_params(preparer__columns="clinical")
     if "taus" in pipeline.get_params():
         pipeline.set_params(taus=tuple(taus.tolist()))
     if "cuts" in pipeline.get_params():
         pipeline.set_params(cuts=tuple(config.cuts or taus.tolist()))
-    fixed = preset_params(type(pipeline.model), settings.preset) | settings.params
+    fixed = pipeline.model.preset(settings.preset) | settings.params
     pipeline.set_params(**fixed)
     space = {key: values for key, values in pipeline.space().items() if key not in fixed}
     for key, values in settings.search.items():
@@ -124,7 +124,7 @@ def _build(label: str, settings: ModelSettings, config: StudyConfig, cohort: Coh
     trials = config.trials if settings.trials is None else settings.trials
     rungs = [
         {key: budget}
-        for key, budgets in getattr(pipeline.model, "search_rungs", {}).items()
+        for key, budgets in pipeline.model.search_rungs.items()
         for budget in budgets
         if key not in space and budget < pipeline.get_params()[key]
     ]

@@ -32,13 +32,15 @@ def parse_yaml(text: str | bytes, source: str) -> Any:
 
 def _check_expanded(root: yaml.Node | None, source: str) -> None:
     """Aliases can make a short text deep or huge. A key given twice would silently lose its first value."""
-    waiting, count = [(root, 0)], 0
+    waiting = [(root, 0)]
+    count = 0
     while waiting:
         node, depth = waiting.pop()
         limits.check(depth, "levels of nesting", source, _REMEDY)
         children = node.value if isinstance(node, yaml.SequenceNode) else []
         if isinstance(node, yaml.MappingNode):
-            children, seen = [part for pair in node.value for part in pair], set()
+            children = [part for pair in node.value for part in pair]
+            seen = set()
             for key in children[::2]:
                 if isinstance(key, yaml.ScalarNode) and key.value in seen:
                     raise InputError(

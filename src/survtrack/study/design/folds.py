@@ -15,7 +15,9 @@ NEVER_TESTED = -1
 
 
 def outer_splits(config: StudyConfig, cohort: Cohort) -> list[Split]:
-    y, groups, repeats = cohort.outcome, cohort.groups, range(config.repeats)
+    y = cohort.outcome
+    groups = cohort.groups
+    repeats = range(config.repeats)
     if config.fold_file:
         splits = _read_splits(Path(config.fold_file), cohort)
     elif config.holdout:

@@ -31,7 +31,8 @@ def with_hidden_outcomes(split: Split, config: StudyConfig, cohort: Cohort) -> S
     if not config.hide_outcomes:
         return split
     rows = np.flatnonzero(~split.is_test)
-    y, groups = cohort.outcome[rows], cohort.groups_of(rows)
+    y = cohort.outcome[rows]
+    groups = cohort.groups_of(rows)
     seed = np.random.SeedSequence([config.seed, split.repeat + 1, split.fold + 1]).generate_state(1)[0]
     parts = holdout(y, groups, config.hide_outcomes, int(seed))
     if not y.event[parts.train].any():

@@ -49,7 +49,8 @@ def load_config(study: str | Path | Mapping[str, Any], overrides: Mapping[str, A
 def _read_study(study: str | Path | Mapping[str, Any]) -> Mapping[str, Any]:
     if isinstance(study, Mapping):
         return study
-    path, shipped = Path(study), shipped_studies()
+    path = Path(study)
+    shipped = shipped_studies()
     if not path.is_file() and str(study) in shipped:
         path = shipped[str(study)]
     if not path.is_file() and str(study) not in BUNDLED:

@@ -17,7 +17,8 @@ from survtrack.core.privacy import FEWEST_SUBJECTS, RARE, subject_codes
 from survtrack.core.splits import Split
 from survtrack.core.times.horizons import default_horizon, default_taus, last_sound_time
 from survtrack.metrics.likelihood import likelihood_grid
-from survtrack.metrics.scorer import Scorer, Timeline, lead_metric
+from survtrack.metrics.predictions import Timeline, at_times
+from survtrack.metrics.scorer import Scorer, lead_metric
 from survtrack.prepare.columns import holds_numbers, pooled_labels
 from survtrack.prepare.counts import LogCounts
 from survtrack.stats.pseudo_values import cached_pseudo_rmst, pseudo_key
@@ -26,7 +27,6 @@ from survtrack.study.design.config import StudyConfig
 from survtrack.study.design.folds import outer_splits
 from survtrack.study.design.hidden_outcomes import hidden_outcome_notes, with_hidden_outcomes
 from survtrack.study.design.provenance import TASK_SOURCE
-from survtrack.study.results.reading import at_times
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,7 +81,8 @@ def make_plan(config: StudyConfig, cohort: Cohort | None = None) -> Plan:
     if cohort is None:
         cohort = simulate_cohort(config.simulation, config.seed) if config.simulation else read_cohort(config.data)
     splits = [with_hidden_outcomes(split, config, cohort) for split in outer_splits(config, cohort)]
-    timeline, notes = _timeline(config, cohort), list(cohort.notes)
+    timeline = _timeline(config, cohort)
+    notes = list(cohort.notes)
     candidates = build_candidates(config, cohort, timeline.taus, notes)
     labels = [candidate.label for candidate in candidates]
     if config.choose and config.choose not in labels:
@@ -92,7 +93,8 @@ def make_plan(config: StudyConfig, cohort: Cohort | None = None) -> Plan:
 
 def pseudo_value_files(plan: Plan, folder: Path) -> Iterator[tuple[str, bytes]]:
     """The names and contents of those that `folder` lacks: one for each fold's training rows, and one for all."""
-    cohort, taus = plan.cohort, plan.timeline.taus
+    cohort = plan.cohort
+    taus = plan.timeline.taus
     if cohort.outcome.entry is not None:
         return
     for rows in [*(split.train for split in plan.splits), np.arange(len(cohort))]:

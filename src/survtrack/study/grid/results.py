@@ -8,15 +8,15 @@ from pathlib import Path
 from typing import Any
 
 import pandas as pd
-import yaml
 
 from survtrack.core.errors import InputError, listed
 from survtrack.core.output.ownership import OwnedFolder, Sharing
-from survtrack.core.output.writing import csv_text, yaml_text
+from survtrack.core.output.writing import csv_text
 from survtrack.study.design import provenance
 from survtrack.study.design.config import StudyConfig
 from survtrack.study.grid.replications import CELL, grid_differences, grid_summary
 from survtrack.study.results import origin
+from survtrack.study.results.manifest import Record, read_record
 from survtrack.study.results.reading import OWN_FILES
 
 GRID_MANIFEST = "grid.yaml"
@@ -27,14 +27,14 @@ class GridResult:
     """`scores` has a row for each cell, replication, model, split and metric."""
 
     folder: Path
-    manifest: dict[str, Any]
+    manifest: Record
     scores: pd.DataFrame
     failures: dict[str, str]
     notes: list[str]
 
     @property
     def name(self) -> str:
-        return self.manifest["config"]["name"]
+        return self.manifest.config.name
 
     @cached_property
     def summary(self) -> pd.DataFrame:
@@ -57,14 +57,15 @@ class GridResult:
 
 
 @contextmanager
-def claimed_grid(path: Path, config: StudyConfig, notes: list[str]) -> Iterator[tuple[OwnedFolder, dict[str, Any]]]:
+def claimed_grid(path: Path, config: StudyConfig, notes: list[str]) -> Iterator[tuple[OwnedFolder, Record]]:
     """Start, resume or extend the grid in a folder, and give its manifest. Other work is never overwritten."""
-    folder, recorded = OwnedFolder(path), provenance.recorded_config(config)
+    folder = OwnedFolder(path)
+    recorded = provenance.recorded_config(config)
     with folder.locked():
         made_by = origin.new_origin()
         if (path / GRID_MANIFEST).exists():
-            earlier = yaml.safe_load((path / GRID_MANIFEST).read_bytes())
-            _refuse_other_grid(path, earlier["config"], recorded)
+            earlier = read_record(path / GRID_MANIFEST, Record)
+            _refuse_other_grid(path, provenance.recorded_config(earlier.config), recorded)
             folder = origin.reopened(path)
             folder.require_free([GRID_MANIFEST])
             if origin.has_same_code(earlier):
@@ -74,8 +75,8 @@ def claimed_grid(path: Path, config: StudyConfig, notes: list[str]) -> Iterator[
         else:
             folder.require_empty(but=origin.EARLIER)
         folder.require_free(OWN_FILES)
-        manifest = made_by | {"config": recorded}
-        folder.write(GRID_MANIFEST, yaml_text(manifest), Sharing.ANYWHERE)
+        manifest = Record(**made_by.model_dump(), config=config)
+        folder.write(GRID_MANIFEST, manifest.as_yaml(), Sharing.ANYWHERE)
         yield folder, manifest
 
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 
 from survtrack.core.errors import listed
 from survtrack.core.outcome import Outcome
-from survtrack.metrics.likelihood import PROBABILITY_FLOOR
-from survtrack.metrics.scorer import FLOORED_ROWS, METRICS
+from survtrack.metrics.likelihood import FLOORED_ROWS, PROBABILITY_FLOOR
+from survtrack.metrics.scorer import METRICS
 from survtrack.study.design.plan import Plan
 from survtrack.study.running.tasks import TaskResult
 
@@ -32,7 +32,7 @@ def score_notes(plan: Plan, results: Mapping[str, list[TaskResult]]) -> list[str
         places = listed(f"repeat {plan.splits[i].repeat} fold {plan.splits[i].fold}" for i in sorted(numbers))
         where = "" if len(numbers) == len(plan.splits) else f" in {places}"
         notes.append(f"{METRICS[metric].label} is missing{where}: {reason}.")
-    floored = {label: sum(r.scores.values[FLOORED_ROWS] for r in folds) for label, folds in results.items()}
+    floored = {label: sum(r.scores.values[FLOORED_ROWS.name] for r in folds) for label, folds in results.items()}
     if counts := [f"{label} {count:.0f}" for label, count in floored.items() if count]:
         notes.append(
             f"Test rows whose likelihood was raised to the floor of {PROBABILITY_FLOOR:g}: {listed(counts, 30)}."

@@ -61,7 +61,7 @@ class Comparison:
 
     def best(self) -> str | None:
         """The model with the best mean lead score; the earlier one in a tie."""
-        sign = 1 if METRICS[self.plan.lead_metric].higher_is_better else -1
+        sign = METRICS[self.plan.lead_metric].sign
         means = pd.Series({label: sign * table[self.plan.lead_metric].mean() for label, table in self.scores.items()})
         return str(means.idxmax()) if means.notna().any() else None
 

@@ -9,7 +9,8 @@ from typing import Any
 from survtrack.core.errors import InputError
 from survtrack.core.output.ownership import check_destination
 from survtrack.metrics.scorer import METRICS
-from survtrack.study.results.reading import MANIFEST, OWN_FILES
+from survtrack.study.results.manifest import MANIFEST
+from survtrack.study.results.reading import OWN_FILES
 
 _RECORDS = (MANIFEST, "grid.yaml", "validation.yaml")
 _OWN_FOLDERS = ("model", "models", "paper", "pseudo_values", "tables", "tasks")

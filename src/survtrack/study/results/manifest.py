@@ -1,61 +1,117 @@
-"""What study.yaml records of a study before it runs."""
+"""study.yaml: what a results folder records of its study."""
 
-from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from survtrack.compose.catalog import make_pipeline
-from survtrack.study.design import provenance
-from survtrack.study.design.candidates import Candidate
-from survtrack.study.design.plan import Plan
+import numpy as np
+import yaml
+from pydantic import BaseModel, ConfigDict, ValidationError, field_serializer
 
+from survtrack.core.errors import InputError
+from survtrack.core.output.writing import yaml_text
+from survtrack.files.table import Step
+from survtrack.metrics.predictions import Timeline
+from survtrack.storage.archive import check_format
+from survtrack.storage.migrations import format_1_manifest
+from survtrack.study.design.config import StudyConfig
+from survtrack.study.design.provenance import recorded_config
 
-def opening_manifest(plan: Plan, origin: dict[str, Any]) -> dict[str, Any]:
-    cohort = plan.cohort
-    return origin | {
-        "fingerprint": plan.fingerprint,
-        "config": provenance.recorded_config(plan.config),
-        "cohort": {
-            "hash": cohort.fingerprint,
-            "file_sha256": provenance.file_hashes(plan.config),
-            "subjects": len(cohort),
-            "events": int(cohort.outcome.event.sum()),
-            "censoring": cohort.outcome.counts(),
-            "delayed_entry": cohort.outcome.entry is not None,
-            "features": cohort.features.shape[1],
-            "omics_features": len(cohort.omics),
-            "missing_cells": int(cohort.features.isna().to_numpy().sum()),
-            "flow": [asdict(step) for step in cohort.flow],
-            "left_out": cohort.left_out,
-            "follow_up": cohort.outcome.follow_up,
-            "time_unit": cohort.outcome.unit,
-        },
-        "splits": len(plan.splits),
-        "timeline": {
-            "horizon": float(plan.timeline.horizon),
-            "taus": plan.timeline.taus.tolist(),
-            "likelihood_grid": plan.timeline.likelihood_grid.tolist(),
-        },
-        "lead_metric": plan.lead_metric,
-        "candidates": {candidate.label: candidate.fingerprint for candidate in plan.candidates},
-        "models": {candidate.label: _described(candidate) for candidate in plan.candidates},
-        "normalised_counts": plan.log_counts is not None,
-    }
+MANIFEST = "study.yaml"
 
 
-def _described(candidate: Candidate) -> dict[str, Any]:
-    """What the report's methods paragraph says of a candidate: each step by the first line of its docstring."""
-    steps = zip(candidate.name.split("+"), candidate.pipeline.steps().values(), strict=True)
-    defaults = make_pipeline(candidate.name).get_params()
-    return {
-        "name": candidate.name,
-        # A file goes by its name alone, since the report may be shared.
-        "fixed": {
-            key: Path(str(value)).name
-            for key, value in candidate.params.items()
-            if value != defaults[key] and key not in candidate.space and key != "taus"
-        },
-        "steps": {name: (type(step).__doc__ or "").splitlines()[0].rstrip(".") for name, step in steps},
-        "trials": candidate.trials,
-        "imputer": candidate.pipeline.preparer.imputer,
-    }
+class _Facts(BaseModel):
+    model_config = ConfigDict(frozen=True, defer_build=True)
+
+
+class Origin(_Facts):
+    """Which code made a folder's results. `resumed_at` lists later commits that had the same code."""
+
+    format: int
+    id: str
+    code: str | None
+    git_commit: str | None
+    resumed_at: list[str] = []
+    versions: dict[str, str]
+
+
+class Record(Origin):
+    """What a study and a grid of studies both record."""
+
+    config: StudyConfig
+
+    def as_yaml(self) -> str:
+        return yaml_text(self.model_dump(mode="json"))
+
+    @field_serializer("config")
+    def _as_recorded(self, config: StudyConfig) -> dict[str, Any]:
+        return recorded_config(config)
+
+
+class CohortFacts(_Facts):
+    hash: str
+    file_sha256: dict[str, str]
+    subjects: int
+    events: int
+    censoring: dict[str, int]
+    delayed_entry: bool
+    features: int
+    omics_features: int
+    missing_cells: int
+    flow: list[Step]
+    left_out: dict[str, str]
+    follow_up: float
+    time_unit: str | None
+
+
+class TimelineFacts(_Facts):
+    horizon: float
+    taus: list[float]
+    likelihood_grid: list[float]
+
+    def as_timeline(self) -> Timeline:
+        return Timeline(self.horizon, np.array(self.taus), np.array(self.likelihood_grid))
+
+
+class ModelFacts(_Facts):
+    """What the methods paragraph says of a model. `fixed` has the settings that differ from the defaults."""
+
+    name: str
+    fixed: dict[str, str]
+    steps: dict[str, str]
+    trials: int
+    imputer: str
+
+
+class Manifest(Record):
+    """`fingerprint` covers the data, splits and times, and `candidates` has each model's own."""
+
+    fingerprint: str
+    cohort: CohortFacts
+    splits: int
+    timeline: TimelineFacts
+    lead_metric: str
+    candidates: dict[str, str]
+    models: dict[str, ModelFacts]
+    normalised_counts: bool
+    is_finished: bool = False
+    notes: list[str] = []
+    failures: dict[str, str] = {}
+    chosen: str | None = None
+
+
+Recorded = TypeVar("Recorded", bound=Record)
+
+
+def read_record(path: Path, kind: type[Recorded]) -> Recorded:
+    try:
+        values = yaml.safe_load(path.read_bytes())
+        check_format(values["format"], path)
+        return kind.model_validate(format_1_manifest(values) if values["format"] == 1 else values)
+    except (yaml.YAMLError, KeyError, TypeError, ValidationError):
+        raise InputError(f"{path} is damaged, or was not written by survtrack. Use another folder.") from None
+
+
+def read_manifest(folder: Path) -> Manifest:
+    if not (folder / MANIFEST).is_file():
+        raise InputError(f"{folder} is not a results folder: it has no {MANIFEST}. Give the --out of a study.")
+    return read_record(folder / MANIFEST, Manifest)

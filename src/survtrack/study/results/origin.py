@@ -2,11 +2,11 @@
 
 import uuid
 from pathlib import Path
-from typing import Any
 
 from survtrack.core.output.ownership import OwnedFolder
-from survtrack.core.storage import FORMAT_VERSION
+from survtrack.storage.archive import FORMAT_VERSION
 from survtrack.study.design import provenance
+from survtrack.study.results.manifest import Origin
 
 EARLIER = "earlier"
 _TOP_NAMES = (
@@ -21,35 +21,34 @@ _PATTERNS = (
 )  # fmt: skip
 
 
-def new_origin() -> dict[str, Any]:
-    return {
-        "format": FORMAT_VERSION,
-        "id": uuid.uuid4().hex,
-        "code": provenance.code_hash(),
-        "git_commit": provenance.git_commit(),
-        "resumed_at": [],
-        "versions": provenance.versions(),
-    }
+def new_origin() -> Origin:
+    return Origin(
+        format=FORMAT_VERSION,
+        id=uuid.uuid4().hex,
+        code=provenance.code_hash(),
+        git_commit=provenance.git_commit(),
+        versions=provenance.versions(),
+    )
 
 
-def resumed_origin(earlier: dict[str, Any]) -> dict[str, Any]:
+def resumed_origin(earlier: Origin) -> Origin:
     """A later commit with the same code is listed beside the first."""
-    origin = {key: earlier[key] for key in new_origin()}
+    values = earlier.model_dump(include=set(Origin.model_fields))
     commit = provenance.git_commit()
-    if commit and commit not in (origin["git_commit"], *origin["resumed_at"]):
-        origin["resumed_at"] = [*origin["resumed_at"], commit]
-    return origin
+    if commit and commit not in (earlier.git_commit, *earlier.resumed_at):
+        values["resumed_at"] = [*earlier.resumed_at, commit]
+    return Origin(**values)
 
 
-def has_same_code(earlier: dict[str, Any]) -> bool:
-    return earlier.get("code") == provenance.code_hash()
+def has_same_code(earlier: Origin) -> bool:
+    return earlier.code == provenance.code_hash()
 
 
-def set_aside(folder: OwnedFolder, earlier: dict[str, Any], manifest: str) -> str:
+def set_aside(folder: OwnedFolder, earlier: Origin, manifest: str) -> str:
     """Move results that other code computed, whole, into a results folder of their own. Returns a note."""
-    place = f"{EARLIER}/{earlier['id'][:8]}"
+    place = f"{EARLIER}/{earlier.id[:8]}"
     captions = folder.path / "paper" / "captions.txt"
-    if earlier["format"] == 1 and captions.is_file():
+    if earlier.format == 1 and captions.is_file():
         exported = [line.partition(":")[0] for line in captions.read_text("utf-8").splitlines()]
         for name in (*exported, "captions.txt", "methods.txt"):
             folder.claim(f"paper/{Path(name).name}")

@@ -4,18 +4,16 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
-import yaml
 
-from survtrack.core.arrays import Floats
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome
-from survtrack.core.storage import check_format
-from survtrack.metrics.scorer import METRICS, Timeline
+from survtrack.core.tables import TableSpec
+from survtrack.metrics.scorer import METRICS
+from survtrack.study.results.manifest import MANIFEST, read_manifest
 
-MANIFEST = "study.yaml"
 REPORT = "report.html"
+TABLES = "tables"
 OWN_FILES = (
     MANIFEST,
     REPORT,
@@ -28,39 +26,33 @@ OWN_FILES = (
 )
 
 
-def at_times(prefix: str, times: Floats, values: Floats) -> pd.DataFrame:
-    """`values` under column names such as survival_12."""
-    return pd.DataFrame(values, columns=[f"{prefix}_{time:.15g}" for time in times])
-
-
-def read_manifest(folder: Path) -> dict[str, Any]:
-    path = folder / MANIFEST
-    if not path.is_file():
-        raise InputError(f"{folder} is not a results folder: it has no {MANIFEST}. Give the --out of a study.")
-    try:
-        manifest = yaml.safe_load(path.read_bytes())
-        check_format(manifest["format"], path)
-    except (yaml.YAMLError, KeyError, TypeError):
-        raise InputError(f"{path} was not written by survtrack as a study's record. Use another folder.") from None
-    return manifest
-
-
 class StudyResult:
-    """Tables are read when first used."""
+    """A finished study. Its tables are read when first used.
+
+    `means`, `summary`, `scores`, `comparisons`, `tuned` and `predictions` are DataFrames. `chosen` is the label of the
+    saved model, and `failures` names any model or analysis that failed.
+
+    Args:
+        folder: A results folder.
+
+    Example:
+        >>> result = st.load_results(FOLDER)
+        >>> result.chosen, result.means.index.tolist()
+        ('cox', ['cox', 'km'])
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self.manifest = read_manifest(folder)
-        if "chosen" not in self.manifest:
+        if not self.manifest.is_finished:
             raise InputError(f"The study in {folder} has not finished. Run the same command again to resume it.")
-        self.name: str = self.manifest["config"]["name"]
-        self.chosen: str | None = self.manifest["chosen"]
-        self.lead_metric: str = self.manifest["lead_metric"]
-        self.failures: dict[str, str] = self.manifest["failures"]
-        self.notes: list[str] = self.manifest["notes"]
-        self.time_unit: str | None = self.manifest["cohort"]["time_unit"]
-        times = self.manifest["timeline"]
-        self.timeline = Timeline(times["horizon"], np.array(times["taus"]), np.array(times["likelihood_grid"]))
+        self.name: str = self.manifest.config.name
+        self.chosen: str | None = self.manifest.chosen
+        self.lead_metric: str = self.manifest.lead_metric
+        self.failures: dict[str, str] = self.manifest.failures
+        self.notes: list[str] = self.manifest.notes
+        self.time_unit: str | None = self.manifest.cohort.time_unit
+        self.timeline = self.manifest.timeline.as_timeline()
 
     @cached_property
     def scores(self) -> pd.DataFrame:
@@ -82,9 +74,17 @@ class StudyResult:
     def predictions(self) -> pd.DataFrame:
         return pd.read_parquet(self.folder / "predictions.parquet")
 
-    def table(self, name: str) -> pd.DataFrame | None:
-        """A table that a model recorded or an analysis made, if this study has it."""
-        path = self.folder / "tables" / f"{name}.parquet"
+    def table(self, name: str | TableSpec) -> pd.DataFrame | None:
+        """A table that a model recorded or an analysis made, if this study has it.
+
+        Args:
+            name: That of its files under tables/, or its declaration.
+
+        Example:
+            >>> st.load_results(FOLDER).table("hazard_ratios")["column"].nunique()
+            8
+        """
+        path = self.folder / TABLES / f"{name if isinstance(name, str) else name.name}.parquet"
         return pd.read_parquet(path) if path.exists() else None
 
     @property
@@ -98,7 +98,17 @@ class StudyResult:
         return table.sort_values(self.lead_metric, ascending=ascending, kind="stable")
 
     def difference(self, model: str, other: str, metric: str) -> pd.Series:
-        """The row of `comparisons` for `model` minus `other`, whichever way round it is stored."""
+        """The row of `comparisons` for `model` minus `other`, whichever way round it is stored.
+
+        Args:
+            model: A model's label.
+            other: Another's.
+            metric: A column of `means`, such as `c_index`.
+
+        Example:
+            >>> bool(st.load_results(FOLDER).difference("cox", "km", "c_index")["low"] > 0)
+            True
+        """
         rows = self.comparisons.set_index(["model", "other", "metric"])
         if (model, other, metric) in rows.index:
             return rows.loc[model, other, metric]
@@ -107,10 +117,19 @@ class StudyResult:
         return row
 
     def held_out(self, model: str) -> tuple[Outcome, pd.DataFrame]:
-        """The outcomes and out-of-fold predictions of `model` in the first repeat."""
+        """The outcomes and out-of-fold predictions of `model` in the first repeat.
+
+        Args:
+            model: A model's label.
+
+        Example:
+            >>> outcome, rows = st.load_results(FOLDER).held_out("cox")
+            >>> len(outcome), "risk" in rows
+            (686, True)
+        """
         table = self.predictions
         rows = table[(table["model"] == model) & (table["repeat"] == table["repeat"].min())]
-        return Outcome.interval(rows["left"], rows["right"], rows["entry"], self.time_unit), rows
+        return Outcome.from_frame(rows, self.time_unit), rows
 
     def __repr__(self) -> str:
         return self.means.to_string()
@@ -124,6 +143,15 @@ class StudyResult:
 
 
 def load_results(folder: str | Path) -> StudyResult:
+    """Open a finished study, of this release or any earlier one.
+
+    Args:
+        folder: The study's `--out`.
+
+    Example:
+        >>> st.load_results(FOLDER).scores.columns.tolist()
+        ['model', 'repeat', 'fold', 'metric', 'value']
+    """
     return StudyResult(Path(folder))
 
 
@@ -131,5 +159,5 @@ def study_config(folder: Path) -> dict[str, Any]:
     """The settings of the study that a results folder, or a model's folder within one, belongs to."""
     for place in (folder, *folder.resolve().parents[:2]):
         if (place / MANIFEST).is_file():
-            return read_manifest(place)["config"]
+            return read_manifest(place).config.model_dump()
     return {}

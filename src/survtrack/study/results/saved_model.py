@@ -13,22 +13,23 @@ from survtrack.cohort.recipe import Recipe
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.compose.gate.gate import Gate
 from survtrack.compose.pipeline import Pipeline
-from survtrack.core import storage
 from survtrack.core.arrays import Floats, as_times
-from survtrack.core.errors import InputError, suggestion
+from survtrack.core.errors import InputError
 from survtrack.core.output.ownership import OwnedFolder
 from survtrack.core.output.writing import file_hash
-from survtrack.core.times.units import DAYS_IN, conversion
-from survtrack.study.results.reading import at_times
+from survtrack.core.times.units import conversion
+from survtrack.metrics.predictions import at_times
+from survtrack.storage import archive
 
 MODEL_FOLDER = "model"
-PIPELINE_FILE, CARD_FILE = "model.npz", "model.json"
+PIPELINE_FILE = "model.npz"
+CARD_FILE = "model.json"
 
 
 class ModelCard(BaseModel):
     """The readable part of a saved model. `times` are those at which it answers if asked for none."""
 
-    format: int = storage.FORMAT_VERSION
+    format: int = archive.FORMAT_VERSION
     model: str
     tuned: dict[str, Any] = {}
     id_column: str | None
@@ -60,7 +61,8 @@ class SavedModel:
         """From a results folder, or its `model` folder."""
         for place in (folder / MODEL_FOLDER, folder):
             if (place / PIPELINE_FILE).is_file():
-                pipeline, card = storage.load(place / PIPELINE_FILE, Pipeline), _read_card(place / CARD_FILE)
+                pipeline = archive.load(place / PIPELINE_FILE, Pipeline)
+                card = _read_card(place / CARD_FILE)
                 return cls(pipeline, card, pipeline.guard(card.recipe, allowed or Allowances()), place / PIPELINE_FILE)
         raise InputError(f"{folder} holds no saved model. Give the --out folder of a study that has finished.")
 
@@ -83,9 +85,8 @@ class SavedModel:
         return Predicted(predicted.assign(imputed=admitted.imputed, problem=admitted.problems), admitted.notes)
 
     def own_times(self, times: ArrayLike, unit: str | None) -> Floats:
-        asked, own_unit = as_times(times), self.pipeline.time_unit_
-        if unit and unit not in DAYS_IN:
-            raise InputError(f"{unit!r} is no unit of time. {suggestion(unit, list(DAYS_IN))}")
+        asked = as_times(times)
+        own_unit = self.pipeline.time_unit_
         if unit and not own_unit:
             raise InputError("The study was run without --time-unit, so times cannot be converted. Give no unit.")
         factor = conversion(unit, own_unit) if unit and own_unit else 1.0
@@ -102,7 +103,7 @@ def save_model(pipeline: Pipeline, card: ModelCard, folder: OwnedFolder, place: 
     """Returns the names of the files."""
     files: dict[str, str | bytes] = {
         f"{place}/{CARD_FILE}": card.model_dump_json(indent=2) + "\n",
-        f"{place}/{PIPELINE_FILE}": storage.to_bytes(pipeline),
+        f"{place}/{PIPELINE_FILE}": archive.to_bytes(pipeline),
     }
     folder.require_free(files)
     for name, content in files.items():
@@ -120,5 +121,5 @@ def _read_card(path: Path) -> ModelCard:
         first = error.errors()[0]
         cause = " ".join([*map(str, first["loc"]), first["msg"]])
         raise InputError(f"{path} is damaged ({cause}). {remedy}") from None
-    storage.check_format(card.format, path)
+    archive.check_format(card.format, path)
     return card

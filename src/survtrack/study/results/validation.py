@@ -7,10 +7,10 @@ from typing import Any
 import pandas as pd
 import yaml
 
-from survtrack.core import storage
 from survtrack.core.errors import InputError
 from survtrack.core.output.ownership import OwnedFolder, Sharing
 from survtrack.core.output.writing import csv_text, parquet_bytes, yaml_text
+from survtrack.storage import archive
 from survtrack.study.results.origin import reopened
 from survtrack.study.results.reading import OWN_FILES
 
@@ -33,7 +33,7 @@ class Validation:
         return f"{self.facts['model']} on {self.facts['cohort']}"
 
     def save(self, folder: OwnedFolder) -> None:
-        record = {"format": storage.FORMAT_VERSION, **self.facts, "notes": self.notes}
+        record = {"format": archive.FORMAT_VERSION, **self.facts, "notes": self.notes}
         folder.write(RECORD, yaml_text(record), Sharing.ANYWHERE)
         folder.write("scores.csv", csv_text(self.scores), Sharing.ANYWHERE)
         folder.write("risk_groups.csv", csv_text(self.risk_groups), Sharing.ANYWHERE)

@@ -7,18 +7,20 @@ from typing import Any
 
 import pandas as pd
 
-from survtrack.cohort.recipe import Recipe
 from survtrack.compose.pipeline import Pipeline
+from survtrack.core.arrays import Integers
 from survtrack.core.errors import InputError
 from survtrack.core.output.ownership import OwnedFolder, Sharing
-from survtrack.core.output.writing import csv_text, parquet_bytes, yaml_text
+from survtrack.core.output.writing import csv_text, parquet_bytes
 from survtrack.core.splits import group_codes
+from survtrack.core.tables import Tables
 from survtrack.study.design.folds import fold_table
 from survtrack.study.design.plan import Plan, pseudo_value_files
 from survtrack.study.results import origin
 from survtrack.study.results.comparison import Comparison
-from survtrack.study.results.manifest import opening_manifest
-from survtrack.study.results.reading import MANIFEST, OWN_FILES, at_times, read_manifest
+from survtrack.study.results.describing import opening_manifest
+from survtrack.study.results.manifest import MANIFEST, Manifest, Origin, read_manifest
+from survtrack.study.results.reading import OWN_FILES, TABLES
 from survtrack.study.results.saved_model import CARD_FILE, MODEL_FOLDER, PIPELINE_FILE, ModelCard, save_model
 from survtrack.study.running.tasks import TaskResult
 
@@ -27,10 +29,10 @@ _EXTRA_MODELS = "models"
 
 class ResultsFolder:
     def __init__(self, path: Path, plan: Plan) -> None:
-        self.path, self.plan = path, plan
+        self.path = path
+        self.plan = plan
         self.files = OwnedFolder(path)
         self.pseudo_values = Path(plan.config.pseudo_values or path / "pseudo_values")
-        self.manifest: dict[str, Any] = {}
         self.notes: list[str] = []
 
     @contextmanager
@@ -51,7 +53,9 @@ class ResultsFolder:
             yield
 
     def write_tables(self, results: Mapping[str, list[TaskResult]], comparison: Comparison) -> None:
-        scores, tuned, predictions = [], [], []
+        scores = []
+        tuned = []
+        predictions = []
         for label, folds in results.items():
             for split, result in zip(self.plan.splits, folds, strict=True):
                 place = {"model": label, "repeat": split.repeat, "fold": split.fold}
@@ -70,11 +74,15 @@ class ResultsFolder:
         held_out = pd.concat(predictions, ignore_index=True) if predictions else pd.DataFrame(columns=keys)
         self.files.write("predictions.parquet", parquet_bytes(held_out), Sharing.LOCALLY)
 
-    def write_extra_tables(self, tables: Mapping[str, pd.DataFrame]) -> None:
-        """Each as Parquet, and as CSV too unless an `id` column marks it as holding a row for each subject."""
-        stored = {f"tables/{name}.parquet": parquet_bytes(table) for name, table in tables.items()}
-        copies = {f"tables/{name}.csv": csv_text(table) for name, table in tables.items() if "id" not in table}
-        self.files.remove("tables/", keep=[*stored, *copies])
+    def write_extra_tables(self, tables: Tables) -> None:
+        """Each as Parquet, and as CSV too unless it has a row for each subject."""
+        stored: dict[str, bytes] = {}
+        copies: dict[str, str] = {}
+        for spec, table in tables.items():
+            stored[f"{TABLES}/{spec.name}.parquet"] = parquet_bytes(table)
+            if not spec.per_subject:
+                copies[f"{TABLES}/{spec.name}.csv"] = csv_text(table)
+        self.files.remove(f"{TABLES}/", keep=[*stored, *copies])
         for name, content in stored.items():
             self.files.write(name, content, Sharing.LOCALLY)
         self.files.offer(copies, Sharing.ANYWHERE)
@@ -89,7 +97,7 @@ class ResultsFolder:
             time_unit=cohort.outcome.unit,
             times=self.plan.timeline.taus.clip(max=cohort.outcome.follow_up).tolist(),
             data_hash=cohort.fingerprint,
-            recipe=model.shareable(Recipe.parsed(cohort.recipe, "The cohort's recipe")) if cohort.recipe else None,
+            recipe=model.shareable(cohort.recipe) if cohort.recipe else None,
         )
         return save_model(model, card, self.files, place)
 
@@ -104,17 +112,17 @@ class ResultsFolder:
             # An earlier run's model must not pass for this one's. Its task file still holds it.
             self.files.remove(f"{MODEL_FOLDER}/")
         ending = {"notes": self.plan.notes + notes + self.notes, "failures": failures, "chosen": chosen}
-        self._write_manifest(self.manifest | ending)
+        self._write_manifest(self.manifest.model_copy(update=ending | {"is_finished": True}))
 
-    def _origin(self) -> dict[str, Any]:
+    def _origin(self) -> Origin:
         """That of the study which this run resumes or extends, or a new one. Other work is never overwritten."""
         if not (self.path / MANIFEST).exists():
             self.files.require_empty(but=origin.EARLIER)
             return origin.new_origin()
         earlier = read_manifest(self.path)
         has_same_code = origin.has_same_code(earlier)
-        has_same_data = earlier["cohort"]["hash"] == self.plan.cohort.fingerprint
-        if not has_same_data or (has_same_code and earlier["fingerprint"] != self.plan.fingerprint):
+        has_same_data = earlier.cohort.hash == self.plan.cohort.fingerprint
+        if not has_same_data or (has_same_code and earlier.fingerprint != self.plan.fingerprint):
             raise InputError(f"{self.path} holds a study with other data, splits, times or seed. Give another --out.")
         self.files = origin.reopened(self.path)
         if not has_same_code:
@@ -124,27 +132,20 @@ class ResultsFolder:
         self._refuse_other_settings(earlier)
         return origin.resumed_origin(earlier)
 
-    def _refuse_other_settings(self, earlier: dict[str, Any]) -> None:
+    def _refuse_other_settings(self, earlier: Manifest) -> None:
         now = {candidate.label: candidate.fingerprint for candidate in self.plan.candidates}
-        for label, fingerprint in earlier["candidates"].items():
-            has_results = label not in earlier.get("failures", {}) and any(self.path.glob(f"tasks/{label}.*.npz"))
+        for label, fingerprint in earlier.candidates.items():
+            has_results = label not in earlier.failures and any(self.path.glob(f"tasks/{label}.*.npz"))
             if has_results and now.get(label) != fingerprint:
                 change = "other settings for" if label in now else "results that this run would drop, those of"
                 raise InputError(f"{self.path} holds a study with {change} {label!r}. Give another --out.")
 
-    def _write_manifest(self, manifest: dict[str, Any]) -> None:
+    def _write_manifest(self, manifest: Manifest) -> None:
         self.manifest = manifest
-        self.files.write(MANIFEST, yaml_text(manifest), Sharing.ANYWHERE)
+        self.files.write(MANIFEST, manifest.as_yaml(), Sharing.ANYWHERE)
 
-    def _prediction_rows(self, place: dict[str, Any], rows: Any, result: TaskResult) -> pd.DataFrame:
-        y, timeline, predicted = self.plan.cohort.outcome[rows], self.plan.timeline, result.predictions
-        known = {"left": y.left, "right": y.right, "entry": 0.0 if y.entry is None else y.entry}
-        known["group"] = group_codes(len(self.plan.cohort), self.plan.cohort.groups)[rows]
-        return pd.concat(
-            [
-                pd.DataFrame({**place, "id": self.plan.cohort.ids[rows], **known, "risk": predicted.risk}),
-                at_times("survival", timeline.times, predicted.survival),
-                at_times("rmst", timeline.taus, predicted.rmst),
-            ],
-            axis=1,
-        )
+    def _prediction_rows(self, place: dict[str, Any], rows: Integers, result: TaskResult) -> pd.DataFrame:
+        cohort = self.plan.cohort
+        who = pd.DataFrame({**place, "id": cohort.ids[rows]})
+        truth = cohort.outcome[rows].to_frame().assign(group=group_codes(len(cohort), cohort.groups)[rows])
+        return pd.concat([who, truth, result.predictions.to_frame()], axis=1)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import joblib
 
-from survtrack.core import storage
 from survtrack.core.errors import InputError
 from survtrack.core.output.ownership import OwnedFolder
+from survtrack.storage import archive
 from survtrack.study.design.plan import Plan
 from survtrack.study.running import workers
 from survtrack.study.running.tasks import Task, TaskResult
@@ -44,13 +44,13 @@ class Executor:
                 name = f"{self.within}/{task.file_name}"
                 # Whatever lies under a task's name is its damaged file.
                 self.folder.claim(name)
-                self.folder.write(name, storage.to_bytes(result))
+                self.folder.write(name, archive.to_bytes(result))
             yield task, result
 
     def _saved(self, task: Task) -> TaskResult | None:
         """A damaged file counts as none, so that its task runs again."""
         with contextlib.suppress(FileNotFoundError, InputError):
-            return storage.load(self.folder.path / self.within / task.file_name, TaskResult)
+            return archive.load(self.folder.path / self.within / task.file_name, TaskResult)
         return None
 
     def _jobs(self, tasks: list[Task]) -> int:

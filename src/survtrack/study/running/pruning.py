@@ -15,7 +15,8 @@ class RunningMeanPruner(optuna.pruners.BasePruner):
         self.n_startup_trials = n_startup_trials
 
     def prune(self, study: optuna.Study, trial: FrozenTrial) -> bool:
-        finished, step = study.get_trials(deepcopy=False, states=[TrialState.COMPLETE]), trial.last_step
+        finished = study.get_trials(deepcopy=False, states=[TrialState.COMPLETE])
+        step = trial.last_step
         if step is None or len(finished) < self.n_startup_trials:
             return False
         lead = trial.intermediate_values[step] - np.median([other.intermediate_values[step] for other in finished])

@@ -11,7 +11,7 @@ import optuna
 from optuna.samplers import RandomSampler, TPESampler
 from optuna.trial import FrozenTrial, TrialState
 
-from survtrack.core.storage import Storable
+from survtrack.core.stored import Storable
 from survtrack.metrics.scorer import METRICS
 from survtrack.study.running.optuna_space import as_scalar, distribution, enqueue, real_values
 from survtrack.study.running.pruning import RunningMeanPruner
@@ -105,7 +105,8 @@ def _halved(inner: TrialScorer, trials: list[Trial], rungs: list[dict[str, int]]
 
     The defaults always go on, so that a lucky first fold cannot displace them.
     """
-    candidate, trials = inner.candidate, list(trials)
+    candidate = inner.candidate
+    trials = list(trials)
     defaults = {name: as_scalar(value) for name, value in candidate.params.items() if name in candidate.space}
     for step, budget in enumerate([*rungs, None], start=2):
         ranked = _best_first(trials, inner.metric)
@@ -116,7 +117,8 @@ def _halved(inner: TrialScorer, trials: list[Trial], rungs: list[dict[str, int]]
             if i not in kept:
                 trials[i] = replace(trials[i], state="PRUNED", value=None)
                 continue
-            params, splits = real_values(trials[i].params, candidate.space), inner.splits[: step if budget else None]
+            params = real_values(trials[i].params, candidate.space)
+            splits = inner.splits[: step if budget else None]
             value = float(np.mean([inner.score(params, split, budget) for split in splits]))
             trials[i] = replace(trials[i], value=value, steps=trials[i].steps | {step: value}, ended=time.time())
             if not np.isfinite(value):
@@ -125,7 +127,7 @@ def _halved(inner: TrialScorer, trials: list[Trial], rungs: list[dict[str, int]]
 
 
 def _best_first(trials: list[Trial], metric: str) -> list[int]:
-    sign = -1 if METRICS[metric].higher_is_better else 1
+    sign = -METRICS[metric].sign
     values = {i: sign * t.value for i, t in enumerate(trials) if t.state == "COMPLETE" and t.value is not None}
     return sorted(values, key=values.__getitem__)
 

@@ -12,9 +12,10 @@ from survtrack.compose.pipeline import Pipeline
 from survtrack.core import cache
 from survtrack.core.errors import InputError, plain_interrupts
 from survtrack.core.splits import Split
-from survtrack.core.storage import Storable
-from survtrack.metrics.scorer import Predictions, Scores
-from survtrack.models.step import Records
+from survtrack.core.stored import Storable
+from survtrack.core.tables import Records
+from survtrack.metrics.predictions import Predictions
+from survtrack.metrics.scorer import Scores
 from survtrack.study.design.candidates import Candidate
 from survtrack.study.design.hidden_outcomes import final_split, unlabeled_table
 from survtrack.study.design.plan import Plan
@@ -75,15 +76,23 @@ def run_task(plan: Plan, task: Task, cache_folder: Path | None) -> TaskResult | 
 
 def fit_task(plan: Plan, task: Task, params: dict[str, object]) -> Pipeline:
     """The task's pipeline, fitted on its training rows. The same `params` give the same model again."""
-    cohort, split = plan.cohort, _split(plan, task)
-    rows, unlabeled = split.train, unlabeled_table(task.candidate, cohort, split)
+    cohort = plan.cohort
+    split = _split(plan, task)
+    rows = split.train
+    unlabeled = unlabeled_table(task.candidate, cohort, split)
+    if task.split is None:
+        params = {**task.candidate.pipeline.model.final_params, **params}
     pipeline = task.candidate.configured(params, _seed(plan, task))
     return pipeline.fit(cohort.features.iloc[rows], cohort.outcome[rows], cohort.groups_of(rows), unlabeled=unlabeled)
 
 
 def _evaluate(plan: Plan, task: Task) -> TaskResult:
-    started, timeline = time.time(), plan.timeline
-    config, cohort, split, seed = plan.config, plan.cohort, _split(plan, task), _seed(plan, task)
+    started = time.time()
+    timeline = plan.timeline
+    config = plan.config
+    cohort = plan.cohort
+    split = _split(plan, task)
+    seed = _seed(plan, task)
     unlabeled = unlabeled_table(task.candidate, cohort, split)
     inner = TrialScorer(
         task.candidate, cohort, split.train, timeline, config.inner_folds, seed, config.inner_holdout, unlabeled
@@ -91,13 +100,10 @@ def _evaluate(plan: Plan, task: Task) -> TaskResult:
     found = search(inner, config.sampler)
     model = fit_task(plan, task, found.params)
     if task.split is None:
-        nothing = Predictions(np.empty(0), np.empty(0), np.empty(0))
+        nothing = Predictions(*np.empty((5, 0)))
         return TaskResult(found, time.time() - started, time.time(), nothing, Scores({}, {}), model.records(), model)
-    held_out = model.prepare(plan.cohort.features.iloc[task.split.test])
-    predicted = Predictions(
-        model.predict(held_out), model.survival(held_out, timeline.times), model.rmst(held_out, timeline.taus)
-    )
-    if not all(np.isfinite(values).all() for values in vars(predicted).values()):
+    predicted = model.predictions(model.prepare(cohort.features.iloc[split.test]), timeline)
+    if not predicted.are_finite:
         raise ArithmeticError("some predictions are not finite")
     scores = plan.scorer.scores(task.split.test, predicted)
     return TaskResult(found, time.time() - started, time.time(), predicted, scores, model.records())

@@ -11,7 +11,8 @@ from survtrack.core.arrays import Integers
 from survtrack.core.splits import Split, holdout, inner_splits
 from survtrack.core.training import Features, TrainingSet
 from survtrack.metrics.likelihood import likelihood_grid
-from survtrack.metrics.scorer import Predictions, Scorer, Timeline, lead_metric
+from survtrack.metrics.predictions import Timeline
+from survtrack.metrics.scorer import METRICS, Scorer, lead_metric
 from survtrack.study.design.candidates import Candidate
 
 
@@ -32,8 +33,11 @@ class TrialScorer:
         share: float | None = None,
         unlabeled: pd.DataFrame | None = None,
     ) -> None:
-        self.candidate, self.seed, self.unlabeled = candidate, seed, unlabeled
-        self.table, self.y = cohort.features.iloc[rows], cohort.outcome[rows]
+        self.candidate = candidate
+        self.seed = seed
+        self.unlabeled = unlabeled
+        self.table = cohort.features.iloc[rows]
+        self.y = cohort.outcome[rows]
         self.groups = cohort.groups_of(rows)
         self.metric = lead_metric(self.y)
         # The study's own grid was placed with the test rows' outcomes, so the search gets another.
@@ -51,10 +55,11 @@ class TrialScorer:
             return self._settled[key]
         pipeline = self.candidate.configured(params | self.candidate.shortcuts | (budget or {}), self.seed)
         training, held_out = self._prepare(split, params)
-        survival = pipeline.fit_prepared(training).survival(held_out, self.scorer.timeline.times)
-        predicted = Predictions(risk=np.empty(0), survival=survival, rmst=np.empty(0))
+        predicted = pipeline.fit_prepared(training).predictions(
+            held_out, self.scorer.timeline, [METRICS[self.metric].needs]
+        )
         score = self.scorer.scores(split.test, predicted, [self.metric]).values[self.metric]
-        if not (budget and pipeline.marginal_ is None and getattr(pipeline.model_, "ran_out_", True)):
+        if not (budget and pipeline.used_whole_budget()):
             self._settled[key] = score
         return score
 

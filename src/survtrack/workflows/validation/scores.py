@@ -1,6 +1,7 @@
 """A frozen model's scores on one cohort, with intervals."""
 
 import contextlib
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
 from survtrack.core.splits import bootstrap_rows, bootstrap_share, group_codes
 from survtrack.metrics.calibration import observed_over_expected
-from survtrack.metrics.scorer import METRICS, Predictions, Scorer, Timeline, lead_metric
+from survtrack.metrics.predictions import Predictions, Timeline
+from survtrack.metrics.scorer import METRICS, Scorer, lead_metric
 from survtrack.models.cox.cox import Cox
 from survtrack.stats.npmle import marginal_curve
 from survtrack.stats.paired import Z_95, Estimate, from_bootstrap
@@ -22,9 +24,12 @@ def validation_scores(
     y: Outcome, groups: Integers | None, predicted: Predictions, timeline: Timeline, seed: int, notes: list[str]
 ) -> pd.DataFrame:
     """Columns `metric`, `value`, `low` and `high`. Intervals come from resampling subjects, or groups."""
-    scorer, everyone, lead = Scorer(y, timeline), np.arange(len(y)), lead_metric(y)
+    scorer = Scorer(y, timeline)
+    everyone = np.arange(len(y))
+    lead = lead_metric(y)
     metrics = list(dict.fromkeys(["c_index", "uno_c", "auc", "ibs", lead]))
-    observed, rng = scorer.scores(everyone, predicted, metrics), np.random.default_rng(seed)
+    observed = scorer.scores(everyone, predicted, metrics)
+    rng = np.random.default_rng(seed)
     notes += [f"{METRICS[metric].label} is missing: {reason}." for metric, reason in observed.reasons.items()]
     share = bootstrap_share(y, groups)
     draws = [bootstrap_rows(len(y), groups, rng, share) for _ in range(_RESAMPLES)]
@@ -34,9 +39,9 @@ def validation_scores(
         for metric, value in observed.values.items()
         if metric not in observed.reasons
     }
-    flat = Predictions(predicted.risk, np.tile(marginal_curve(y).survival(timeline.times), (len(y), 1)), predicted.rmst)
+    flat = replace(predicted, survival=np.tile(marginal_curve(y).survival(predicted.times), (len(y), 1)))
     found[f"km_{lead}"] = Estimate(scorer.scores(everyone, flat, [lead]).values[lead])
-    at_horizon = predicted.survival[:, np.searchsorted(timeline.times, timeline.horizon)]
+    at_horizon = predicted.survival_at([timeline.horizon])[:, 0]
     with contextlib.suppress(UndefinedScoreError):
         found["calibration_slope"] = _calibration_slope(y, groups, at_horizon, draws, share)
     with contextlib.suppress(UndefinedScoreError):
@@ -58,7 +63,7 @@ def _calibration_slope(
         model = Cox().fit(index[rows], y[rows])
         if model.standard_errors_ is None or model.stabilised_:
             raise UndefinedScoreError("the predictions separate the outcomes")
-        return model.coef_[0] / model.preparer_.scale_[0], model.standard_errors_[0] / model.preparer_.scale_[0]
+        return model.coef_[0], model.standard_errors_[0]
 
     slope, error = fitted(np.arange(len(y)))
     if groups is None:

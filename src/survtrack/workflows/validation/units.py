@@ -5,7 +5,6 @@ from dataclasses import replace
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome
-from survtrack.core.times.units import conversion
 
 # The nearest units that are often confused, days and weeks, differ sevenfold.
 _FOLLOW_UP_RATIO = 4.0
@@ -18,8 +17,7 @@ def in_models_unit(y: Outcome, model: Pipeline, training_unit: str | None, notes
         raise InputError(f"The model was trained in {unit}. Leave out --training-unit.")
     if unit and y.unit and y.unit != unit:
         notes.append(f"Times are converted from {y.unit} to {unit}.")
-        factor = conversion(y.unit, unit)
-        y = Outcome(y.left * factor, y.right * factor, None if y.entry is None else y.entry * factor, unit)
+        y = y.in_unit(unit)
     ranges = f"Follow-up reaches {y.follow_up:,.4g} here and reached {model.follow_up_:,.4g} in training"
     is_alike = 1 / _FOLLOW_UP_RATIO <= y.follow_up / model.follow_up_ <= _FOLLOW_UP_RATIO
     if unit and y.unit:

@@ -1,0 +1,196 @@
+"""The clinical columns before imputation, among those with the event and those censored."""
+
+import math
+from collections.abc import Iterator
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from survtrack.analyses.base import Analysis, ComparedStudy
+from survtrack.core.arrays import Flags, Floats, Integers
+from survtrack.core.errors import InputError, listed, suggestion
+from survtrack.core.privacy import FEWEST_SUBJECTS, RARE, is_few, subject_codes
+from survtrack.core.settings import Several
+from survtrack.core.tables import Tables, TableSpec
+from survtrack.prepare.columns import holds_numbers, labels, numbers, pooled_labels
+from survtrack.report.blocks import Section, Table
+from survtrack.report.wording import p_value
+from survtrack.stats.group_tests import ancova_p, chi_square_p
+from survtrack.study.design.plan import Plan
+from survtrack.study.results.reading import StudyResult
+
+COHORT_TABLE = TableSpec(
+    "cohort_table",
+    [
+        "column", "missing", "level", "test", "p", "all_n", "all_mean", "all_sd", "event_n", "event_mean",
+        "event_sd", "censored_n", "censored_mean", "censored_sd",
+    ],
+    per_subject=False,
+)  # fmt: skip
+
+_MOST_COLUMNS_UNASKED = 40
+_MOST_LEVELS = 10
+_HIDDEN = "*"
+
+
+class CohortTable(Analysis):
+    """Numbers are compared net of `covariates`, or of those that `covariates_for` gives their column."""
+
+    name: ClassVar[str] = "cohort_table"
+
+    covariates: Several[str] = Field(default_factory=list)
+    covariates_for: dict[str, Several[str]] = Field(default_factory=dict)
+
+    @classmethod
+    def is_default(cls, plan: Plan) -> bool:
+        return 0 < plan.cohort.features.shape[1] - len(plan.cohort.omics) <= _MOST_COLUMNS_UNASKED
+
+    def check(self, plan: Plan) -> None:
+        known = plan.cohort.features.columns.tolist()
+        for name in [
+            *self.covariates,
+            *self.covariates_for,
+            *(n for ns in self.covariates_for.values() for n in ns),
+        ]:
+            if name not in known:
+                raise InputError(f"analyses.cohort_table: there is no column {name!r}. {suggestion(name, known)}")
+
+    def run(self, study: ComparedStudy) -> Tables:
+        cohort = study.plan.cohort
+        clinical = cohort.features.drop(columns=list(cohort.omics))
+        event = cohort.outcome.event
+        subjects = subject_codes(len(cohort), cohort.groups)
+        rows = []
+        for name, is_number in zip(clinical, holds_numbers(clinical), strict=True):
+            column = clinical[name]
+            covariates = self.covariates_for.get(name, self.covariates)
+            # A column that others are adjusted for is itself compared plainly.
+            adjusting = cohort.features[[] if name in covariates else covariates]
+            is_quantity = is_number and column.nunique() > 2
+            found = _number(column, event, adjusting, subjects) if is_quantity else _category(column, event, subjects)
+            is_missing = column.isna().to_numpy()
+            is_telling = is_few(subjects[is_missing]) or is_few(subjects[~is_missing])
+            rows += [{"column": name, "missing": np.nan if is_telling else is_missing.mean()} | row for row in found]
+        if not rows:
+            return {}
+        table = pd.DataFrame(rows)
+        if cohort.groups is not None and len(np.unique(cohort.groups)) < len(cohort):
+            # The tests take rows to be independent.
+            table = table.assign(test="", p=np.nan)
+        return {COHORT_TABLE: table}
+
+    @classmethod
+    def section(cls, result: StudyResult) -> Section | None:
+        table = result.table(COHORT_TABLE)
+        if table is None:
+            return None
+        subjects = result.manifest.cohort.subjects
+        events = result.manifest.cohort.events
+        sides = {"all": f"All (n = {subjects:,})", "event": f"Event (n = {events:,})"}
+        sides["censored"] = f"Censored (n = {subjects - events:,})"
+        is_first = ~table["column"].duplicated()
+        shown = pd.DataFrame({"Column": table["column"].where(is_first, ""), "Level": table["level"]})
+        for side, heading in sides.items():
+            shown[heading] = [_summary(row, side) for _, row in table.iterrows()]
+        shown["Missing"] = table["missing"].map(_percent).where(is_first, "")
+        caption = "Mean (standard deviation), or count (share of those with a value), before imputation. "
+        if (shown == _HIDDEN).any(axis=None):
+            caption += (
+                f"A star hides a figure about fewer than {FEWEST_SUBJECTS} subjects, or one that would reveal it. "
+            )
+        if table["test"].any():
+            shown["p"] = table["p"].map(p_value).where(is_first, "")
+            shown["Test"] = table["test"].where(is_first, "")
+            caption += (
+                "The tests only describe: they ignore how long each subject was followed, and are not adjusted for "
+                "their number."
+            )
+            if table["test"].str.endswith(", sparse").any():
+                caption += " A sparse chi-square test has too few expected counts to trust."
+        else:
+            caption += "There are no tests, since rows of one group are not independent."
+        return Section("Cohort by outcome", [Table(caption, shown, label_columns=2)])
+
+
+def _sides(event: Flags) -> dict[str, Flags]:
+    return {"all": np.ones_like(event), "event": event, "censored": ~event}
+
+
+def _number(column: pd.Series, event: Flags, adjusting: pd.DataFrame, subjects: Integers) -> Iterator[dict[str, Any]]:
+    values = pd.Series(numbers(column.to_frame())[:, 0])
+    test = f"ANCOVA on {listed(adjusting.columns)}" if adjusting.shape[1] else "ANOVA"
+    row = {"level": "", "test": test, "p": ancova_p(values.to_numpy(), event, _design(adjusting))}
+    sides = {side: rows & values.notna().to_numpy() for side, rows in _sides(event).items()}
+    small = {side for side, rows in sides.items() if is_few(subjects[rows])}
+    # Either side would give the other away, by subtraction.
+    hidden = small | {"event", "censored"} if small else small
+    for side, rows in sides.items():
+        figures = {"n": values[rows].count(), "mean": values[rows].mean(), "sd": values[rows].std()}
+        row |= {f"{side}_{name}": np.nan if side in hidden else figure for name, figure in figures.items()}
+    yield row | {"p": np.nan} if hidden else row
+
+
+def _category(column: pd.Series, event: Flags, subjects: Integers) -> Iterator[dict[str, Any]]:
+    """`mean` is a level's share of the rows with a value. The least common are shown as one, but tested apart."""
+    texts = pd.Series(np.asarray(pooled_labels(column, subjects))).replace("", None)
+    p, is_sparse = chi_square_p(pd.crosstab(texts, event).reindex(columns=[True, False], fill_value=0).to_numpy())
+    sizes = texts.value_counts().sort_index()
+    if sizes.empty:
+        return
+    if len(sizes) > _MOST_LEVELS:
+        least = sizes.nsmallest(len(sizes) - _MOST_LEVELS + 1).index
+        texts = texts.mask(texts.isin(least), f"{len(least)} other levels")
+    order = sorted(texts.dropna().unique(), key=lambda level: (level not in sizes.index or level == RARE, level))
+    members = {
+        (level, side): rows & (texts == level).to_numpy() for level in order for side, rows in _sides(event).items()
+    }
+    counts = pd.Series({cell: rows.sum() for cell, rows in members.items()}, dtype=float).unstack().loc[order]
+    is_small = pd.Series({cell: is_few(subjects[rows]) for cell, rows in members.items()}).unstack().loc[order]
+    is_hidden = _hidden_cells(is_small, counts["all"])
+    shares = (counts / counts.sum()).mask(is_hidden)
+    counts = counts.mask(is_hidden)
+    for level in order:
+        row = {"level": level, "test": "chi-square, sparse" if is_sparse else "chi-square", "p": p}
+        for side in _sides(event):
+            row |= {f"{side}_n": counts.loc[level, side], f"{side}_mean": shares.loc[level, side], f"{side}_sd": np.nan}
+        yield row
+
+
+def _hidden_cells(is_small: pd.DataFrame, sizes: pd.Series) -> pd.DataFrame:
+    """A small cell takes with it those from which it could be worked out: its neighbour, and another level's pair."""
+    is_split_hidden = is_small.any(axis=1)
+    named = sizes.index[is_split_hidden].drop(RARE, errors="ignore")
+    if len(named) == is_split_hidden.sum() == 1 and len(sizes) > 1:
+        is_split_hidden[sizes[~is_split_hidden].idxmin()] = True
+    return is_small.assign(event=is_split_hidden, censored=is_split_hidden)
+
+
+def _design(covariates: pd.DataFrame) -> Floats:
+    """Numbers as they are, and categories as indicators, with NaN across a row that has a gap."""
+    is_number = holds_numbers(covariates)
+    indicators = [pd.get_dummies(labels(covariates[name])).to_numpy(float) for name in covariates.columns[~is_number]]
+    design = np.hstack([numbers(covariates.loc[:, is_number]), *indicators])
+    design[covariates.isna().any(axis=1).to_numpy()] = np.nan
+    return design
+
+
+def _summary(row: pd.Series, side: str) -> str:
+    count, mean, sd = (row[f"{side}_{part}"] for part in ("n", "mean", "sd"))
+    if math.isnan(count):
+        return _HIDDEN
+    if math.isnan(mean):
+        return "-"
+    if row["level"]:
+        return f"{count:,.0f} ({_percent(mean)})"
+    decimals = max(2 - math.floor(math.log10(row["all_sd"])), 0)
+    # A year takes no comma.
+    form = f",.{decimals}f" if abs(row["all_mean"]) >= 10_000 else f".{decimals}f"
+    return f"{mean:{form}}" + ("" if math.isnan(sd) else f" ({sd:{form}})")
+
+
+def _percent(share: float) -> str:
+    if math.isnan(share):
+        return _HIDDEN
+    return f"{share:.1%}" if share else "0%"

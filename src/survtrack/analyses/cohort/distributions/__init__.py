@@ -1,0 +1,1 @@
+"""Parametric families, fitted to the whole cohort."""

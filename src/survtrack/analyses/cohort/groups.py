@@ -1,0 +1,171 @@
+"""Survival by group: Kaplan-Meier curves, the log-rank test, and a family fitted to each group."""
+
+from itertools import pairwise
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from survtrack.analyses.base import Analysis, ComparedStudy
+from survtrack.core.arrays import Integers
+from survtrack.core.errors import InputError, suggestion
+from survtrack.core.outcome import Outcome
+from survtrack.core.privacy import FEWEST_SUBJECTS, is_few, subject_codes
+from survtrack.core.settings import Several
+from survtrack.core.tables import Tables, TableSpec
+from survtrack.prepare.columns import holds_numbers, pooled_labels
+from survtrack.report.blocks import Block, Section, Table
+from survtrack.report.figures import new_figure, picture, time_label
+from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
+from survtrack.report.wording import share
+from survtrack.stats.group_curves import group_curves
+from survtrack.stats.log_rank import log_rank
+from survtrack.stats.parametric.families import FAMILIES, FamilyName
+from survtrack.stats.parametric.goodness import Hypothesis
+from survtrack.stats.parametric.rounding import Rounding
+from survtrack.study.design.plan import Plan
+from survtrack.study.results.reading import StudyResult
+
+GROUP_CURVES = TableSpec(
+    "group_curves",
+    [
+        "column", "group", "subjects", "time", "survival", "low", "high", "at_risk", "is_tick", "family",
+        "fitted",
+    ],
+    per_subject=False,
+)  # fmt: skip
+GROUP_TESTS = TableSpec(
+    "group_tests",
+    [
+        "column", "group", "subjects", "observed", "expected", "statistic", "degrees_of_freedom", "p",
+    ],
+    per_subject=False,
+)  # fmt: skip
+
+_USUAL_COLUMNS = ("age", "sex", "gender")
+_AGE_BANDS = [45.0, 55.0, 65.0, 75.0]
+_MOST_GROUPS = 7
+_FEW_VALUES = 5
+_LEAST_EVENTS = 10
+
+
+class Groups(Analysis):
+    """`by` defaults to the columns named age, sex or gender. `bands` gives a numeric column's cut points."""
+
+    name: ClassVar[str] = "groups"
+
+    by: Several[str] = Field(default_factory=list)
+    bands: dict[str, Several[float]] = Field(default_factory=dict)
+    family: FamilyName = "pareto"
+
+    def check(self, plan: Plan) -> None:
+        table = plan.cohort.features
+        y = plan.cohort.outcome
+        if y.has_intervals and y.entry is not None:
+            raise InputError("analyses.groups does not take delayed entry together with interval-censored outcomes.")
+        for name in [*self.by, *self.bands]:
+            if name not in table:
+                raise InputError(
+                    f"analyses.groups: there is no feature {name!r}. {suggestion(name, list(table.columns))}"
+                )
+            if name in self.bands and not holds_numbers(table[[name]])[0]:
+                raise InputError(
+                    f"analyses.groups: column {name!r} holds text, so it has no bands. List it under `by`."
+                )
+
+    def run(self, study: ComparedStudy) -> Tables:
+        table = study.plan.cohort.features
+        y = study.plan.cohort.outcome
+        usual = [name for name in table if name.casefold() in _USUAL_COLUMNS]
+        columns = list(dict.fromkeys([*(self.by or usual), *self.bands]))
+        if not columns:
+            study.notes.append("No curves by group: no feature is named age or sex. List some in analyses.groups.by.")
+            return {}
+        if study.plan.cohort.groups is not None:
+            study.notes.append(
+                "Bands and log-rank tests take rows as independent, so with grouped rows they overstate."
+            )
+        hypothesis = Hypothesis(self.family, rounding=Rounding.seen_in(y))
+        curves = []
+        tests = []
+        subjects = subject_codes(len(y), study.plan.cohort.groups)
+        for name in columns:
+            groups = _grouped(table[name], self.bands.get(name), subjects)
+            # A curve of a few subjects would show when each had the event.
+            is_shown = ~groups.isin([group for group in groups.categories if is_few(subjects[groups == group])])
+            if not is_shown.all():
+                study.notes.append(f"Curves by {name} leave out any group of fewer than {FEWEST_SUBJECTS} subjects.")
+            if not is_shown.any():
+                continue
+            y = study.plan.cohort.outcome[is_shown]
+            groups = groups[is_shown]
+            own = group_curves(y, groups).assign(family=self.family, fitted=np.nan)
+            for group, rows in own.groupby("group"):
+                own.loc[rows.index, "fitted"] = _fitted(hypothesis, y[groups == group], rows["time"].to_numpy())
+            test = log_rank(y, groups)
+            counts = {"group": test.groups, "subjects": groups.value_counts()[test.groups].to_numpy()}
+            counts |= {"observed": test.observed, "expected": test.expected}
+            verdict = {"statistic": test.statistic, "degrees_of_freedom": test.degrees_of_freedom, "p": test.p}
+            tests.append(pd.DataFrame({"column": name} | counts | verdict))
+            curves.append(pd.DataFrame({"column": name, **own}))
+        if not curves:
+            return {}
+        return {GROUP_CURVES: pd.concat(curves, ignore_index=True), GROUP_TESTS: pd.concat(tests, ignore_index=True)}
+
+    @classmethod
+    def section(cls, result: StudyResult) -> Section | None:
+        curves = result.table(GROUP_CURVES)
+        tests = result.table(GROUP_TESTS)
+        if curves is None or tests is None:
+            return None
+        blocks: list[Block] = []
+        for column, own in curves.groupby("column", sort=False):
+            test = tests[tests["column"] == column]
+            family = FAMILIES[own["family"].iloc[0]].label
+            figure = new_figure(panel_height(own))
+            draw_group_curves(figure, own, result.time_unit).set_title(
+                f"By {column}. {log_rank_label(test['p'].iloc[0])}"
+            )
+            caption = (
+                f"Solid lines are Kaplan-Meier with 95% bands, or the NPMLE for intervals. Dashed lines are the "
+                f"{family} distribution, fitted to each group that has ten events or more."
+            )
+            blocks += [picture(figure, caption), _table(own, test, str(column), time_label(result.time_unit))]
+        return Section("Survival by group", blocks)
+
+
+def _fitted(hypothesis: Hypothesis, y: Outcome, times: np.ndarray) -> np.ndarray:
+    if y.event.sum() < _LEAST_EVENTS:
+        return np.full(len(times), np.nan)
+    return hypothesis.fit(y).distribution().survival_given(times, y.origin)
+
+
+def _grouped(column: pd.Series, bands: list[float] | None, subjects: Integers) -> pd.Categorical:
+    """Numbers go into bands, quartiles unless they are ages. A category's rarest levels are pooled."""
+    if bands or (holds_numbers(column.to_frame())[0] and column.nunique() > _FEW_VALUES):
+        values = column.to_numpy(float, na_value=np.nan)
+        spans_ages = str(column.name).casefold() == "age" and _AGE_BANDS[1] < np.nanmax(values) < 130
+        quartiles = [float(f"{value:.3g}") for value in np.nanquantile(values, [0.25, 0.5, 0.75])]
+        cuts = np.unique(bands or (_AGE_BANDS if spans_ages else quartiles))
+        between = [f"{low:g} to under {high:g}" for low, high in pairwise(cuts)]
+        names = [f"under {cuts[0]:g}", *between, f"{cuts[-1]:g} or more", "missing"]
+        return pd.Categorical.from_codes(np.where(np.isnan(values), len(cuts) + 1, np.digitize(values, cuts)), names)
+    texts = pd.Series(pooled_labels(column, subjects), dtype=str).replace("", "missing")
+    counts = texts.value_counts()
+    if len(counts) > _MOST_GROUPS:
+        texts = texts.where(texts.isin(counts.index[: _MOST_GROUPS - 1]), "all others")
+    return pd.Categorical(texts)
+
+
+def _table(curves: pd.DataFrame, test: pd.DataFrame, column: str, time: str) -> Table:
+    ticks = curves[curves["is_tick"] & (curves["time"] > curves["time"].min())]
+    cells = ticks.assign(text=[f"{share(row.survival)}\nfitted {share(row.fitted)}" for row in ticks.itertuples()])
+    frame = cells.pivot(index="group", columns="time", values="text").loc[test["group"]].rename(columns="{:,g}".format)
+    frame.insert(0, "Events", [f"{row.observed:,.0f}\n{row.expected:,.1f} expected" for row in test.itertuples()])
+    first = test.iloc[0]
+    caption = (
+        f"Events by {column}, with those expected if all groups were alike (chi-square {first['statistic']:,.1f} on "
+        f"{first['degrees_of_freedom']} df), and observed against fitted survival by {time.lower()}."
+    )
+    return Table(caption, frame.reset_index(names="Group"))

@@ -1,0 +1,1 @@
+"""Gene lists, their networks and their meaning."""

@@ -1,0 +1,1 @@
+"""Gene sets that are over-represented in a study's gene lists."""

@@ -1,0 +1,114 @@
+"""Gene sets that are over-represented in the study's gene lists."""
+
+import re
+from pathlib import Path
+from typing import ClassVar
+
+import pandas as pd
+from pydantic import Field, PositiveInt
+
+from survtrack.analyses.base import Analysis, ComparedStudy
+from survtrack.analyses.genes.enrichment.figures import concept_network, dot_plot
+from survtrack.analyses.genes.signature.lists import gene_lists, kept_genes, measured_genes
+from survtrack.core.errors import InputError
+from survtrack.core.settings import Several
+from survtrack.core.tables import Tables, TableSpec
+from survtrack.files.gene_sets import read_gene_sets
+from survtrack.report.blocks import Block, Section
+from survtrack.report.wording import counted
+from survtrack.selection.stability import STABILITY
+from survtrack.stats.enrichment import enrichment
+from survtrack.study.design.plan import Plan
+from survtrack.study.results.reading import StudyResult
+
+ENRICHMENT = TableSpec(
+    "enrichment",
+    [
+        "gene_list", "collection", "gene_set", "found", "listed", "set_size", "measured", "fold_enrichment",
+        "p", "adjusted_p", "genes",
+    ],
+    per_subject=False,
+)  # fmt: skip
+
+_MOST_STABLE = 20
+_IN_DOT_PLOT = 12
+_IN_NETWORK = 6
+
+
+class Enrichment(Analysis):
+    name: ClassVar[str] = "enrichment"
+
+    gene_sets: Several[str] = Field(min_length=1)
+    min_size: PositiveInt = 5
+    max_size: PositiveInt = 500
+
+    def check(self, plan: Plan) -> None:
+        for source in self.gene_sets:
+            _testable_sets(source, measured_genes(plan), self)
+
+    def run(self, study: ComparedStudy) -> Tables:
+        table = enrichment_table(study.plan, _lists(study), self)
+        if table.empty:
+            study.notes.append("No gene that was selected is in a gene set, so there is no enrichment to show.")
+        return {ENRICHMENT: table}
+
+    @classmethod
+    def section(cls, result: StudyResult) -> Section | None:
+        table = result.table(ENRICHMENT)
+        if table is None or table.empty:
+            return None
+        blocks: list[Block] = [
+            "Hypergeometric tests against the genes that were measured, with Benjamini and Hochberg's adjustment over "
+            "every set in a collection. tables/enrichment.csv has them all."
+        ]
+        for (name, collection), own in table.groupby(["gene_list", "collection"], sort=False):
+            count = int((own["adjusted_p"] < 0.05).sum())
+            subject = f"{collection} in the {name} list of {own['listed'].iloc[0]:,}"
+            finding = counted(count, "set") if count else "no set"
+            blocks += [
+                f"{subject}: {finding} below an adjusted p of 0.05.",
+                dot_plot(
+                    own[:_IN_DOT_PLOT], f"The leading sets of {subject}. Labels and dot sizes count the genes found."
+                ),
+                concept_network(own[:_IN_NETWORK], f"Which genes lie in the leading sets of {subject}."),
+            ]
+        return Section("Enrichment", blocks)
+
+
+def enrichment_table(plan: Plan, lists: dict[str, list[str]], options: Enrichment) -> pd.DataFrame:
+    """Each list against each file. P-values are adjusted within one list and one file."""
+    measured = measured_genes(plan)
+    tables = [pd.DataFrame(columns=["gene_list", "collection"])]
+    for source in options.gene_sets:
+        sets = _testable_sets(source, measured, options)
+        collection = re.sub(r"\.gmt.*", "", Path(source).name)
+        for name, genes in lists.items():
+            tables.append(enrichment(genes, sets, len(measured)).assign(gene_list=name, collection=collection))
+    table = pd.concat(tables[1:] or tables, ignore_index=True)
+    return table[list(dict.fromkeys([*tables[0], *table]))]
+
+
+def _lists(study: ComparedStudy) -> dict[str, list[str]]:
+    found = gene_lists(study)
+    lists = {
+        "signature": kept_genes(found.signature[1].records()) if found.signature else [],
+        "consensus": found.consensus,
+    }
+    for results in study.results.values():
+        if scores := [
+            pd.DataFrame(result.records[STABILITY.name]) for result in results if STABILITY.name in result.records
+        ]:
+            total = pd.concat(scores).groupby("feature")["score"].sum()
+            lists.setdefault("most stable", total.nlargest(_MOST_STABLE).index.tolist())
+    return {name: genes for name, genes in lists.items() if genes}
+
+
+def _testable_sets(source: str, measured: list[str], options: Enrichment) -> dict[str, list[str]]:
+    sets = read_gene_sets(source, measured)
+    sized = {name: genes for name, genes in sets.items() if options.min_size <= len(genes) <= options.max_size}
+    if not sized:
+        raise InputError(
+            f"No set of {source} has from {options.min_size} to {options.max_size} measured genes; the largest has "
+            f"{max(map(len, sets.values()))}. Change analyses.enrichment.min_size or max_size."
+        )
+    return sized

@@ -1,0 +1,1 @@
+"""The correlation network of the genes that are associated with the outcome."""

@@ -1,0 +1,53 @@
+"""Which of the genes that are associated with the outcome move together. It describes all rows, and tests nothing."""
+
+from typing import ClassVar, Literal
+
+import numpy as np
+import pandas as pd
+from pydantic import Field, PositiveInt
+from scipy.stats import rankdata
+
+from survtrack.analyses.base import Analysis, ComparedStudy
+from survtrack.analyses.genes.network.section import network_section
+from survtrack.analyses.genes.network.tables import GENE_NETWORK_EDGES, GENE_NETWORK_NODES
+from survtrack.core.settings import Several
+from survtrack.core.tables import Tables
+from survtrack.prepare.preparer import Preparer
+from survtrack.report.blocks import Section
+from survtrack.selection.score_screens import ScoreTestScreen
+from survtrack.study.results.reading import StudyResult
+
+
+class GeneNetwork(Analysis):
+    name: ClassVar[str] = "gene_network"
+
+    methods: Several[Literal["pearson", "spearman"]] = Field(["pearson"], min_length=1)
+    threshold: float = Field(0.6, gt=0, lt=1)
+    p_value: float = Field(0.02, gt=0, le=1)
+    max_genes: PositiveInt = 600
+
+    def run(self, study: ComparedStudy) -> Tables:
+        cohort = study.plan.cohort
+        features = Preparer(omics=cohort.omics).fit(cohort.features).transform(cohort.features)
+        if not features.is_omics.any():
+            study.notes.append("There is no gene network, since the cohort has no omics columns.")
+            return {}
+        p = ScoreTestScreen().p_values(cohort.training_set(features), features.is_omics)
+        best = np.argsort(p, kind="stable")[: min(self.max_genes, (p <= self.p_value).sum())]
+        genes = features.select(np.flatnonzero(features.is_omics)[best])
+        edges = [_edges(genes.values, genes.names, method, self.threshold) for method in dict.fromkeys(self.methods)]
+        return {
+            GENE_NETWORK_NODES: pd.DataFrame({"gene": genes.names, "p_value": p[best]}),
+            GENE_NETWORK_EDGES: pd.concat(edges, ignore_index=True),
+        }
+
+    @classmethod
+    def section(cls, result: StudyResult) -> Section | None:
+        return network_section(result)
+
+
+def _edges(values: np.ndarray, names: np.ndarray, method: str, threshold: float) -> pd.DataFrame:
+    columns = rankdata(values, axis=0) if method == "spearman" else values
+    r = np.corrcoef(columns.T) if len(names) > 1 else np.zeros((0, 0))
+    first, second = np.nonzero(np.triu(np.abs(r) > threshold, 1))
+    return pd.DataFrame({"method": method, "source": names[first], "target": names[second], "r": r[first, second]})

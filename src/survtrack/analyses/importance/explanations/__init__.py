@@ -1,0 +1,1 @@
+"""Importances, SHAP values and correlated columns."""

@@ -1,0 +1,96 @@
+"""One model's explanation, from the tables of the `explanations` analysis."""
+
+from collections.abc import Iterator
+
+import pandas as pd
+from matplotlib.ticker import MaxNLocator
+
+from survtrack.analyses.importance.explanations.cluster_figures import correlation_picture, partition_picture
+from survtrack.analyses.importance.explanations.tables import (
+    CORRELATION_LINKAGE,
+    CORRELATIONS,
+    IMPORTANCE_SHUFFLES,
+    IMPORTANCES,
+    PARTITION_SHAP,
+    RANK_OVERLAP,
+    SHAP_OVER_TIME,
+    SHAP_VALUES,
+)
+from survtrack.core.tables import Tables
+from survtrack.report.blocks import Block, Picture, Section, Table
+from survtrack.report.figures import COLOURS, new_figure, picture
+from survtrack.report.importances import METHODS, MOST_SHOWN, draw_bars, draw_shuffles, height_for
+from survtrack.report.shap_figures import draw_beeswarm, draw_over_time
+from survtrack.report.wording import CAUTION, number
+
+
+def explanation_section(tables: Tables, unit: str | None) -> Section:
+    """`tables` hold one or more models."""
+    models = tables[IMPORTANCES]["model"].unique()
+    blocks: list[Block] = [CAUTION]
+    for model in models:
+        own = {spec: rows for spec, table in tables.items() if len(rows := table[table["model"] == model])}
+        blocks += _blocks(model, own, unit)
+    return Section(f"What drives {' and '.join(models)}", blocks)
+
+
+def _blocks(model: str, tables: Tables, unit: str | None) -> Iterator[Block]:
+    importances = tables[IMPORTANCES].pivot(index="feature", columns="method", values="importance")
+    importances = importances[[method for method in METHODS if method in importances]].sort_values(
+        "shap", ascending=False
+    )
+    yield _rankings(model, importances, tables.get(IMPORTANCE_SHUFFLES))
+    if "impurity" in importances:
+        shown = importances.head(MOST_SHOWN).apply(lambda column: column.map(number, like=column.abs().max()))
+        caption = (
+            f"{model}: every importance, averaged over folds. Normalised is the out-of-bag figure over its standard "
+            "error among trees. Impurity sums a column's log-rank statistics and favours columns with many values; "
+            "the correction takes off what a shuffled copy earns."
+        )
+        yield Table(caption, shown.rename(columns=METHODS).reset_index(names="Column"))
+    if RANK_OVERLAP in tables:
+        yield _overlap(model, tables[RANK_OVERLAP])
+    figure = new_figure(1.25 * height_for(len(importances)))
+    draw_beeswarm(figure.add_subplot(), tables[SHAP_VALUES], importances.index.tolist())
+    caption = (
+        f"{model}: each dot is a held-out subject. Of two levels, the later in the alphabet is high. "
+        "Grey marks a missing value, or a category with more levels."
+    )
+    yield picture(figure, caption)
+    figure = new_figure(3.0)
+    over_time = tables[SHAP_OVER_TIME].pivot(index="time", columns="feature", values="importance")
+    draw_over_time(figure.add_subplot(ylabel="Mean |SurvSHAP(t)|"), over_time, unit)
+    yield picture(figure, f"{model}: how far each column moves the predicted chance of being event-free, at each time.")
+    if CORRELATIONS in tables:
+        yield correlation_picture(tables[CORRELATIONS], tables[CORRELATION_LINKAGE])
+        yield partition_picture(tables[PARTITION_SHAP])
+
+
+def _rankings(model: str, importances: pd.DataFrame, shuffles: pd.DataFrame | None) -> Picture:
+    methods = [method for method in ("out_of_bag", "permutation", "shap") if method in importances]
+    figure = new_figure(height_for(len(importances)) + 0.2)
+    for axes, method in zip(figure.subplots(1, len(methods), squeeze=False)[0], methods, strict=True):
+        axes.set(title=METHODS[method], xlabel="Fall in a tree's C" if method == "out_of_bag" else "Change in risk")
+        if method == "permutation":
+            draw_shuffles(axes, shuffles)
+        else:
+            draw_bars(axes, importances[method])
+    return picture(
+        figure, f"{model}: columns ranked by each measure. Boxes hold the middle half of folds and shuffles."
+    )
+
+
+def _overlap(model: str, table: pd.DataFrame) -> Picture:
+    figure = new_figure(3.1)
+    mean, extrapolated = figure.subplots(1, 2, sharey=True)
+    pairs = table.groupby(["first", "second"], sort=False)
+    for ((first, second), rows), colour, style in zip(pairs, COLOURS, ["-", "--", ":"], strict=False):
+        mean.plot(rows["depth"], rows["overlap"], style, color=colour, label=f"{METHODS[first]} and {METHODS[second]}")
+        extrapolated.plot(rows["depth"], rows["extrapolated"], style, color=colour)
+    mean.set(title="Mean overlap", ylabel="Rank-biased overlap", ylim=(0, 1.03))
+    extrapolated.set_title(f"Extrapolated, p = {table['persistence'].iloc[0]:g}")
+    for axes in (mean, extrapolated):
+        axes.set_xlabel("Top columns compared")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+    mean.legend(loc="lower right", fontsize=8)
+    return picture(figure, f"{model}: how far the rankings agree. 1 is the same order, and 0 no column in common.")

@@ -1,0 +1,1 @@
+"""Closer looks at the models' held-out predictions."""

@@ -1,0 +1,1 @@
+"""Every model as a classifier of survival time."""

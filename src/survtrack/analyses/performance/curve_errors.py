@@ -1,0 +1,96 @@
+"""Each model's mean held-out curve against the observed one, and its risks by outcome."""
+
+from typing import ClassVar
+
+import numpy as np
+import pandas as pd
+
+from survtrack.analyses.base import ComparedStudy, ModelAnalysis
+from survtrack.core.tables import Tables, TableSpec
+from survtrack.report.blocks import Block, Section, Table
+from survtrack.report.figures import COLOURS, GREY, new_figure, picture, time_label
+from survtrack.report.wording import number
+from survtrack.stats.kaplan_meier import confidence_band
+from survtrack.stats.npmle import marginal_curve
+from survtrack.study.results.reading import StudyResult
+
+MEAN_CURVES = TableSpec("mean_curves", ["model", "time", "observed", "low", "high", "predicted"], per_subject=False)
+CURVE_ERRORS = TableSpec("curve_errors", ["model", "rmse", "mean", "median"], per_subject=False)
+RISK_HISTOGRAMS = TableSpec("risk_histograms", ["model", "low", "high", "event", "censored"], per_subject=False)
+
+_BARS = 20
+
+
+class CurveErrors(ModelAnalysis):
+    name: ClassVar[str] = "curve_errors"
+
+    def run(self, study: ComparedStudy) -> Tables:
+        plan = study.plan
+        labels = self.labels(study)
+        if not labels:
+            return {}
+        first = [k for k, split in enumerate(plan.splits) if split.repeat == plan.splits[0].repeat]
+        y = plan.cohort.outcome[np.concatenate([plan.splits[k].test for k in first])]
+        times = plan.timeline.brier_times
+        low, high = confidence_band(y, times)
+        observed = pd.DataFrame(
+            {"time": times, "observed": marginal_curve(y).survival(times), "low": low, "high": high}
+        )
+        curves = {}
+        errors = {}
+        histograms = {}
+        for label in labels:
+            predicted = [study.results[label][k].predictions for k in first]
+            mean = np.concatenate([each.survival_at(times) for each in predicted]).mean(axis=0)
+            curves[label] = observed.assign(predicted=mean)
+            gaps = (curves[label]["predicted"] - observed["observed"]).abs()
+            errors[label] = pd.DataFrame(
+                {"rmse": [(gaps**2).mean() ** 0.5], "mean": gaps.mean(), "median": gaps.median()}
+            )
+            risk = np.concatenate([each.risk for each in predicted])
+            edges = np.histogram_bin_edges(risk, _BARS)
+            counts = {
+                name: np.histogram(risk[rows], edges)[0] for name, rows in (("event", y.event), ("censored", ~y.event))
+            }
+            histograms[label] = pd.DataFrame({"low": edges[:-1], "high": edges[1:], **counts})
+        tables = {MEAN_CURVES: curves, CURVE_ERRORS: errors, RISK_HISTOGRAMS: histograms}
+        return {spec: pd.concat(parts, names=["model"]).reset_index(level=0) for spec, parts in tables.items()}
+
+    @classmethod
+    def section(cls, result: StudyResult) -> Section | None:
+        curves, errors, histograms = map(result.table, (MEAN_CURVES, CURVE_ERRORS, RISK_HISTOGRAMS))
+        if curves is None or errors is None or histograms is None:
+            return None
+        observed = "NPMLE" if curves["low"].isna().all() else "Kaplan-Meier"
+        figure = new_figure(2.8 * len(errors))
+        for (left, right), model in zip(figure.subplots(len(errors), 2, squeeze=False), errors["model"], strict=True):
+            curve = curves[curves["model"] == model]
+            bars = histograms[histograms["model"] == model]
+            left.fill_between(curve["time"], curve["low"], curve["high"], color=GREY, alpha=0.16, linewidth=0)
+            left.plot(curve["time"], curve["observed"], color=GREY, label=observed)
+            left.plot(curve["time"], curve["predicted"], "--", color=COLOURS[2], label="Mean prediction")
+            left.set(title=model, xlabel=time_label(result.time_unit), ylabel="Event-free", ylim=(0, 1.02))
+            edges = np.append(bars["low"], bars["high"].iloc[-1])
+            right.stairs(bars["censored"], edges, fill=True, color=COLOURS[0], alpha=0.35, label="Censored")
+            right.stairs(bars["event"], edges, color=COLOURS[2], linewidth=1.5, label="Event")
+            right.set(title=model, xlabel="Predicted risk", ylabel="Subjects")
+            right.margins(y=0.3)
+            right.yaxis.get_major_locator().set_params(integer=True)
+            left.legend(fontsize=8.5)
+            right.legend(fontsize=8.5, ncols=2, loc="upper right")
+        shown = errors.set_index("model").map(number).reset_index()
+        shown.columns = ["Model", "RMSE", "Mean absolute error", "Median absolute error"]
+        band = ", with its 95% band" if observed != "NPMLE" else ""
+        blocks: list[Block] = [
+            picture(
+                figure,
+                f"Held-out subjects. Left: their mean predicted curve against the {observed} estimate{band}. "
+                "Right: their risks, by outcome.",
+            ),
+            Table(
+                f"Gaps between those two curves at {len(curves) // len(errors)} times up to the horizon. They show "
+                "calibration on average only: a model with no covariates does well here too.",
+                shown,
+            ),
+        ]
+        return Section("Predicted against observed", blocks)

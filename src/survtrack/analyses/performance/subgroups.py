@@ -1,0 +1,120 @@
+"""Every model's held-out scores within the levels of chosen columns."""
+
+from itertools import pairwise
+from typing import Annotated, ClassVar
+
+import numpy as np
+import pandas as pd
+from pydantic import Field
+
+from survtrack.analyses.base import Analysis, ComparedStudy
+from survtrack.core.arrays import Integers
+from survtrack.core.errors import InputError, suggestion
+from survtrack.core.privacy import is_few, subject_codes
+from survtrack.core.settings import Several
+from survtrack.core.splits import Split, bootstrap_rows
+from survtrack.core.tables import Tables, TableSpec
+from survtrack.metrics.scorer import METRICS
+from survtrack.prepare.columns import pooled_labels
+from survtrack.report.blocks import Section, Table
+from survtrack.report.held_out import featured
+from survtrack.report.wording import interval, number
+from survtrack.stats.paired import Estimate, corrected_t, from_bootstrap
+from survtrack.study.design.plan import Plan
+from survtrack.study.results.reading import StudyResult
+
+SUBGROUPS = TableSpec(
+    "subgroups", ["column", "level", "subjects", "events", "model", "metric", "mean", "low", "high"], per_subject=False
+)
+
+_MOST_LEVELS = 40
+_MOST_NUMBERS = 5
+_RESAMPLES = 200
+
+
+class Subgroups(Analysis):
+    name: ClassVar[str] = "subgroups"
+
+    columns: Annotated[Several[str], Field(min_length=1)]
+
+    def check(self, plan: Plan) -> None:
+        features = plan.cohort.features
+        for name in self.columns:
+            if name not in features:
+                raise InputError(f"analyses.subgroups: {name!r} is no feature. {suggestion(name, list(features))}")
+            if _levels(features[name], subject_codes(len(features), plan.cohort.groups)).nunique() > _MOST_LEVELS:
+                raise InputError(f"analyses.subgroups: {name!r} has more than {_MOST_LEVELS} levels. Merge some.")
+
+    def run(self, study: ComparedStudy) -> Tables:
+        cohort = study.plan.cohort
+        rows = []
+        tested = np.any([split.is_test for split in study.plan.splits], axis=0)
+        subjects = subject_codes(len(cohort), cohort.groups)
+        for name in self.columns:
+            levels = _levels(cohort.features[name], subjects)
+            for level in levels.cat.remove_unused_categories().cat.categories:
+                member = (levels == level).to_numpy() & tested
+                if is_few(subjects[member]):
+                    continue
+                counts = {"subjects": member.sum(), "events": cohort.outcome.event[member].sum()}
+                for model in study.results:
+                    for metric in ("c_index", study.plan.lead_metric):
+                        found = _estimate(study, model, metric, member).within(*METRICS[metric].bounds)
+                        place = {"column": name, "level": level, **counts, "model": model, "metric": metric}
+                        rows.append(place | {"mean": found.mean, "low": found.low, "high": found.high})
+        return {SUBGROUPS: pd.DataFrame(rows)}
+
+    @classmethod
+    def section(cls, result: StudyResult) -> Section | None:
+        table = result.table(SUBGROUPS)
+        if table is None:
+            return None
+        rows = []
+        shown = table[table["model"].isin(featured(result))]
+        for (column, level, subjects, events), own in shown.groupby(
+            ["column", "level", "subjects", "events"], sort=False
+        ):
+            cells = {
+                f"{METRICS[row.metric].label}, {row.model}": f"{number(row.mean)}\n{interval(row.low, row.high)}"
+                for row in own.sort_values("metric", kind="stable").itertuples()
+            }
+            rows.append(
+                {"Column": column, "Level": level, "Subjects": f"{subjects:,}", "Events": f"{events:,}"} | cells
+            )
+        caption = (
+            "Held-out scores within each subgroup, with 95% intervals. Compare models along a row. Rows differ in "
+            "how alike their subjects are and in how many have the event, and both move the scores."
+        )
+        return Section("Subgroups", [Table(caption, pd.DataFrame(rows), 2)])
+
+
+def _levels(column: pd.Series, subjects: Integers) -> pd.Series:
+    """A quantity is cut into thirds."""
+    if pd.api.types.is_numeric_dtype(column) and column.nunique() > _MOST_NUMBERS:
+        thirds, edges = pd.qcut(column, 3, retbins=True, duplicates="drop")
+        spans = [f"{low:.4g} to {high:.4g}" for low, high in pairwise(edges)]
+        names = [*spans[:1], *(f"over {span}" for span in spans[1:])]
+        return thirds.cat.rename_categories(names).cat.add_categories("missing").fillna("missing")
+    return pd.Series(pooled_labels(column, subjects)).astype(str).replace("", "missing").astype("category")
+
+
+def _estimate(study: ComparedStudy, model: str, metric: str, member: np.ndarray) -> Estimate:
+    """As for the whole cohort: the corrected t over splits, or a bootstrap within a single one."""
+    plan = study.plan
+    results = study.results[model]
+
+    def score(number: int, split: Split, among_test: np.ndarray) -> float:
+        if not len(among_test):
+            return np.nan
+        predicted = results[number].predictions[among_test]
+        return plan.scorer.scores(split.test[among_test], predicted, [metric]).values[metric]
+
+    values = np.array([score(i, split, np.flatnonzero(member[split.test])) for i, split in enumerate(plan.splits)])
+    first = plan.splits[0]
+    if len(plan.splits) > 1 or np.isnan(values[0]):
+        return corrected_t(values[~np.isnan(values)], plan.test_to_train)
+    own = np.flatnonzero(member[first.test])
+    rng = np.random.default_rng(plan.config.seed)
+    groups = plan.cohort.groups_of(first.test[own])
+    resampled = np.array([score(0, first, own[bootstrap_rows(len(own), groups, rng)]) for _ in range(_RESAMPLES)])
+    return from_bootstrap(values[0], resampled[~np.isnan(resampled)])

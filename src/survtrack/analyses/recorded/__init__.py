@@ -1,0 +1,1 @@
+"""Sections on what models recorded of their own fits."""

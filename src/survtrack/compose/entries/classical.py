@@ -1,4 +1,0 @@
-from survtrack.models.cox.cox import Cox
-from survtrack.models.marginal import KaplanMeier
-
-ENTRIES = {"km": KaplanMeier, "cox": Cox}

@@ -1,0 +1,192 @@
+"""The RMST networks as LightningModules. Each pairs one encoder with one head."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import torch
+from torch import Tensor, nn
+
+from survtrack.core.arrays import Flags, Floats
+from survtrack.models.lightning.module import SurvivalData, SurvivalModule
+from survtrack.models.neural.encoders import ConvolutionEncoder, DenseEncoder, GraphEncoder, Subjects
+from survtrack.models.neural.heads import LinearHead, SoftTreeHead
+
+
+@dataclass(frozen=True, eq=False)
+class CurveBatch:
+    """All subjects at once, since a graph links them. Only those with a weight count in the loss."""
+
+    subjects: Subjects
+    losses: nn.Module
+    weights: Tensor
+
+    def to(self, device: torch.device) -> Self:
+        if self.weights.device == device:
+            return self
+        return type(self)(self.subjects.to(device), self.losses.to(device), self.weights.to(device))
+
+    def split(self, _count: int) -> Iterator[Self]:
+        yield self
+
+
+def curve_data(subjects: Subjects, losses: nn.Module, weights: Floats, is_validation: Flags) -> SurvivalData:
+    """Validation subjects are in the graph, but their outcomes are not in the training loss."""
+
+    def batch_of(rows: Flags) -> CurveBatch:
+        return CurveBatch(subjects, losses, torch.tensor(weights * rows / (weights @ rows), dtype=torch.float32))
+
+    return SurvivalData(batch_of(~is_validation), batch_of(is_validation) if is_validation.any() else None)
+
+
+class CurveModule(SurvivalModule):
+    encoder: nn.Module
+    head: nn.Module
+
+    def forward(self, subjects: Subjects, exposure: Tensor) -> Tensor:
+        """Survival, as (subjects, times)."""
+        return self.head(self.encoder(subjects), exposure)
+
+    def loss(self, batch: CurveBatch) -> Tensor:
+        return batch.losses(self.head, self.encoder(batch.subjects)) @ batch.weights
+
+
+class GTSurvivalModule(CurveModule):
+    """Graph convolutions over similar subjects, with a soft decision tree as the head.
+
+    Args:
+        n_features: The number of prepared columns.
+        n_outputs: The number of log hazard ratios that shape a curve.
+        hidden_layer_sizes: The width of each hidden layer.
+        dropout: The share of hidden values that are dropped in training.
+        learning_rate: Adam's.
+        weight_decay: On the weight matrices alone.
+        root_weight: Whether a subject's own features are kept beside its neighbourhood's.
+        max_depth: The depth of the soft tree.
+
+    Example:
+        >>> module, data = st.make_model("gtsurvival").to_lightning(X, y)
+        >>> isinstance(module, st.GTSurvivalModule)
+        True
+    """
+
+    def __init__(
+        self,
+        n_features: int,
+        n_outputs: int,
+        hidden_layer_sizes: Sequence[int] = (64, 32),
+        dropout: float = 0.1,
+        learning_rate: float = 0.01,
+        weight_decay: float = 0.01,
+        root_weight: bool = True,
+        max_depth: int = 3,
+    ) -> None:
+        super().__init__(learning_rate, weight_decay)
+        self.save_hyperparameters()
+        self.encoder = GraphEncoder([n_features, *hidden_layer_sizes], dropout, root_weight)
+        self.head = SoftTreeHead(hidden_layer_sizes[-1], n_outputs, max_depth)
+
+
+class GCNetModule(CurveModule):
+    """Graph convolutions over similar subjects, with a linear head.
+
+    Args:
+        n_features: The number of prepared columns.
+        n_outputs: The number of log hazard ratios that shape a curve.
+        hidden_layer_sizes: The width of each hidden layer.
+        dropout: The share of hidden values that are dropped in training.
+        learning_rate: Adam's.
+        weight_decay: On the weight matrices alone.
+        root_weight: Whether a subject's own features are kept beside its neighbourhood's.
+
+    Example:
+        >>> module, data = st.make_model("gcnet").to_lightning(X, y)
+        >>> isinstance(module, st.GCNetModule)
+        True
+    """
+
+    def __init__(
+        self,
+        n_features: int,
+        n_outputs: int,
+        hidden_layer_sizes: Sequence[int] = (64, 32),
+        dropout: float = 0.1,
+        learning_rate: float = 0.01,
+        weight_decay: float = 0.01,
+        root_weight: bool = True,
+    ) -> None:
+        super().__init__(learning_rate, weight_decay)
+        self.save_hyperparameters()
+        self.encoder = GraphEncoder([n_features, *hidden_layer_sizes], dropout, root_weight)
+        self.head = LinearHead(hidden_layer_sizes[-1], n_outputs)
+
+
+class NDFModule(CurveModule):
+    """Dense layers, with a soft decision tree as the head.
+
+    Args:
+        n_features: The number of prepared columns.
+        n_outputs: The number of log hazard ratios that shape a curve.
+        hidden_layer_sizes: The width of each hidden layer.
+        dropout: The share of hidden values that are dropped in training.
+        learning_rate: Adam's.
+        weight_decay: On the weight matrices alone.
+        max_depth: The depth of the soft tree.
+
+    Example:
+        >>> module, data = st.make_model("ndf").to_lightning(X, y)
+        >>> isinstance(module, st.NDFModule)
+        True
+    """
+
+    def __init__(
+        self,
+        n_features: int,
+        n_outputs: int,
+        hidden_layer_sizes: Sequence[int] = (64, 32),
+        dropout: float = 0.1,
+        learning_rate: float = 0.01,
+        weight_decay: float = 0.01,
+        max_depth: int = 3,
+    ) -> None:
+        super().__init__(learning_rate, weight_decay)
+        self.save_hyperparameters()
+        self.encoder = DenseEncoder([n_features, *hidden_layer_sizes], dropout)
+        self.head = SoftTreeHead(hidden_layer_sizes[-1], n_outputs, max_depth)
+
+
+class DenseModule(CurveModule):
+    """Dense layers, with a linear head."""
+
+    def __init__(
+        self,
+        n_features: int,
+        n_outputs: int,
+        hidden_layer_sizes: Sequence[int] = (64, 32),
+        dropout: float = 0.1,
+        learning_rate: float = 0.01,
+        weight_decay: float = 0.01,
+    ) -> None:
+        super().__init__(learning_rate, weight_decay)
+        self.save_hyperparameters()
+        self.encoder = DenseEncoder([n_features, *hidden_layer_sizes], dropout)
+        self.head = LinearHead(hidden_layer_sizes[-1], n_outputs)
+
+
+class ConvolutionModule(CurveModule):
+    """Convolutions along the columns, then dense layers and a linear head."""
+
+    def __init__(
+        self,
+        n_features: int,
+        n_outputs: int,
+        hidden_layer_sizes: Sequence[int] = (64, 32),
+        dropout: float = 0.1,
+        learning_rate: float = 0.01,
+        weight_decay: float = 0.01,
+        channels: Sequence[int] = (4, 8),
+    ) -> None:
+        super().__init__(learning_rate, weight_decay)
+        self.save_hyperparameters()
+        self.encoder = ConvolutionEncoder([n_features, *hidden_layer_sizes], dropout, channels)
+        self.head = LinearHead(hidden_layer_sizes[-1], n_outputs)

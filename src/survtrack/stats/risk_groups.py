@@ -1,0 +1,16 @@
+"""Low- and high-risk subjects, side by side."""
+
+import numpy as np
+import pandas as pd
+
+from survtrack.core.outcome import Outcome
+from survtrack.stats.group_curves import group_curves
+from survtrack.stats.log_rank import log_rank_p
+
+GROUPS = ["Low risk", "High risk"]
+
+
+def two_groups(y: Outcome, is_high: np.ndarray, end: float) -> pd.DataFrame:
+    """Curves of the low- and high-risk subjects, with the log-rank p-value on every row."""
+    groups = pd.Categorical.from_codes(is_high.astype(int), GROUPS)
+    return group_curves(y, groups, end).assign(log_rank_p=log_rank_p(y, groups))

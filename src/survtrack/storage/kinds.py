@@ -1,0 +1,58 @@
+"""Every kind of object that may be stored. A tag never changes; the path beside it follows the code."""
+
+import pkgutil
+
+from survtrack.compose.catalog import MODELS, SELECTORS
+from survtrack.core.stored import Storable
+
+_PARTS = {
+    "pipeline": "survtrack.compose.pipeline:Pipeline",
+    "preparer": "survtrack.prepare.preparer:Preparer",
+    "category": "survtrack.prepare.categories:Category",
+    "profile": "survtrack.prepare.profile:Profile",
+    "log_counts": "survtrack.prepare.counts:LogCounts",
+    "forest_imputer": "survtrack.prepare.forest_imputer:ForestImputer",
+    "imputing_forest": "survtrack.prepare.forest_imputer:StoredForest",
+    "named_features": "survtrack.selection.named:NamedFeatures",
+    "dense_linear": "survtrack.models.bayes.linear:DenseLinear",
+    "smooth_effects": "survtrack.models.bayes.smooth:SmoothEffects",
+    "normal_scores": "survtrack.models.bayes.bases:NormalScores",
+    "curve_adapter": "survtrack.models.adapter:CurveAdapter",
+    "class_curves": "survtrack.models.classes.curves:ClassCurves",
+    "step_baseline": "survtrack.models.cox.partial_likelihood:StepBaseline",
+    "spline_baseline": "survtrack.models.cox.spline_likelihood:SplineBaseline",
+    "trees": "survtrack.models.forest.trees:Trees",
+    "cascade_level": "survtrack.models.cascade.level:Level",
+    "curve_family": "survtrack.models.neural.curves:CurveFamily",
+    "neighbour_graph": "survtrack.models.neural.graph:NeighbourGraph",
+    "kernel_score": "survtrack.models.svm.basis:KernelScore",
+    "survival_curve": "survtrack.core.curve:SurvivalCurve",
+    "npmle": "survtrack.stats.npmle:NPMLE",
+    "parametric_fit": "survtrack.stats.parametric.fitting:ParametricFit",
+    "time_classes": "survtrack.core.times.classes:TimeClasses",
+    "task_result": "survtrack.study.running.tasks:TaskResult",
+    "search_result": "survtrack.study.running.search:SearchResult",
+    "trial": "survtrack.study.running.search:Trial",
+    "predictions": "survtrack.metrics.predictions:Predictions",
+    "scores": "survtrack.metrics.scorer:Scores",
+}
+
+
+def paths() -> dict[str, str]:
+    """Models and selectors go by their names in the catalog."""
+    return _PARTS | MODELS | SELECTORS
+
+
+def class_of(tag: str) -> type[Storable]:
+    """Only what is listed is ever imported, whatever a file asks for."""
+    if tag not in paths():
+        raise TypeError(f"{tag!r} is no kind of object that this survtrack stores")
+    return pkgutil.resolve_name(paths()[tag])
+
+
+def tag_of(cls: type) -> str:
+    own = f"{cls.__module__}:{cls.__qualname__}"
+    for tag, path in paths().items():
+        if path == own:
+            return tag
+    raise TypeError(f"{own} cannot be stored until it is listed in the catalog, or in storage/kinds.py")

@@ -1,0 +1,53 @@
+"""Between objects and records. Each way, the state must be just what the class declares."""
+
+from collections.abc import Collection
+from typing import Any
+
+from survtrack.core.errors import InputError, listed
+from survtrack.core.stored import Storable
+from survtrack.storage.kinds import class_of, tag_of
+from survtrack.storage.migrations import current_version
+from survtrack.storage.record import Record
+
+
+def as_record(value: Storable) -> Record:
+    cls = type(value)
+    tag = tag_of(cls)
+    declared = cls.stored_state()
+    attributes = {name: item for name, item in vars(value).items() if not name.startswith("_")}
+    params = {name: attributes.pop(name) for name in cls.stored_parameters()}
+    if params and not attributes:
+        return Record(tag, current_version(tag), params, None)
+    _require_same(f"{cls.__name__}, by its `stored`,", attributes, declared.keys, declared.optional)
+    return Record(tag, current_version(tag), params, {declared.keys[name]: item for name, item in attributes.items()})
+
+
+def built(value: Any) -> Any:
+    """`value`, with an object in place of each record."""
+    if isinstance(value, list | tuple):
+        return type(value)(map(built, value))
+    if isinstance(value, dict):
+        return {key: built(item) for key, item in value.items()}
+    return _object_of(value) if isinstance(value, Record) else value
+
+
+def _object_of(record: Record) -> Storable:
+    cls = class_of(record.tag)
+    if record.version > current_version(record.tag):
+        raise InputError(f"A later survtrack stored this {record.tag}, as version {record.version}. Upgrade it.")
+    value = cls(**built(record.params)) if cls.stored_parameters() else object.__new__(cls)
+    if record.state is None and cls.stored_parameters():
+        return value
+    state = record.state or {}
+    declared = cls.stored_state()
+    attribute_of = {key: name for name, key in declared.keys.items()}
+    _require_same(f"its {record.tag}", state, attribute_of, [declared.keys[name] for name in declared.optional])
+    vars(value).update({attribute_of[key]: built(item) for key, item in state.items()})
+    return value
+
+
+def _require_same(what: str, present: Collection[str], declared: Collection[str], optional: Collection[str]) -> None:
+    if lacking := sorted(set(declared) - {*present, *optional}):
+        raise TypeError(f"{what} lacks {listed(lacking)}")
+    if unknown := sorted(set(present) - set(declared)):
+        raise TypeError(f"{what} should not have {listed(unknown)}")

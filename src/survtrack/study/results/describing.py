@@ -1,0 +1,65 @@
+"""A plan, as its manifest records it before it runs."""
+
+from pathlib import Path
+
+from survtrack.compose.catalog import make_pipeline
+from survtrack.study.design import provenance
+from survtrack.study.design.candidates import Candidate
+from survtrack.study.design.plan import Plan
+from survtrack.study.results.manifest import CohortFacts, Manifest, ModelFacts, Origin, TimelineFacts
+
+
+def opening_manifest(plan: Plan, origin: Origin) -> Manifest:
+    timeline = plan.timeline
+    return Manifest(
+        **origin.model_dump(),
+        config=plan.config,
+        fingerprint=plan.fingerprint,
+        cohort=_cohort_facts(plan),
+        splits=len(plan.splits),
+        timeline=TimelineFacts(
+            horizon=timeline.horizon, taus=timeline.taus.tolist(), likelihood_grid=timeline.likelihood_grid.tolist()
+        ),
+        lead_metric=plan.lead_metric,
+        candidates={candidate.label: candidate.fingerprint for candidate in plan.candidates},
+        models={candidate.label: _model_facts(candidate) for candidate in plan.candidates},
+        normalised_counts=plan.log_counts is not None,
+    )
+
+
+def _cohort_facts(plan: Plan) -> CohortFacts:
+    cohort = plan.cohort
+    y = cohort.outcome
+    return CohortFacts(
+        hash=cohort.fingerprint,
+        file_sha256=provenance.file_hashes(plan.config),
+        subjects=len(cohort),
+        events=int(y.event.sum()),
+        censoring=y.counts(),
+        delayed_entry=y.entry is not None,
+        features=cohort.features.shape[1],
+        omics_features=len(cohort.omics),
+        missing_cells=int(cohort.features.isna().to_numpy().sum()),
+        flow=list(cohort.flow),
+        left_out=cohort.left_out,
+        follow_up=y.follow_up,
+        time_unit=y.unit,
+    )
+
+
+def _model_facts(candidate: Candidate) -> ModelFacts:
+    defaults = make_pipeline(candidate.name).get_params()
+    # A file goes by its name alone, since the report may be shared.
+    fixed = {
+        key: Path(str(value)).name
+        for key, value in candidate.params.items()
+        if value != defaults[key] and key not in candidate.space and key != "taus"
+    }
+    steps = zip(candidate.name.split("+"), candidate.pipeline.steps().values(), strict=True)
+    return ModelFacts(
+        name=candidate.name,
+        fixed=fixed,
+        steps={name: step.summary_line() for name, step in steps},
+        trials=candidate.trials,
+        imputer=candidate.pipeline.preparer.imputer,
+    )
