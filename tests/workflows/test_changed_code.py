@@ -1,6 +1,7 @@
 """Results belong to the code that computed them. These edit a real copy of the package."""
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -82,3 +83,23 @@ def test_kernels_run_where_nothing_can_be_written(python):
     Path("survtrack/__pycache__").touch()
     nowhere = str(Path("survtrack/__pycache__/home").resolve())
     assert python("-c", CALL, HOME=nowhere, XDG_CACHE_HOME=nowhere, NUMBA_CACHE_DIR=nowhere).split() == ["1", "0"]
+
+
+def test_the_architecture_page_adds_a_model_a_score_and_an_analysis(python):
+    page = (ROOT / "docs/architecture.md").read_text()
+    for name, source in re.findall(r"```python\n# (\S+)\n(.*?)```", page, re.DOTALL):
+        Path("survtrack", name).write_text(source)
+    for name, changes in re.findall(r"```diff\n--- (\S+)\n(.*?)```", page, re.DOTALL):
+        path = Path("survtrack", name)
+        for before, added in re.findall(r" (.*\n)\+(.*\n)", changes):
+            assert path.read_text().count(before) == 1
+            path.write_text(path.read_text().replace(before, before + added))
+    cohort_table().to_csv("cohort.csv", index=False)
+    study = ["cohort.csv", "models=two_groups", "folds=2", "analyses.timings=true", "tracking.enabled=false"]
+    assert "two_groups has the best IBS" in python(
+        "-m", "survtrack", "run", *study, "--out", "out", NUMBA_DISABLE_JIT="1"
+    )
+    python("-m", "survtrack", "predict", "out", "cohort.csv", "--times", "1", "--out", "p.csv", NUMBA_DISABLE_JIT="1")
+    report = Path("out/report.html").read_text()
+    assert ("<h2>Timings</h2>" in report, "<th>Brier score</th>" in report) == (True, True)
+    assert "brier" in Path("out/comparisons.csv").read_text()

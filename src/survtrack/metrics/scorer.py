@@ -18,7 +18,16 @@ from survtrack.metrics.rmst_errors import MAE, MSE
 from survtrack.metrics.truth import Truth
 
 # In the order of every table's columns.
-METRICS = {metric.name: metric for metric in (HARRELL_C, UNO_C, AUC, IBS, LOG_LIKELIHOOD, MAE, MSE)}
+_LISTED = (
+    HARRELL_C,
+    UNO_C,
+    AUC,
+    IBS,
+    LOG_LIKELIHOOD,
+    MAE,
+    MSE,
+)
+METRICS = {metric.name: metric for metric in _LISTED}
 
 
 def lead_metric(y: Outcome) -> str:

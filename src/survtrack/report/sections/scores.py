@@ -18,20 +18,15 @@ def scores_section(result: StudyResult) -> Section | None:
     taus = ", ".join(f"{tau:g}" for tau in result.timeline.taus)
     horizon = time_text(result.timeline.horizon, result.time_unit)
     captions = {
-        ("c_index", "uno_c", "auc", "log_likelihood"): "Higher is better. Means over held-out rows, with 95% "
-        "intervals. Harrell C and the log-likelihood use all follow-up, and tied risks count a half. "
-        f"The rest run to {horizon}.",
-        (
-            "ibs",
-            "mae",
-            "mse",
-        ): f"Lower is better. IBS runs to {horizon}, and RMST errors are averaged over times {taus}.",
+        True: "Higher is better. Means over held-out rows, with 95% intervals. Harrell C and the log-likelihood use "
+        f"all follow-up, and tied risks count a half. The rest run to {horizon}.",
+        False: f"Lower is better. IBS runs to {horizon}, and RMST errors are averaged over times {taus}.",
     }
-    tables = [
-        Table(caption, table[shown].reset_index(names="Model"))
-        for metrics, caption in captions.items()
-        if (shown := [METRICS[metric].label for metric in metrics if metric in result.means])
-    ]
+    tables = []
+    for higher_is_better, caption in captions.items():
+        shown = [METRICS[name].label for name in result.means if METRICS[name].higher_is_better == higher_is_better]
+        if shown:
+            tables.append(Table(caption, table[shown].reset_index(names="Model")))
     return Section("Scores", [_by_split(result), *tables])
 
 
