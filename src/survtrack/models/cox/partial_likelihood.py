@@ -5,12 +5,14 @@ from scipy import sparse
 
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.outcome import Outcome
-from survtrack.core.stored import Storable
+from survtrack.core.stored import Storable, Stored
 from survtrack.stats.matrices import weighted_gram
 
 
 class StepBaseline(Storable):
     """A cumulative hazard that jumps at the event times."""
+
+    stored = Stored("times", "cumulative")
 
     def __init__(self, times: Floats, cumulative: Floats) -> None:
         self.times = times

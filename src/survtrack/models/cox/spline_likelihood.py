@@ -6,7 +6,7 @@ from scipy.linalg import block_diag
 
 from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
-from survtrack.core.stored import Storable
+from survtrack.core.stored import Storable, Stored
 from survtrack.stats.matrices import weighted_gram
 
 _DEGREE = 2
@@ -15,6 +15,8 @@ _MOST_PIECES = 8
 
 class SplineBaseline(Storable):
     """The integral of a quadratic B-spline hazard. It stops growing at the last knot."""
+
+    stored = Stored("knots", "coefficients")
 
     def __init__(self, knots: Floats, coefficients: Floats) -> None:
         self.knots = knots

@@ -5,7 +5,7 @@ from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 
 from survtrack.core.arrays import Floats, row_dots
-from survtrack.core.stored import Storable
+from survtrack.core.stored import Storable, Stored
 from survtrack.stats.matrices import spectrum
 
 MOST_LANDMARKS = 500
@@ -15,6 +15,8 @@ _LARGEST_ROTATED = 600
 
 class KernelScore(Storable):
     """(inputs - centre) coef. The inputs are the columns, or their Gaussian kernel with each of the `landmarks`."""
+
+    stored = Stored("landmarks", "gamma", "centre", "coef")
 
     def __init__(self, values: Floats, gamma: float | None, rng: np.random.Generator) -> None:
         """`gamma` is in units of one over the total variance, and None is the linear kernel."""
