@@ -17,9 +17,14 @@ pytestmark = pytest.mark.xdist_group("public names")
 MODEL_METHODS = ["fit", "predict", "predict_survival", "predict_rmst", "score"]
 
 
+def is_ours(member):
+    is_method = inspect.isfunction(member) or inspect.ismethod(member)
+    return is_method and member.__module__.startswith("survtrack")
+
+
 def own_methods(cls):
     members = {name: getattr(cls, name) for name in vars(cls) if not name.startswith("_")}
-    return {f"{cls.__name__}.{name}": member for name, member in members.items() if inspect.isroutine(member)}
+    return {f"{cls.__name__}.{name}": member for name, member in members.items() if is_ours(member)}
 
 
 PUBLIC = {

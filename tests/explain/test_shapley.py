@@ -8,11 +8,12 @@ import pandas as pd
 import pytest
 
 from survtrack import make_model
-from survtrack.explain import shapley, tree_shap
+from survtrack.explain import shapley
 from survtrack.explain.clusters import correlation_clusters, partition_shap
 from survtrack.explain.columns import OTHERS
 from survtrack.explain.sampling import sampled_shapley
 from survtrack.explain.shapley import shap_values
+from survtrack.models.forest import tree_shap
 from tests.helpers import censor, simulate
 
 TIMES = [0.5, 1.0, 2.0]

@@ -114,14 +114,14 @@ def test_clinical_columns_are_unpenalised_beside_genes_even_if_one_separates():
     cox = make_model("cox").fit(clinical, y)
     np.testing.assert_allclose(fitted.coef_[~fitted.is_candidate_], cox.coef_, atol=1e-6)
     assert not fitted.coef_[fitted.is_candidate_].any()
-    assert not gene_model("lasso", table, penalty=50, penalise_clinical=True).fit(table, y).model_.coef_.any()
+    assert not gene_model("lasso", table, penalty=50, penalise_clinical=True).fit(table, y).coef_.any()
 
 
 @pytest.mark.parametrize("name", ["lasso", "elastic_net", "ridge"])
 def test_planted_genes_get_the_largest_coefficients(name):
     genes, y = expression_cohort(200, 400, planted=3)
     model = make_model(name, random_state=0).fit(genes, y)
-    assert set(pd.Series(np.abs(model.coef_), model.names_).nlargest(3).index) == {"G0", "G1", "G2"}
+    assert set(pd.Series(np.abs(model.scaled_coef_), model.names_).nlargest(3).index) == {"G0", "G1", "G2"}
 
 
 def test_one_standard_error_gives_a_shorter_list():

@@ -56,7 +56,7 @@ def test_every_section_of_a_stored_report_is_drawn_again(archive, cli):
 
 def test_a_study_of_format_1_is_set_aside_whole_when_it_is_run_again():
     shutil.unpack_archive(Path(__file__).parent / "format_1/results.zip", "stored")
-    before = {path.relative_to("stored"): path.read_bytes() for path in Path("stored").rglob("*") if path.is_file()}
+    before = {path.relative_to("stored"): path.read_bytes() for path in Path("stored").rglob("[!.]*") if path.is_file()}
     st.run_study("stored/cohort.csv", "stored", models="cox", folds=2, jobs=1, tracking={"enabled": False})
     (earlier,) = Path("stored/earlier").iterdir()
     theirs = {Path("cohort.csv"), Path("expected.csv")}

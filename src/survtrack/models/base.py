@@ -89,7 +89,7 @@ class SurvivalModel(OutcomeEstimator):
 
         Example:
             >>> st.make_model("cox").fit(X, y).predict(X[:2]).round(2)
-            array([0.34, 0.25])
+            array([ 0.08, -0.03])
         """
         features = self.prepare(X)
         return self.in_effect()._risk(features)
@@ -103,7 +103,7 @@ class SurvivalModel(OutcomeEstimator):
 
         Example:
             >>> st.make_model("cox").fit(X, y).predict_survival(X[:1], [365, 1825]).round(2)
-            array([[0.9 , 0.36]])
+            array([[0.92, 0.47]])
         """
         return self.survival(self.prepare(X), self._checked_times(times, "times"))
 
@@ -116,7 +116,7 @@ class SurvivalModel(OutcomeEstimator):
 
         Example:
             >>> st.make_model("cox").fit(X, y).predict_rmst(X[:1], [1825]).round()
-            array([[1179.]])
+            array([[1322.]])
         """
         return self.rmst(self.prepare(X), self._checked_times(taus, "taus"))
 

@@ -110,7 +110,7 @@ def format_1_record(class_path: str, attributes: dict[str, Any]) -> Record:
     state = {name.rstrip("_"): value for name, value in attributes.items() if name not in params}
     if not state:
         return Record(tag, 1, params, None)
-    if "marginal" in state:
+    if is_estimator and "marginal" in state:
         return _format_1_model(tag, params, state)
     if tag == "preparer":
         # It pooled no labels, and took what was unknown for the commonest level.

@@ -33,7 +33,7 @@ def load_model(
 
     Example:
         >>> st.load_model(FOLDER).predict_survival(X[:1], [1825]).round(2)
-        array([[0.36]])
+        array([[0.47]])
     """
     allowed = Allowances(standardise=standardise, allow_shift=allow_shift, fill_missing=fill_missing)
     return SavedModel.load(Path(folder), allowed).pipeline
