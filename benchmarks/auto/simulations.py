@@ -7,7 +7,7 @@ import numpy as np
 from benchmarks.auto.hazards import TAUS, simulate
 from survtrack import make_model
 from survtrack.core.times.horizons import default_horizon
-from survtrack.metrics.likelihood import likelihood_grid
+from survtrack.metrics.binned_outcome import likelihood_grid
 from survtrack.metrics.predictions import Part, Timeline
 from survtrack.metrics.scorer import Scorer, lead_metric
 

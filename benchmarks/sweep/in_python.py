@@ -18,8 +18,8 @@ from survtrack.explain.clusters import correlation_clusters, partition_shap
 from survtrack.explain.importances import forest_importances, training_set
 from survtrack.explain.lime import lime
 from survtrack.explain.permutation import permutation_importance
+from survtrack.metrics.binned_outcome import likelihood_grid
 from survtrack.metrics.calibration import calibration_curve, calibration_slope, observed_over_expected
-from survtrack.metrics.likelihood import likelihood_grid
 from survtrack.metrics.net_benefit import net_benefit
 from survtrack.metrics.predictions import Timeline
 from survtrack.metrics.scorer import METRICS, Scorer

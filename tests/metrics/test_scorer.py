@@ -6,8 +6,8 @@ from sksurv.util import Surv
 
 from survtrack import Outcome, make_model
 from survtrack.metrics.auc import aucs
+from survtrack.metrics.binned_outcome import BinnedOutcome, likelihood_grid
 from survtrack.metrics.brier import brier_scores
-from survtrack.metrics.likelihood import likelihood_grid, outcome_probabilities
 from survtrack.metrics.predictions import Part, Predictions, Timeline
 from survtrack.metrics.scorer import METRICS, Scorer
 from survtrack.metrics.status import status_at
@@ -50,7 +50,7 @@ def test_outcome_probabilities_by_hand():
     y = Outcome.interval([0, 1, 3, 0, 3, 3], [0, 1, np.inf, 3, 4, np.inf], entry=[0, 0, 0, 0, 0, 2])
     curves = np.tile([1, 0.6, 0.2], (6, 1))
     np.testing.assert_allclose(
-        outcome_probabilities(y, curves, np.array([0.0, 2, 4])), [0.4, 0.4, 0.4, 0.6, 0.2, 2 / 3]
+        BinnedOutcome.of(y, np.array([0.0, 2, 4])).probabilities(curves), [0.4, 0.4, 0.4, 0.6, 0.2, 2 / 3]
     )
 
 
@@ -70,8 +70,9 @@ def test_impossible_rows_are_floored_and_counted():
     y = simulate(100)[1]
     scorer = scorer_for(y)
     immortal = scorer.scores(np.arange(100), exponential(np.full(100, 1e-12), scorer.timeline)).values
-    assert immortal["floored_rows"] == y.event.sum()
-    assert immortal["log_likelihood"] == pytest.approx(y.event.mean() * np.log(1e-6))
+    is_counted = y.right <= scorer.timeline.likelihood_grid[-1]
+    assert immortal["floored_rows"] == is_counted.sum()
+    assert immortal["log_likelihood"] == pytest.approx(is_counted.mean() * np.log(1e-6))
 
 
 def test_a_fold_whose_one_event_is_last_has_no_c_but_has_the_rest():

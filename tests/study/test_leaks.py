@@ -10,7 +10,7 @@ from survtrack.cohort.cohort import Cohort
 from survtrack.cohort.config import DataConfig
 from survtrack.cohort.reading import read_cohort
 from survtrack.compose.catalog import MODELS, SELECTORS, model_class
-from survtrack.metrics.likelihood import likelihood_grid
+from survtrack.metrics.binned_outcome import likelihood_grid
 from survtrack.storage import archive
 from survtrack.study.design.loading import load_config
 from survtrack.study.design.plan import make_plan

@@ -11,7 +11,7 @@ from survtrack.core.splits import independent_events
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import Features, TrainingSet
-from survtrack.metrics.likelihood import likelihood_grid
+from survtrack.metrics.binned_outcome import likelihood_grid
 from survtrack.models.base import SurvivalModel
 from survtrack.models.bayes.linear import DenseLinear
 from survtrack.models.bayes.smooth import SmoothEffects

@@ -5,7 +5,7 @@ from scipy import optimize, special
 
 from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
-from survtrack.metrics.likelihood import PROBABILITY_FLOOR, outcome_probabilities
+from survtrack.metrics.binned_outcome import PROBABILITY_FLOOR, BinnedOutcome
 
 # The pull towards equal weights is that of this many subjects for each member, plus _FEW_EVENTS / events.
 _LEAST_PULL = 0.1
@@ -18,10 +18,9 @@ class HeldOutLikelihood:
     def __init__(self, curves: Floats, grid: Floats, y: Outcome, weights: Floats) -> None:
         self.weights = weights / weights.mean()
         self.events = int(y.event.sum())
-        self.given_entry = np.array([outcome_probabilities(y, curve, grid) for curve in curves])
-        self.given_entry = np.maximum(self.given_entry, PROBABILITY_FLOOR)
-        entered = Outcome(np.zeros(len(y)) if y.entry is None else y.entry, np.full(len(y), np.inf))
-        self.of_entry = np.array([outcome_probabilities(entered, curve, grid) for curve in curves]) + 1e-100
+        binned = BinnedOutcome.of(y, grid, weights)
+        self.given_entry = np.maximum([binned.probabilities(curve) for curve in curves], PROBABILITY_FLOOR)
+        self.of_entry = np.array([binned.chances_of_entry(curve) for curve in curves]) + 1e-100
 
     def of_each(self) -> Floats:
         """Each member's mean log-likelihood."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from survtrack.core.arrays import Integers
 from survtrack.metrics.predictions import Part, Predictions
-from survtrack.metrics.truth import Truth
+from survtrack.metrics.truth import Measured, Truth
 
 
 @dataclass(frozen=True)
@@ -20,7 +20,7 @@ class Metric:
     label: str
     higher_is_better: bool
     needs: Part
-    compute: Callable[[Truth, Integers, Predictions], float]
+    compute: Callable[[Truth, Integers, Predictions], Measured]
     bounds: tuple[float, float] = (0.0, 1.0)
 
     @property

@@ -9,8 +9,8 @@ from survtrack.core.arrays import Integers
 from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
 from survtrack.core.stored import Storable
-from survtrack.metrics.auc import AUC
-from survtrack.metrics.brier import IBS
+from survtrack.metrics.auc import AUC, auc_at
+from survtrack.metrics.brier import IBS, brier_at, scaled_brier_at
 from survtrack.metrics.concordance import HARRELL_C, UNO_C
 from survtrack.metrics.likelihood import FLOORED_ROWS, LOG_LIKELIHOOD
 from survtrack.metrics.predictions import Predictions
@@ -28,6 +28,8 @@ _LISTED = (
     MSE,
 )
 METRICS = {metric.name: metric for metric in _LISTED}
+# Each makes the metric for one time.
+AT_ONE_TIME = (auc_at, brier_at, scaled_brier_at)
 
 
 def lead_metric(y: Outcome) -> str:
@@ -51,7 +53,7 @@ class Scorer(Truth):
         reasons: dict[str, str] = {}
         for metric in metrics:
             try:
-                values[metric.name] = float(metric.compute(self, rows, predicted))
+                values[metric.name] = metric.compute(self, rows, predicted).value
             except UndefinedScoreError as error:
                 values[metric.name] = np.nan
                 reasons[metric.name] = str(error)

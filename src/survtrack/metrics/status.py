@@ -1,15 +1,14 @@
 """How much each subject counts as a case, and as a control, at a given time."""
 
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
-from survtrack.core.arrays import Floats
-from survtrack.core.curve import SurvivalCurve
+from survtrack.core.arrays import Floats, Integers
 from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
-from survtrack.stats.kaplan_meier import censoring_curve
+from survtrack.metrics.censoring import Censoring
 from survtrack.stats.npmle import npmle
 
 
@@ -20,39 +19,62 @@ class Status:
     case: Floats
     control: Floats
 
-    def __getitem__(self, rows: Any) -> Self:
-        return type(self)(self.case[rows], self.control[rows])
+    def weighted(self, weights: Floats) -> "Status":
+        return Status(self.case * weights[:, None], self.control * weights[:, None])
+
+    def __getitem__(self, rows: Any) -> "Status":
+        return Status(self.case[rows], self.control[rows])
 
 
-def status_at(y: Outcome, times: Floats, reference: Outcome | None = None) -> Status:
+@dataclass(frozen=True, eq=False)
+class TimedStatus(Status):
+    """A whole cohort's. The steps say where in `censoring` each weight was read."""
+
+    censoring: Censoring
+    case_steps: Integers
+    control_steps: Integers
+
+    def influence_of_censoring(self, rows: Integers, by_case: Floats, by_control: Floats) -> Floats:
+        """On a score with these derivatives by the logarithms of the rows' case and control weights."""
+        case_steps = np.minimum(self.case_steps[rows, None], self.control_steps)
+        through_cases = self.censoring.influence(case_steps, by_case)
+        return through_cases + self.censoring.influence(self.control_steps, by_control.sum(axis=0))
+
+
+def status_at(y: Outcome, times: Floats, weights: Floats | None = None) -> TimedStatus:
     """Inverse-censoring weights. An event whose interval straddles a time is shared out by the NPMLE.
 
-    Both come from `reference`, by default `y` itself, and never from the model that is being scored.
+    Both come from `y`, under its sampling `weights`, and never from the model that is being scored.
     """
     require_observed_from_zero(y, "A score at fixed times")
-    reference = y if reference is None else reference
-    case = (y.right[:, None] <= times).astype(float)
-    if reference.has_intervals:
-        rows, columns = np.nonzero(y.event[:, None] & (y.left[:, None] < times) & (case == 0))
-        survival = npmle(reference).survival
+    weights = np.ones(len(y)) if weights is None else weights
+    censoring = Censoring(y, weights)
+    before = censoring.steps_before(times)
+    through = censoring.steps_through(times)
+    # Where follow-up was cut at a time, those who reached it are known to be event-free through it.
+    is_cut = censoring.followed[through] < censoring.followed[before] / 2
+    control_steps = np.where(is_cut, before, through)
+    followed = censoring.followed[control_steps]
+    case = _share_by(y, times, weights)
+    is_later = np.where(is_cut, y.left[:, None] >= times, y.left[:, None] > times)
+    control = np.where(y.event[:, None], 1 - case, is_later)
+    if not followed.all():
+        raise UndefinedScoreError(f"nobody is followed beyond time {times[followed == 0].min():g}")
+    case_steps = censoring.steps_before(y.midpoint)
+    case /= np.maximum(censoring.followed[case_steps, None], followed)
+    return TimedStatus(case, control / followed, censoring, case_steps, control_steps)
+
+
+def _share_by(y: Outcome, times: Floats, weights: Floats) -> Floats:
+    """(n, times): how much of each subject's event is known to lie at or before each time."""
+    share = (y.right[:, None] <= times).astype(float)
+    if y.has_intervals:
+        rows, columns = np.nonzero(y.event[:, None] & (y.left[:, None] < times) & (share == 0))
+        survival = npmle(y, weights).survival
         at_left = survival(y.left[rows])
         within = np.maximum(at_left - survival(y.right[rows]), 1e-12)
-        case[rows, columns] = (at_left - survival(times[columns])) / within
-    control = np.where(y.event[:, None], 1 - case, y.left[:, None] > times)
-    followed = censoring_curve(Outcome.right_censored(reference.midpoint, reference.event))
-    beyond = followed.survival(times)
-    if not beyond.all():
-        raise UndefinedScoreError(f"nobody is followed beyond time {times[beyond == 0].min():g}")
-    until_event = followed_until(followed, np.minimum(y.midpoint, times.max()))
-    return Status(case / np.maximum(until_event[:, None], beyond), control / beyond)
-
-
-def followed_until(censoring: SurvivalCurve, times: Floats) -> Floats:
-    """G(t-): the chance of being followed up to each time, though perhaps no further."""
-    chance = np.append(1.0, censoring.after)[np.searchsorted(censoring.right, times)]
-    if not chance.all():
-        raise UndefinedScoreError(f"nobody is followed up to time {times[chance == 0].min():g}")
-    return chance
+        share[rows, columns] = (at_left - survival(times[columns])) / within
+    return share
 
 
 def require_observed_from_zero(y: Outcome, score: str) -> None:

@@ -1,18 +1,37 @@
 """What predictions are scored against."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Self
 
-from survtrack.core.arrays import Floats
+import numpy as np
+
+from survtrack.core.arrays import Flags, Floats, Integers
+from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
-from survtrack.metrics.predictions import Timeline
-from survtrack.metrics.status import Status, require_observed_from_zero, status_at
+from survtrack.core.times.horizons import last_sound_time, since_entry
+from survtrack.metrics.binned_outcome import BinnedOutcome
+from survtrack.metrics.censoring import Censoring
+from survtrack.metrics.predictions import Predictions, Timeline
+from survtrack.metrics.status import TimedStatus, require_observed_from_zero, status_at
 from survtrack.stats.pseudo_values import cached_pseudo_rmst
+
+
+@dataclass(frozen=True)
+class Measured:
+    """A score. `influence()` gives each subject of the cohort its part in the score's sampling error.
+
+    That is the derivative of the score by the logarithm of the subject's weight. The parts sum to zero.
+    """
+
+    value: float
+    influence: Callable[[], Floats]
 
 
 @dataclass(eq=False)
 class Truth:
-    """Its censoring weights and pseudo-values come from all of `outcome`. They serve scoring alone, and reach no model.
+    """Censoring weights and pseudo-values come from every subject whose weight is above 0, and reach no model.
 
     A simulation may give `true_rmst` in place of pseudo-values.
     """
@@ -20,14 +39,61 @@ class Truth:
     outcome: Outcome
     timeline: Timeline
     true_rmst: Floats | None = None
+    sampling_weights: Floats | None = None
+
+    def __post_init__(self) -> None:
+        self.weights = np.ones(len(self.outcome)) if self.sampling_weights is None else self.sampling_weights
+        self._statuses: dict[bytes, TimedStatus] = {}
+
+    def among(self, is_member: Flags) -> Self:
+        """For subjects who are no random sample of the cohort, and may have been censored otherwise."""
+        return replace(self, sampling_weights=self.weights * is_member)
+
+    def mean(self, rows: Integers, values: Floats) -> Measured:
+        """The weighted mean of a value for each of the `rows`."""
+        shares = self.shares(rows)
+        mean = float(shares @ values)
+        return Measured(mean, lambda: self.by_subject(rows, shares * (values - mean)))
+
+    def shares(self, rows: Integers) -> Floats:
+        return self.weights[rows] / self.weights[rows].sum()
+
+    def by_subject(self, rows: Integers, values: Floats) -> Floats:
+        return np.bincount(rows, values, len(self.outcome)).astype(float, copy=False)
+
+    def status(self, times: Floats) -> TimedStatus:
+        """Under delayed entry, `times` count from each subject's entry."""
+        if times.tobytes() not in self._statuses:
+            y = self.outcome if self.timeline.since_entry is None else since_entry(self.outcome)
+            self._statuses[times.tobytes()] = status_at(y, times, self.weights)
+        return self._statuses[times.tobytes()]
+
+    def survival(self, rows: Integers, predicted: Predictions, times: Floats) -> Floats:
+        """What was predicted of the `status` at those times."""
+        if self.timeline.since_entry is None:
+            return predicted.survival_at(times)
+        return predicted.survival_since(self.outcome.entry[rows], times)  # type: ignore[index]
 
     @cached_property
-    def status(self) -> Status:
-        return status_at(self.outcome, self.timeline.brier_times)
+    def censoring(self) -> Censoring:
+        return Censoring(self.outcome, self.weights)
+
+    @cached_property
+    def binned(self) -> BinnedOutcome:
+        return BinnedOutcome.of(self.outcome, self.timeline.likelihood_grid, self.weights)
 
     @cached_property
     def rmst_targets(self) -> Floats:
         if self.true_rmst is not None:
             return self.true_rmst
         require_observed_from_zero(self.outcome, "The RMST error")
-        return cached_pseudo_rmst(self.outcome, self.timeline.taus)
+        taus = self.timeline.taus
+        is_member = self.weights > 0
+        y = self.outcome[is_member]
+        if np.ptp(self.weights[is_member]):
+            raise UndefinedScoreError("pseudo-values take no sampling weights")
+        if not is_member.all() and (not y.left.any() or taus[-1] > last_sound_time(y)):
+            raise UndefinedScoreError(f"too few of the scored subjects are followed to time {taus[-1]:g}")
+        targets = np.zeros((len(is_member), len(taus)))
+        targets[is_member] = cached_pseudo_rmst(y, taus)
+        return targets

@@ -8,7 +8,7 @@ import numpy as np
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.splits import inner_splits
 from survtrack.core.training import TrainingSet
-from survtrack.metrics.likelihood import PROBABILITY_FLOOR, outcome_probabilities
+from survtrack.metrics.binned_outcome import PROBABILITY_FLOOR, BinnedOutcome
 from survtrack.models.base import SurvivalModel
 
 
@@ -30,5 +30,6 @@ def inner_folds(data: TrainingSet, count: int, seed: int | None) -> Iterator[Fol
 
 def curve_loss(model: SurvivalModel, held_out: TrainingSet, grid: Floats) -> float:
     """Minus the mean log-likelihood of the held-out outcomes, on a coarse `grid` of times."""
-    chances = outcome_probabilities(held_out.outcome, model.survival(held_out.features, grid), grid)
+    binned = BinnedOutcome.of(held_out.outcome, grid, held_out.weights)
+    chances = binned.probabilities(model.survival(held_out.features, grid))
     return -float(np.average(np.log(np.maximum(chances, PROBABILITY_FLOOR)), weights=held_out.weights))

@@ -10,7 +10,7 @@ from survtrack.core.arrays import Flags, Floats, Integers
 from survtrack.core.errors import InputError
 from survtrack.core.privacy import FEWEST_SUBJECTS, RARE, count_subjects
 from survtrack.core.stored import Storable
-from survtrack.prepare.columns import UNSEEN, labels, level_codes, pooled_labels
+from survtrack.prepare.columns import UNSEEN, labels, level_codes
 
 MOST_LEVELS = 200
 
@@ -29,14 +29,19 @@ class Category(Storable):
 
     @classmethod
     def learn(cls, column: pd.Series, subjects: Integers, missing_is_a_level: bool) -> Self:
-        _refuse_too_many(column)
-        pooled = pooled_labels(column, subjects)
-        rows = pd.Series(np.bincount(pooled.codes), pooled.categories)
-        is_level = count_subjects(pooled.codes, len(rows), subjects) >= FEWEST_SUBJECTS
-        is_level &= (rows.index != "") | missing_is_a_level
-        rows = rows[is_level].sort_index().sort_values(ascending=False, kind="stable")
-        unknown = (rows.index == "").astype(float) if "" in rows.index else (rows / rows.sum()).to_numpy()
-        return cls(rows.index.tolist(), RARE in pooled.categories, unknown[1:])
+        own = labels(column)
+        names = own.categories.to_numpy(object)
+        _refuse_too_many(column, len(np.unique(own.codes)))
+        is_rare = (count_subjects(own.codes, len(names), subjects) < FEWEST_SUBJECTS) & (names != "")
+        names, place = np.unique(np.where(is_rare, RARE, names), return_inverse=True)
+        codes = place[own.codes]
+        rows = np.bincount(codes, minlength=len(names))
+        is_level = count_subjects(codes, len(names), subjects) >= FEWEST_SUBJECTS
+        is_level &= (names != "") | missing_is_a_level
+        kept = np.flatnonzero(is_level)[np.argsort(-rows[is_level], kind="stable")]
+        is_missing = names[kept] == ""
+        unknown = is_missing.astype(float) if is_missing.any() else rows[kept] / rows[kept].sum()
+        return cls(names[kept].tolist(), bool(is_rare.any()), unknown[1:])
 
     @property
     def labels(self) -> list[str]:
@@ -65,8 +70,7 @@ class Category(Storable):
         return level_codes(column, self.levels) == UNSEEN
 
 
-def _refuse_too_many(column: pd.Series) -> None:
-    count = len(labels(column).remove_unused_categories().categories)
+def _refuse_too_many(column: pd.Series, count: int) -> None:
     if count > MOST_LEVELS:
         raise InputError(
             f"Column {column.name!r} has {count} different texts, and a category may have {MOST_LEVELS}. "

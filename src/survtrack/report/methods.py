@@ -7,6 +7,7 @@ from survtrack.study.results.manifest import ModelFacts
 from survtrack.study.results.reading import StudyResult
 
 _TESTS = {
+    "subjects": "the paired influence of each subject on the held-out scores",
     "corrected t": "the Nadeau-Bengio corrected t-test over splits",
     "bootstrap": "a paired bootstrap over test subjects",
 }

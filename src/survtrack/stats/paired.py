@@ -8,6 +8,7 @@ from scipy import stats
 from survtrack.core.arrays import Floats
 
 Z_95 = 1.959964
+TRAINING_ALLOWANCE = 1.15
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,21 @@ def corrected_t(values: Floats, test_to_train: float) -> Estimate:
     return _t_estimate(float(values.mean()), error, len(values) - 1)
 
 
+def from_subjects(values: Floats, influence: Floats) -> Estimate:
+    """The mean of a score's `values` over splits. `influence` has each independent subject's part in its error.
+
+    Those parts leave out that the splits' models learn from each other's test rows, for which the error is widened.
+    It is never less than the spread between splits implies, which covers models that vary much from fit to fit.
+    """
+    count = len(influence)
+    if count < 2 or not len(values):
+        return Estimate(float(values.mean()) if len(values) else np.nan)
+    error = float(np.linalg.norm(influence)) * (count / (count - 1)) ** 0.5
+    if len(values) > 1:
+        error = max(TRAINING_ALLOWANCE * error, stats.sem(values))
+    return _t_estimate(float(values.mean()), error, count - 1)
+
+
 def from_bootstrap(observed: float, resampled: Floats, share: float = 1.0) -> Estimate:
     """A normal interval from the spread of the resampled values, each of which had `share` of the subjects."""
     if len(resampled) < 2:
@@ -56,8 +72,8 @@ def holm(p_values: Floats) -> Floats:
 
 
 def _t_estimate(mean: float, error: float, freedom: float) -> Estimate:
-    if error <= 1e-12 * abs(mean):
+    if error <= 1e-12 * abs(mean) or error < 1e-15:
         # Equal values, as from a few tiny folds, say nothing of the uncertainty.
-        return Estimate(mean) if mean else Estimate(0.0, 0.0, 0.0, 1.0)
+        return Estimate(mean) if abs(mean) > 1e-15 else Estimate(0.0, 0.0, 0.0, 1.0)
     margin = float(stats.t.isf(0.025, freedom) * error)
     return Estimate(mean, mean - margin, mean + margin, float(2 * stats.t.sf(abs(mean) / error, freedom)))

@@ -21,7 +21,7 @@ from survtrack.tracking.locations import tracking_uri
 from survtrack.tracking.store import as_metrics, experiment_id, open_client
 
 _UNSAFE_IN_KEYS = re.compile(r"[^\w -]")
-_TESTS = ("difference", "low", "high", "p", "holm_p", "wilcoxon_p")
+_TESTS = ("difference", "low", "high", "p", "holm_p", "wilcoxon_p", "corrected_t_p")
 
 
 class StudyRuns:

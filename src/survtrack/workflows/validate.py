@@ -19,8 +19,8 @@ from survtrack.core.outcome import Outcome
 from survtrack.core.output.ownership import Sharing
 from survtrack.core.times.horizons import last_sound_time
 from survtrack.core.training import Features
-from survtrack.metrics.likelihood import likelihood_grid
-from survtrack.metrics.predictions import Timeline, at_times
+from survtrack.metrics.binned_outcome import likelihood_grid
+from survtrack.metrics.predictions import SinceEntry, Timeline, at_times
 from survtrack.report.validation_page import validation_html
 from survtrack.stats.risk_groups import GROUPS, two_groups
 from survtrack.study.design.config import StudyConfig
@@ -56,7 +56,7 @@ def validate(
     y = y[rows]
     features = admitted.features[rows]
     horizon = _horizon(saved, y, config.horizon, notes)
-    timeline = Timeline(horizon, np.array([horizon]), likelihood_grid(y))
+    timeline = Timeline(horizon, np.array([horizon]), likelihood_grid(y), SinceEntry.of(y))
     predicted = model.predictions(features, timeline)
     risk = predicted.risk
     is_high = risk > model.median_risk_

@@ -93,6 +93,8 @@ def _mean_scores(study: ComparedStudy, label: str, metrics: list[str], copies: I
         test = split.test
         if len(drawn := np.repeat(np.arange(len(test)), copies[test])):
             scores.append(
-                list(study.plan.scorer.scores(test[drawn], result.predictions[drawn], metrics).values.values())
+                list(
+                    study.plan.scorer_of(split).scores(test[drawn], result.predictions[drawn], metrics).values.values()
+                )
             )
     return np.ma.masked_invalid(np.reshape(scores, (-1, len(metrics)))).mean(axis=0).filled(np.nan)

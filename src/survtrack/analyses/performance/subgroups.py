@@ -12,15 +12,16 @@ from survtrack.core.arrays import Integers
 from survtrack.core.errors import InputError, suggestion
 from survtrack.core.privacy import is_few, subject_codes
 from survtrack.core.settings import Several
-from survtrack.core.splits import Split, bootstrap_rows
+from survtrack.core.splits import group_codes
 from survtrack.core.tables import Tables, TableSpec
+from survtrack.metrics.estimates import MeanScore
 from survtrack.metrics.scorer import METRICS
 from survtrack.prepare.columns import pooled_labels
 from survtrack.report.blocks import Section, Table
 from survtrack.report.held_out import featured
 from survtrack.report.wording import interval, number
-from survtrack.stats.paired import Estimate, corrected_t, from_bootstrap
 from survtrack.study.design.plan import Plan
+from survtrack.study.results.comparison import scored_rows
 from survtrack.study.results.reading import StudyResult
 
 SUBGROUPS = TableSpec(
@@ -29,7 +30,6 @@ SUBGROUPS = TableSpec(
 
 _MOST_LEVELS = 40
 _MOST_NUMBERS = 5
-_RESAMPLES = 200
 
 
 class Subgroups(Analysis):
@@ -50,6 +50,7 @@ class Subgroups(Analysis):
         rows = []
         tested = np.any([split.is_test for split in study.plan.splits], axis=0)
         subjects = subject_codes(len(cohort), cohort.groups)
+        groups = group_codes(len(cohort), cohort.groups)
         for name in self.columns:
             levels = _levels(cohort.features[name], subjects)
             for level in levels.cat.remove_unused_categories().cat.categories:
@@ -57,9 +58,9 @@ class Subgroups(Analysis):
                 if is_few(subjects[member]):
                     continue
                 counts = {"subjects": member.sum(), "events": cohort.outcome.event[member].sum()}
-                for model in study.results:
+                for model, splits in scored_rows(study.plan, study.results, member).items():
                     for metric in ("c_index", study.plan.lead_metric):
-                        found = _estimate(study, model, metric, member).within(*METRICS[metric].bounds)
+                        found = MeanScore.of(METRICS[metric], splits, groups).estimate.within(*METRICS[metric].bounds)
                         place = {"column": name, "level": level, **counts, "model": model, "metric": metric}
                         rows.append(place | {"mean": found.mean, "low": found.low, "high": found.high})
         return {SUBGROUPS: pd.DataFrame(rows)}
@@ -96,25 +97,3 @@ def _levels(column: pd.Series, subjects: Integers) -> pd.Series:
         names = [*spans[:1], *(f"over {span}" for span in spans[1:])]
         return thirds.cat.rename_categories(names).cat.add_categories("missing").fillna("missing")
     return pd.Series(pooled_labels(column, subjects)).astype(str).replace("", "missing").astype("category")
-
-
-def _estimate(study: ComparedStudy, model: str, metric: str, member: np.ndarray) -> Estimate:
-    """As for the whole cohort: the corrected t over splits, or a bootstrap within a single one."""
-    plan = study.plan
-    results = study.results[model]
-
-    def score(number: int, split: Split, among_test: np.ndarray) -> float:
-        if not len(among_test):
-            return np.nan
-        predicted = results[number].predictions[among_test]
-        return plan.scorer.scores(split.test[among_test], predicted, [metric]).values[metric]
-
-    values = np.array([score(i, split, np.flatnonzero(member[split.test])) for i, split in enumerate(plan.splits)])
-    first = plan.splits[0]
-    if len(plan.splits) > 1 or np.isnan(values[0]):
-        return corrected_t(values[~np.isnan(values)], plan.test_to_train)
-    own = np.flatnonzero(member[first.test])
-    rng = np.random.default_rng(plan.config.seed)
-    groups = plan.cohort.groups_of(first.test[own])
-    resampled = np.array([score(0, first, own[bootstrap_rows(len(own), groups, rng)]) for _ in range(_RESAMPLES)])
-    return from_bootstrap(values[0], resampled[~np.isnan(resampled)])

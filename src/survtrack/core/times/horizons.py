@@ -10,6 +10,7 @@ from survtrack.core.outcome import Outcome
 
 _STILL_OBSERVED = 10
 _HORIZON_QUANTILE = 0.8
+_THICK_QUANTILE = 0.9
 _DEFAULT_TAUS = 3
 
 
@@ -19,16 +20,32 @@ def last_sound_time(y: Outcome) -> float:
     return float(np.sort(seen)[-min(_STILL_OBSERVED, math.ceil(len(seen) / 10))])
 
 
+def thick_follow_up(y: Outcome) -> float:
+    """The last sound time, or else the time that a tenth of subjects reach. Failing both, the end of follow-up."""
+    if not y.left.any():
+        return y.follow_up
+    end = min(last_sound_time(y), float(np.quantile(_event_free_until(y), _THICK_QUANTILE, method="lower")))
+    return end if end > y.origin else y.follow_up
+
+
+def since_entry(y: Outcome) -> Outcome:
+    """The same outcome, on a clock that starts at each subject's entry."""
+    return y if y.entry is None else Outcome(y.left - y.entry, y.right - y.entry, None, y.unit)
+
+
 def default_horizon(y: Outcome) -> float:
     """The 80th percentile of the times up to which subjects are known to be event-free."""
-    return _rounded_down(float(np.quantile(_event_free_until(y), _HORIZON_QUANTILE, method="lower")))
+    return rounded_down(float(np.quantile(_event_free_until(y), _HORIZON_QUANTILE, method="lower")))
 
 
 def default_taus(y: Outcome, horizon: float | None = None) -> Floats:
     """Three evenly spaced RMST times, the last at the horizon."""
-    end = default_horizon(y) if horizon is None else horizon
-    earlier = np.linspace(y.origin, end, _DEFAULT_TAUS + 1)[1:-1]
-    return np.unique([*map(_rounded_down, earlier), end])
+    return spaced_up_to(y.origin, default_horizon(y) if horizon is None else horizon)
+
+
+def spaced_up_to(start: float, end: float) -> Floats:
+    earlier = np.linspace(start, end, _DEFAULT_TAUS + 1)[1:-1]
+    return np.unique([*map(rounded_down, earlier), end])
 
 
 def _event_free_until(y: Outcome) -> Floats:
@@ -38,7 +55,7 @@ def _event_free_until(y: Outcome) -> Floats:
     return seen
 
 
-def _rounded_down(time: float) -> float:
+def rounded_down(time: float) -> float:
     """Two significant digits read better in a table than a raw quantile."""
     digits = 1 - math.floor(math.log10(time))
     return round(math.floor(time * 10**digits + 1e-9) / 10**digits, digits)

@@ -13,7 +13,7 @@ from survtrack.core.space import Dimension, Range
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import Features, TrainingSet
-from survtrack.metrics.likelihood import likelihood_grid
+from survtrack.metrics.binned_outcome import likelihood_grid
 from survtrack.models.base import SurvivalModel
 from survtrack.models.cascade.level import Level, extended, in_single_precision
 from survtrack.models.cox.cox import Cox

@@ -7,9 +7,9 @@ from survtrack.core.arrays import Flags, Floats, Integers
 from survtrack.core.curve import SurvivalCurve
 from survtrack.core.outcome import Outcome
 from survtrack.core.training import Features
-from survtrack.metrics.status import followed_until
+from survtrack.metrics.censoring import Censoring
 from survtrack.models.classes.curves import share_passed
-from survtrack.stats.kaplan_meier import censoring_curve, risk_table
+from survtrack.stats.kaplan_meier import risk_table
 
 _TELLING_SHARE = 0.1
 _TELLING_P = 1e-4
@@ -42,7 +42,7 @@ def weighted_classes(y: Outcome, edges: Floats, weights: Floats) -> tuple[Intege
     """Each subject's class, and its weight over the chance of being followed that long; 0 if the class is unknown."""
     classes = np.searchsorted(edges, y.left)
     known = y.event | (classes == len(edges))
-    return classes, weights * known / followed_until(censoring_curve(y, weights), np.minimum(y.left, edges[-1]))
+    return classes, weights * known / Censoring(y, weights).followed_until(np.minimum(y.left, edges[-1]))
 
 
 def foretells_censoring(features: Features, y: Outcome, edge: float) -> Flags:

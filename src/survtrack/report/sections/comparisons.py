@@ -8,6 +8,9 @@ from survtrack.report.wording import interval, number, p_value
 from survtrack.study.results.reading import StudyResult
 
 _METHODS = {
+    "subjects": "Intervals and p-values come from each subject's part in the difference, with an allowance for the "
+    "training rows that splits share. Wilcoxon's test sees only the splits' means, and five cannot take it "
+    "below 0.0625.",
     "corrected t": "Splits share training rows, so intervals and p-values come from the Nadeau-Bengio corrected "
     "t-test. Wilcoxon's test ignores that overlap, and five splits cannot take it below 0.0625.",
     "bootstrap": "With one split, intervals and p-values come from a paired bootstrap over the test subjects. "

@@ -66,7 +66,9 @@ class StudyConfig(Settings):
     scheduler: str | None = Field(None, description="run the tasks on the Dask scheduler at this address")
     choose: Label | None = Field(None, description="the model to refit, save and register (default: the best)")
     register_as: Label | None = Field(None, description="add the chosen model to MLflow's registry under this name")
-    horizon: PositiveFloat | None = None
+    horizon: PositiveFloat | None = Field(
+        None, description="the time at which scores end (default: well within follow-up)"
+    )
     taus: Several[PositiveFloat] = Field(default_factory=list)
     cuts: Several[Duration] = Field(
         [], description="times that part the survival classes, such as '12 months,24 months'"

@@ -16,14 +16,7 @@ NEVER_TESTED = -1
 
 def outer_splits(config: StudyConfig, cohort: Cohort) -> list[Split]:
     y = cohort.outcome
-    groups = cohort.groups
-    repeats = range(config.repeats)
-    if config.fold_file:
-        splits = _read_splits(Path(config.fold_file), cohort)
-    elif config.holdout:
-        splits = [holdout(y, groups, config.holdout, config.seed, repeat) for repeat in repeats]
-    else:
-        splits = [split for repeat in repeats for split in k_fold(y, groups, config.folds, config.seed, repeat)]
+    splits = _read_splits(Path(config.fold_file), cohort) if config.fold_file else _drawn_splits(config, cohort)
     for split in splits:
         if not (y.event[split.train].any() and y.event[split.test].any()):
             raise InputError(
@@ -33,6 +26,17 @@ def outer_splits(config: StudyConfig, cohort: Cohort) -> list[Split]:
     return splits
 
 
+def are_random(splits: list[Split], config: StudyConfig, cohort: Cohort) -> bool:
+    """A file's are known to be random only if they are those that the study would have drawn."""
+    if not config.fold_file:
+        return True
+    try:
+        drawn = _drawn_splits(config, cohort)
+    except InputError:
+        return False
+    return np.array_equal([split.is_test for split in splits], [split.is_test for split in drawn])
+
+
 def fold_table(cohort: Cohort, splits: list[Split]) -> pd.DataFrame:
     """For each repeat and subject, the fold that tests it."""
     folds: dict[int, np.ndarray] = {}
@@ -40,6 +44,14 @@ def fold_table(cohort: Cohort, splits: list[Split]) -> pd.DataFrame:
         folds.setdefault(split.repeat, np.full(len(cohort), NEVER_TESTED))[split.is_test] = split.fold
     tables = [pd.DataFrame({"id": cohort.ids, "repeat": repeat, "fold": fold}) for repeat, fold in folds.items()]
     return pd.concat(tables, ignore_index=True)
+
+
+def _drawn_splits(config: StudyConfig, cohort: Cohort) -> list[Split]:
+    y = cohort.outcome
+    repeats = range(config.repeats)
+    if config.holdout:
+        return [holdout(y, cohort.groups, config.holdout, config.seed, repeat) for repeat in repeats]
+    return [split for repeat in repeats for split in k_fold(y, cohort.groups, config.folds, config.seed, repeat)]
 
 
 def _read_splits(path: Path, cohort: Cohort) -> list[Split]:

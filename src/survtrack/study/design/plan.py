@@ -10,21 +10,22 @@ import numpy as np
 from survtrack.cohort.cohort import Cohort
 from survtrack.cohort.reading import read_cohort
 from survtrack.cohort.simulation.cohorts import simulate_cohort
+from survtrack.core.arrays import Flags
 from survtrack.core.cache import cache_file, fingerprint
 from survtrack.core.errors import InputError, listed, suggestion
 from survtrack.core.output.writing import parquet_bytes
 from survtrack.core.privacy import FEWEST_SUBJECTS, RARE, subject_codes
 from survtrack.core.splits import Split
-from survtrack.core.times.horizons import default_horizon, default_taus, last_sound_time
-from survtrack.metrics.likelihood import likelihood_grid
-from survtrack.metrics.predictions import Timeline, at_times
+from survtrack.core.times.horizons import default_horizon, default_taus, last_sound_time, rounded_down, thick_follow_up
+from survtrack.metrics.binned_outcome import likelihood_grid
+from survtrack.metrics.predictions import SinceEntry, Timeline, at_times
 from survtrack.metrics.scorer import Scorer, lead_metric
 from survtrack.prepare.columns import holds_numbers, pooled_labels
 from survtrack.prepare.counts import LogCounts
 from survtrack.stats.pseudo_values import cached_pseudo_rmst, pseudo_key
 from survtrack.study.design.candidates import Candidate, build_candidates
 from survtrack.study.design.config import StudyConfig
-from survtrack.study.design.folds import outer_splits
+from survtrack.study.design.folds import are_random, outer_splits
 from survtrack.study.design.hidden_outcomes import hidden_outcome_notes, with_hidden_outcomes
 from survtrack.study.design.provenance import TASK_SOURCE
 
@@ -60,6 +61,26 @@ class Plan:
         return Scorer(self.cohort.outcome, self.timeline, self.cohort.true_rmst(self.timeline.taus))
 
     @cached_property
+    def has_random_splits(self) -> bool:
+        return are_random(self.splits, self.config, self.cohort)
+
+    def scorers(self, is_member: Flags | None = None) -> list[Scorer]:
+        """One for each split, perhaps within a subgroup. Censoring weights belong to the rows that are scored.
+
+        The whole cohort's serve only for a random sample of it.
+        """
+        whole = self.scorer if is_member is None else self.scorer.among(is_member)
+        return [whole if self.has_random_splits else whole.among(split.is_test) for split in self.splits]
+
+    @cached_property
+    def split_scorers(self) -> dict[tuple[int, int], Scorer]:
+        """By repeat and fold."""
+        return {(split.repeat, split.fold): scorer for split, scorer in zip(self.splits, self.scorers(), strict=True)}
+
+    def scorer_of(self, split: Split) -> Scorer:
+        return self.split_scorers[split.repeat, split.fold]
+
+    @cached_property
     def fingerprint(self) -> str:
         """Covers all that a task's result depends on, apart from its candidate."""
         return fingerprint(
@@ -81,7 +102,7 @@ def make_plan(config: StudyConfig, cohort: Cohort | None = None) -> Plan:
     if cohort is None:
         cohort = simulate_cohort(config.simulation, config.seed) if config.simulation else read_cohort(config.data)
     splits = [with_hidden_outcomes(split, config, cohort) for split in outer_splits(config, cohort)]
-    timeline = _timeline(config, cohort)
+    timeline = _timeline(config, cohort, splits)
     notes = list(cohort.notes)
     candidates = build_candidates(config, cohort, timeline.taus, notes)
     labels = [candidate.label for candidate in candidates]
@@ -106,11 +127,15 @@ def pseudo_value_files(plan: Plan, folder: Path) -> Iterator[tuple[str, bytes]]:
             yield path.name, parquet_bytes(table)
 
 
-def _timeline(config: StudyConfig, cohort: Cohort) -> Timeline:
+def _timeline(config: StudyConfig, cohort: Cohort, splits: list[Split]) -> Timeline:
     y = cohort.outcome
     limit = last_sound_time(y)
     given = config.taus or (config.simulation.taus if config.simulation else [])
-    horizon = config.horizon or min(max(given, default=default_horizon(y)), limit)
+    usual = default_horizon(y)
+    if not are_random(splits, config, cohort):
+        # Those of a later era, say, have been followed for less long.
+        usual = min(usual, *(rounded_down(thick_follow_up(y[split.test])) for split in splits))
+    horizon = config.horizon or min(max(given, default=usual), limit)
     taus = np.unique(given) if given else default_taus(y, horizon)
     latest = max(horizon, taus[-1]) if cohort.true_rmst(taus) is None else horizon
     if latest > limit:
@@ -120,7 +145,7 @@ def _timeline(config: StudyConfig, cohort: Cohort) -> Timeline:
         )
     if horizon <= y.origin:
         raise InputError(f"The horizon {horizon:g} is before anyone's entry. Set `horizon` above {y.origin:g}.")
-    return Timeline(horizon, taus, likelihood_grid(y))
+    return Timeline(horizon, taus, likelihood_grid(y), SinceEntry.of(y))
 
 
 def _pooling_notes(cohort: Cohort) -> list[str]:

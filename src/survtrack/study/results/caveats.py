@@ -5,7 +5,8 @@ from collections.abc import Mapping
 
 from survtrack.core.errors import listed
 from survtrack.core.outcome import Outcome
-from survtrack.metrics.likelihood import FLOORED_ROWS, PROBABILITY_FLOOR
+from survtrack.metrics.binned_outcome import PROBABILITY_FLOOR
+from survtrack.metrics.likelihood import FLOORED_ROWS
 from survtrack.metrics.scorer import METRICS
 from survtrack.study.design.plan import Plan
 from survtrack.study.running.tasks import TaskResult

@@ -18,7 +18,10 @@ def opening_manifest(plan: Plan, origin: Origin) -> Manifest:
         cohort=_cohort_facts(plan),
         splits=len(plan.splits),
         timeline=TimelineFacts(
-            horizon=timeline.horizon, taus=timeline.taus.tolist(), likelihood_grid=timeline.likelihood_grid.tolist()
+            horizon=timeline.horizon,
+            taus=timeline.taus.tolist(),
+            likelihood_grid=timeline.likelihood_grid.tolist(),
+            since_entry=timeline.since_entry,
         ),
         lead_metric=plan.lead_metric,
         candidates={candidate.label: candidate.fingerprint for candidate in plan.candidates},

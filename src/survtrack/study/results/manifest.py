@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, field_serializer
 from survtrack.core.errors import InputError
 from survtrack.core.output.writing import yaml_text
 from survtrack.files.table import Step
-from survtrack.metrics.predictions import Timeline
+from survtrack.metrics.predictions import SinceEntry, Timeline
 from survtrack.storage.archive import check_format
 from survtrack.storage.migrations import format_1_manifest
 from survtrack.study.design.config import StudyConfig
@@ -67,9 +67,10 @@ class TimelineFacts(_Facts):
     horizon: float
     taus: list[float]
     likelihood_grid: list[float]
+    since_entry: SinceEntry | None = None
 
     def as_timeline(self) -> Timeline:
-        return Timeline(self.horizon, np.array(self.taus), np.array(self.likelihood_grid))
+        return Timeline(self.horizon, np.array(self.taus), np.array(self.likelihood_grid), self.since_entry)
 
 
 class ModelFacts(_Facts):

@@ -19,6 +19,7 @@ OWN_FILES = (
     REPORT,
     "scores.csv",
     "summary.csv",
+    "scores_by_time.csv",
     "comparisons.csv",
     "tuned.csv",
     "folds.parquet",
@@ -29,8 +30,8 @@ OWN_FILES = (
 class StudyResult:
     """A finished study. Its tables are read when first used.
 
-    `means`, `summary`, `scores`, `comparisons`, `tuned` and `predictions` are DataFrames. `chosen` is the label of the
-    saved model, and `failures` names any model or analysis that failed.
+    `means`, `summary`, `scores`, `scores_by_time`, `comparisons`, `tuned` and `predictions` are DataFrames. `chosen` is
+    the label of the saved model, and `failures` names any model or analysis that failed.
 
     Args:
         folder: A results folder.
@@ -61,6 +62,11 @@ class StudyResult:
     @cached_property
     def summary(self) -> pd.DataFrame:
         return self._read_csv("summary.csv")
+
+    @cached_property
+    def scores_by_time(self) -> pd.DataFrame | None:
+        """None for a study by release 0.1."""
+        return self._read_csv("scores_by_time.csv") if self.manifest.format > 1 else None
 
     @cached_property
     def comparisons(self) -> pd.DataFrame:

@@ -67,6 +67,7 @@ class ResultsFolder:
             "scores.csv": pd.DataFrame(scores, columns=[*keys, "metric", "value"]),
             "tuned.csv": pd.DataFrame(tuned, columns=[*keys, "parameter", "value"]),
             "summary.csv": comparison.summary(),
+            "scores_by_time.csv": comparison.by_time(),
             "comparisons.csv": comparison.differences(),
         }
         for name, table in summaries.items():

@@ -105,7 +105,7 @@ def _evaluate(plan: Plan, task: Task) -> TaskResult:
     predicted = model.predictions(model.prepare(cohort.features.iloc[split.test]), timeline)
     if not predicted.are_finite:
         raise ArithmeticError("some predictions are not finite")
-    scores = plan.scorer.scores(task.split.test, predicted)
+    scores = plan.scorer_of(task.split).scores(task.split.test, predicted)
     return TaskResult(found, time.time() - started, time.time(), predicted, scores, model.records())
 
 

@@ -10,7 +10,7 @@ from survtrack.cohort.cohort import Cohort
 from survtrack.core.arrays import Integers
 from survtrack.core.splits import Split, holdout, inner_splits
 from survtrack.core.training import Features, TrainingSet
-from survtrack.metrics.likelihood import likelihood_grid
+from survtrack.metrics.binned_outcome import likelihood_grid
 from survtrack.metrics.predictions import Timeline
 from survtrack.metrics.scorer import METRICS, Scorer, lead_metric
 from survtrack.study.design.candidates import Candidate
@@ -41,7 +41,7 @@ class TrialScorer:
         self.groups = cohort.groups_of(rows)
         self.metric = lead_metric(self.y)
         # The study's own grid was placed with the test rows' outcomes, so the search gets another.
-        self.scorer = Scorer(self.y, replace(timeline, likelihood_grid=likelihood_grid(self.y)))
+        self.scorer = Scorer(self.y, replace(timeline, likelihood_grid=likelihood_grid(self.y), since_entry=None))
         self.splits = inner_splits(self.y, self.groups, folds, seed)
         if share and self.splits:
             self.splits = [holdout(self.y, self.groups, max(share, 1 / len(self.y)), seed)]

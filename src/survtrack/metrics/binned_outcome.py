@@ -1,0 +1,73 @@
+"""Outcomes on a coarse grid of times, so that step curves and smooth ones compete fairly for their likelihood."""
+
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from survtrack.core.arrays import Floats
+from survtrack.core.outcome import Outcome
+from survtrack.core.times.horizons import thick_follow_up
+from survtrack.metrics.predictions import along_lines
+from survtrack.stats.npmle import npmle
+
+PROBABILITY_FLOOR = 1e-6
+_MOST_BINS = 10
+_EVENTS_PER_BIN = 20
+
+
+def likelihood_grid(y: Outcome) -> Floats:
+    """Bin edges with about as many events in each bin.
+
+    They end while follow-up is still thick. Later, a curve rests on a few subjects, and a score would reward the shape
+    of its tail.
+    """
+    end = thick_follow_up(y)
+    events = y.midpoint[y.event & (y.midpoint < end)]
+    bins = int(np.clip(len(events) // _EVENTS_PER_BIN, 2, _MOST_BINS))
+    inner = np.quantile(events, np.linspace(0, 1, bins + 1)[1:-1], method="lower") if len(events) else ()
+    return np.unique([y.origin, *inner, end])
+
+
+@dataclass(frozen=True, eq=False)
+class BinnedOutcome:
+    """`bounds` has each subject's entry, left and right. Its chance is (S(left) - kept S(right)) / S(entry).
+
+    An exact event counts as its bin, and the first bin holds any event at its lower edge. Whoever outlives the grid is
+    censored at its end. For an interval that crosses the end, every model gets the same tail, the NPMLE's.
+    """
+
+    grid: Floats
+    bounds: Floats
+    kept: Floats
+
+    @classmethod
+    def of(cls, y: Outcome, grid: Floats, weights: Floats | None = None) -> Self:
+        end = grid[-1]
+        entry = np.zeros(len(y)) if y.entry is None else y.entry
+        own_bin = np.clip(np.searchsorted(grid, y.left) - 1, 0, len(grid) - 2)
+        is_binned = y.exact & (y.left <= end)
+        left = np.where(is_binned, np.maximum(grid[own_bin], entry), y.left)
+        right = np.where(is_binned, grid[own_bin + 1], y.right)
+        kept = (right <= end).astype(float)
+        crosses = y.event & (left < end) & (right > end)
+        if crosses.any():
+            survival = npmle(y, weights).survival
+            kept[crosses] = survival(right[crosses]) / max(survival([end])[0], np.finfo(float).tiny)
+        return cls(grid, np.column_stack((entry, left, right)), kept)
+
+    def probabilities(self, survival: Floats) -> Floats:
+        """From each subject's curve at the grid's times, joined by straight lines."""
+        on_entry, at_left, at_right = self._read(survival).T
+        chance = (at_left - self.kept * at_right) / np.maximum(on_entry, np.finfo(float).tiny)
+        return np.where(self.bounds[:, 0] >= self.grid[-1], 1.0, chance)
+
+    def chances_of_entry(self, survival: Floats) -> Floats:
+        return self._read(survival)[:, 0]
+
+    def _read(self, survival: Floats) -> Floats:
+        curves = np.column_stack((np.ones(len(survival)), survival[:, 1:]))
+        return along_lines(curves, self.grid, self.bounds)
+
+    def __getitem__(self, rows: Any) -> Self:
+        return type(self)(self.grid, self.bounds[rows], self.kept[rows])

@@ -1,0 +1,73 @@
+"""A score over several sets of test rows, with its uncertainty from the subjects."""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from survtrack.core.arrays import Floats, Integers
+from survtrack.core.errors import UndefinedScoreError
+from survtrack.metrics.metric import Metric
+from survtrack.metrics.predictions import Predictions
+from survtrack.metrics.truth import Truth
+from survtrack.stats.paired import Estimate, from_subjects
+
+_MANY_GROUPS = 50
+
+
+@dataclass(frozen=True, eq=False)
+class ScoredRows:
+    """Some rows, what one fitted model predicted for them, and the truth that they are scored against."""
+
+    truth: Truth
+    rows: Integers
+    predicted: Predictions
+
+
+@dataclass(frozen=True, eq=False)
+class MeanScore:
+    """`by_split` is NaN where the score has no value. `influence` is summed within each group that counts."""
+
+    by_split: Floats
+    influence: Floats
+
+    @classmethod
+    def of(cls, metric: Metric, splits: Sequence[ScoredRows], groups: Integers) -> Self:
+        """`groups` has a code for each of the cohort's rows. A subject that is tested again is still one subject."""
+        values = np.full(len(splits), np.nan)
+        influence = np.zeros(len(groups))
+        for number, split in enumerate(splits):
+            with contextlib.suppress(UndefinedScoreError):
+                if len(split.rows):
+                    measured = metric.compute(split.truth, split.rows, split.predicted)
+                    values[number] = measured.value
+                    influence += measured.influence()
+        scored = np.flatnonzero(~np.isnan(values)).tolist()
+        for number in scored:
+            # Within its split a group's parts may cancel, as when each centre is a fold.
+            split = splits[number]
+            influence[split.rows] += split.truth.shares(split.rows) * (values[number] - values[scored].mean())
+        is_tested = np.zeros(groups.max() + 1, bool)
+        for split in splits:
+            is_tested[groups[split.rows]] = True
+        by_group = np.bincount(groups, influence) / max(len(scored), 1)
+        return cls(values, _with_the_untested(by_group, is_tested))
+
+    @property
+    def values(self) -> Floats:
+        return self.by_split[~np.isnan(self.by_split)]
+
+    @property
+    def estimate(self) -> Estimate:
+        return from_subjects(self.values, self.influence)
+
+    def __sub__(self, other: Self) -> Self:
+        """The paired difference between two models on the same splits."""
+        return type(self)(self.by_split - other.by_split, self.influence - other.influence)
+
+
+def _with_the_untested(by_group: Floats, is_tested: np.ndarray) -> Floats:
+    """Those move the censoring weights alone. Beside few tested groups, they would pass for degrees of freedom."""
+    return by_group if is_tested.sum() >= _MANY_GROUPS else by_group[is_tested]
