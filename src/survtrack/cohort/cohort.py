@@ -21,6 +21,7 @@ class Cohort:
     `notes` tell the user what was assumed or left out while reading. They never hold a subject's id.
     `left_out` gives the reason for each column that is not used. `unlabeled` holds the features of subjects with
     no outcome, indexed by id. `recipe` is what it takes to read another file in the same way.
+    `weights` are sampling weights, if there are any.
     """
 
     ids: Array
@@ -34,6 +35,7 @@ class Cohort:
     left_out: dict[str, str] = field(default_factory=dict)
     unlabeled: pd.DataFrame | None = None
     recipe: Recipe | None = None
+    weights: Floats | None = None
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -42,12 +44,21 @@ class Cohort:
     def has_clinical(self) -> bool:
         return self.features.shape[1] > len(self.omics)
 
+    @cached_property
+    def n_subjects(self) -> int:
+        """Fewer than the rows where a subject has several, such as one for each eye."""
+        return len(pd.unique(self.ids))
+
+    def weights_of(self, rows: Integers) -> Floats | None:
+        return None if self.weights is None else self.weights[rows]
+
     def groups_of(self, rows: Integers) -> Integers | None:
         return None if self.groups is None else self.groups[rows]
 
     def training_set(self, prepared: Features) -> TrainingSet:
         """From every row's prepared columns."""
-        return TrainingSet(prepared, self.outcome, np.ones(len(self)), self.groups)
+        weights = np.ones(len(self)) if self.weights is None else self.weights
+        return TrainingSet(prepared, self.outcome, weights, self.groups)
 
     def true_rmst(self, taus: Floats) -> Floats | None:
         """Each subject's true RMST, which only a simulation knows."""
@@ -68,4 +79,5 @@ class Cohort:
             y,
             self.groups,
             *([] if self.unlabeled is None else [pd.util.hash_pandas_object(self.unlabeled).to_numpy()]),
+            *([] if self.weights is None else [self.weights]),
         )

@@ -35,6 +35,7 @@ class DataConfig(ReadOptions):
         default=None, description="with --visits, the column of onset times, if the status is 'ever'"
     )
     group: str | None = Field(default=None, description="rows that agree in this column share a fold")
+    weight: str | None = Field(default=None, description="the column of sampling weights")
     event_value: str | None = Field(
         default=None, description="the value or values of the event column that mean an event"
     )

@@ -19,6 +19,7 @@ from survtrack.cohort.roles import settle_as_trained, settle_group, settle_outco
 from survtrack.cohort.sources.source import Source
 from survtrack.cohort.sources.treatment import one_row_a_patient
 from survtrack.cohort.unlabeled import open_unlabeled, trained_columns, unlabeled_features
+from survtrack.cohort.weights import read_weights, refuse_unused_weights
 from survtrack.core.arrays import Array
 from survtrack.core.errors import InputError
 from survtrack.files.bundled import BUNDLED
@@ -46,6 +47,8 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
         y = y[before.isin(table.frame.index)]
     if not y.event.any():
         raise InputError(f"{table.source}: none of the {len(y):,} subjects has the event. Check the outcome's columns.")
+    refuse_unused_weights(table, y.event)
+    weights = read_weights(table)
     pattern = BUNDLED[table.source].omics_pattern if is_bundled(table.source) else None
     genes = [name for name in table.frame if pattern and re.match(pattern, name)]
     choice = Choice(table, omics.columns.index if omics else pd.Index([]), genes)
@@ -84,6 +87,7 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
         left_out=choice.left_out,
         unlabeled=unlabeled,
         recipe=made,
+        weights=weights,
     )
 
 
@@ -134,6 +138,7 @@ def _recipe(table: Table[DataConfig], clinical: pd.DataFrame, omics: Omics | Non
         event=config.event,
         event_value=config.event_value,
         grouped=config.group is not None,
+        weight=config.weight,
         missing=config.missing,
         omics_missing=("undetected" if omics.gaps_are_zero else "unknown") if omics else None,
         numbers=clinical.columns.drop(categories.columns).tolist(),

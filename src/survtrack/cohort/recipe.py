@@ -18,6 +18,7 @@ class Recipe(Settings):
     event: str | None = None
     event_value: str | None = None
     grouped: bool = False
+    weight: str | None = None
     missing: list[str] = Field(default_factory=list)
     omics_missing: str | None = None
     numbers: list[str] = Field(default_factory=list)

@@ -47,7 +47,7 @@ def settle_outcome(table: Table[DataConfig], source: Source | None) -> str | Non
             raise NoOutcomeError(_no_outcome(table, source))
         found = {name: name for name in pairs[0]}
     _update(table, {key: value for key, value in found.items() if not getattr(config, key)})
-    given = {role: getattr(table.config, role) for role in (*_OUTCOME_ROLES, "group")}
+    given = {role: getattr(table.config, role) for role in (*_OUTCOME_ROLES, "group", "weight")}
     _update(table, {role: _column(table, name) for role, name in given.items() if name})
     if len(set(table.config.outcome_columns)) < len(table.config.outcome_columns):
         raise InputError(f"One column is given twice among {listed(table.config.outcome_columns)}. Check the options.")
@@ -55,11 +55,13 @@ def settle_outcome(table: Table[DataConfig], source: Source | None) -> str | Non
 
 
 def settle_as_trained(table: Table[DataConfig], trained: Recipe) -> None:
-    """A column with the name of the training's entry or event column means what it did there, unless told otherwise."""
+    """A column named as the training's entry, weight or event means what it did there, unless told otherwise."""
     config = table.config
     if not config.entry and trained.entry and (entry := table.names.find(trained.entry)):
         table.note(f"Column {entry!r} is the delayed entry, as it was in training.")
         _update(table, {"entry": entry})
+    if not config.weight and trained.weight:
+        _update(table, {"weight": table.names.find(trained.weight)})
     if config.event_value is None and trained.event and table.names.find(trained.event) == config.event:
         _update(table, {"event_value": trained.event_value})
 

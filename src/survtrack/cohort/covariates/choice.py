@@ -27,7 +27,8 @@ class Choice:
     def __init__(self, table: Table[DataConfig], omics: pd.Index, bundled: list[str]) -> None:
         config = table.config
         # The time of the first visit, such as an age, is known at baseline.
-        roles = {config.id, config.group, config.entry, *config.outcome_columns} - {config.visits and config.time}
+        roles = {config.id, config.group, config.weight, config.entry, *config.outcome_columns}
+        roles -= {config.visits and config.time}
         clinical = [name for name in table.frame if name not in roles]
         self.table = table
         named = [*config.features, *config.drop, *config.keep, *config.categorical]
@@ -41,7 +42,8 @@ class Choice:
         self.categorical = list(map(names.require, config.categorical))
         if taken := (wanted | self.kept) & roles:
             raise InputError(
-                f"Column {listed(taken)} is the id, group or outcome. Take it out of --features or --keep."
+                f"Column {listed(taken)} is the id, group or outcome, or the weight. "
+                "Take it out of --features or --keep."
             )
 
         def asked(columns: pd.Index, every: bool) -> pd.Index:
