@@ -20,6 +20,7 @@ _HOMES = {
     "Outcome": "core.outcome",
     "concordance": "metrics.concordance",
     "uno_concordance": "metrics.concordance",
+    "score": "metrics.any_predictions",
     "kaplan_meier": "stats.kaplan_meier",
     "npmle": "stats.npmle",
     "pseudo_rmst": "stats.pseudo_values",
@@ -41,6 +42,7 @@ if TYPE_CHECKING:
     from survtrack.core.errors import InputError as InputError
     from survtrack.core.outcome import Outcome as Outcome
     from survtrack.explain.shapley import shap_values as shap_values
+    from survtrack.metrics.any_predictions import score as score
     from survtrack.metrics.concordance import concordance as concordance
     from survtrack.metrics.concordance import uno_concordance as uno_concordance
     from survtrack.models.classes.module import ANNModule as ANNModule

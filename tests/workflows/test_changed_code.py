@@ -101,5 +101,5 @@ def test_the_architecture_page_adds_a_model_a_score_and_an_analysis(python):
     )
     python("-m", "survtrack", "predict", "out", "cohort.csv", "--times", "1", "--out", "p.csv", NUMBA_DISABLE_JIT="1")
     report = Path("out/report.html").read_text()
-    assert ("<h2>Timings</h2>" in report, "<th>Brier score</th>" in report) == (True, True)
-    assert "brier" in Path("out/comparisons.csv").read_text()
+    assert ("<h2>Timings</h2>" in report, "<th>Spread of risk</th>" in report) == (True, True)
+    assert "spread" in Path("out/comparisons.csv").read_text()

@@ -48,6 +48,7 @@ class Analysis(Settings):
     """
 
     name: ClassVar[str]
+    takes_weights: ClassVar[bool] = False
 
     @classmethod
     def of(cls, plan: Plan) -> Self:

@@ -94,3 +94,8 @@ class TrainingSet:
 
     def select(self, columns: Any) -> Self:
         return replace(self, features=self.features.select(columns), reselect=None)
+
+
+def relative(weights: Floats | None) -> Floats | None:
+    """Sampling weights with a mean of 1, so that penalties and leaf sizes count the subjects who were seen."""
+    return None if weights is None else weights / weights.mean()

@@ -3,15 +3,17 @@
 import pandas as pd
 
 from survtrack.metrics.scorer import METRICS
-from survtrack.report.wording import interval, number, p_value
+from survtrack.report.wording import fixed_time_text, interval, number, p_value
 from survtrack.study.results.caveats import ONE_VISIT
 from survtrack.study.results.reading import StudyResult
 
 ALPHA = 0.05
+# The least C that earns each word.
+_ORDERING = {0.8: "very well", 0.7: "well", 0.6: "moderately well", 0.0: "poorly"}
 
 
 def verdict(result: StudyResult) -> tuple[str, list[str]]:
-    """A headline, and the best model's margin over the runner-up, Cox, and no covariates."""
+    """A headline; how good the best model is; and its margin over the runner-up, Cox, and no covariates."""
     if result.chosen is None:
         return "No model could be chosen.", []
     models = result.means.index.tolist()
@@ -33,9 +35,12 @@ def verdict(result: StudyResult) -> tuple[str, list[str]]:
         ):
             if names := [_named(other) for other in others if won_by[other] == metric]:
                 headline += f" {words} {_joined(names, joiner)}."
+        if "cox" in others and won_by["cox"] is None and _is_useful(result, "cox"):
+            remedy = "" if result.chosen == "cox" else ": save it with --choose cox"
+            headline += f" The simpler cox is recommended{remedy}."
     if result.chosen != best:
         headline += f" {result.chosen} was saved in its place, as asked."
-    return headline, [_margin(result, best, other) for other in others]
+    return headline, _skill(result, best) + [_margin(result, best, other) for other in others]
 
 
 def clearly_better_by(result: StudyResult, model: str, other: str) -> str | None:
@@ -45,6 +50,32 @@ def clearly_better_by(result: StudyResult, model: str, other: str) -> str | None
         if row["holm_p"] < ALPHA and (row["difference"] > 0) == METRICS[metric].higher_is_better:
             return metric
     return None
+
+
+def _is_useful(result: StudyResult, model: str) -> bool:
+    return "km" in result.means.index and clearly_better_by(result, model, "km") is not None
+
+
+def _skill(result: StudyResult, model: str) -> list[str]:
+    """How well the model orders subjects, and how much of the error at the last reported time it removes."""
+    if model == "km" or not _has_sound_c(result):
+        return []
+    c = result.summary.set_index(["model", "metric"]).loc[model, "c_index"]
+    if pd.isna(c["low"]):
+        return []
+    how = next(words for least, words in _ORDERING.items() if c["mean"] >= least)
+    how = how if c["low"] > 0.5 else "no better than chance, for all that this study shows"
+    text = f"{model} orders subjects {how}: C is {number(c['mean'])} (95% interval {interval(c['low'], c['high'])})."
+    if result.scores_by_time is None:
+        return [text]
+    own = result.scores_by_time.dropna(subset="low")
+    own = own[(own["model"] == model) & (own["metric"] == "scaled_brier")]
+    for row in own.tail(1).itertuples():
+        text += (
+            f" At {fixed_time_text(result, row.time)}, it removes {row.value:z.0%} ({row.low:z.0%} to {row.high:z.0%}) "
+            "of the squared error of giving everyone the same risk."
+        )
+    return [text]
 
 
 def _margin(result: StudyResult, best: str, other: str) -> str:
@@ -57,7 +88,7 @@ def _margin(result: StudyResult, best: str, other: str) -> str:
         text += f", and C differs by {c['difference']:+z.3f}" + _uncertainty(
             c, f"{c['low']:+z.3f} to {c['high']:+z.3f}"
         )
-    return text + "." + (" More --repeats would sharpen this test." if row["p"] < ALPHA <= row["holm_p"] else "")
+    return text + "."
 
 
 def _uncertainty(row: pd.Series, bounds: str) -> str:

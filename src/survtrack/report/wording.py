@@ -44,6 +44,11 @@ def time_text(time: float, unit: str | None) -> str:
     return f"{time:,.5g} {unit}" if unit else f"time {time:,.5g}"
 
 
+def fixed_time_text(result: StudyResult, time: float) -> str:
+    """A time of the Brier score or the AUC."""
+    return time_text(time, result.time_unit) + (" after entry" if result.timeline.since_entry else "")
+
+
 def cohort_sentence(result: StudyResult) -> str:
     cohort = result.manifest.cohort
     splits = result.manifest.splits

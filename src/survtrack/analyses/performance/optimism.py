@@ -27,6 +27,7 @@ _MOST_SUBJECTS = 5000
 
 class Optimism(Analysis):
     name: ClassVar[str] = "optimism"
+    takes_weights: ClassVar[bool] = True
 
     resamples: int = Field(200, ge=20)
 

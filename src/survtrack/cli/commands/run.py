@@ -16,9 +16,11 @@ def execute(options: argparse.Namespace) -> int:
     plan = study_plan(options)
     for note in plan.notes:
         print(note, flush=True)
+    notes_shown = len(plan.notes)
     if plan.config.is_grid:
         return _execute_grid(plan.config, options.out)
 
+    from survtrack.report.cautions import cautions
     from survtrack.report.verdict import verdict
     from survtrack.report.wording import cohort_sentence, score_table
     from survtrack.workflows.run import NotRegisteredError, run_plan
@@ -33,7 +35,8 @@ def execute(options: argparse.Namespace) -> int:
     if not result.summary.empty:
         print(score_table(result).rename_axis(None).to_string(), end="\n\n")
     headline, margins = verdict(result)
-    print(headline, *margins, *result.notes[len(plan.notes) :], sep="\n")
+    print(headline, *margins, *result.notes[notes_shown:], sep="\n")
+    print("\nBe wary of", *(f"- {caution}" for caution in cautions(result)), sep="\n")
     print(f"\nReport   {result.folder / 'report.html'}")
     if result.chosen:
         print(f"Predict  survtrack predict {result.folder} TABLE --times {result.timeline.horizon:g} --out FILE.csv")

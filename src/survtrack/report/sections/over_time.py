@@ -2,13 +2,18 @@
 
 import itertools
 
+import numpy as np
+import pandas as pd
+
 from survtrack.core.errors import UndefinedScoreError
 from survtrack.metrics.auc import aucs
 from survtrack.metrics.brier import brier_scores
-from survtrack.metrics.status import status_at
-from survtrack.report.blocks import Section
+from survtrack.metrics.scorer import AT_ONE_TIME
+from survtrack.metrics.truth import Truth
+from survtrack.report.blocks import Block, Picture, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture, time_label
 from survtrack.report.held_out import HeldOut, featured
+from survtrack.report.wording import fixed_time_text, interval, number
 from survtrack.study.results.reading import StudyResult
 
 _TITLE = "Scores over time"
@@ -16,28 +21,52 @@ _MOST_MODELS = 5
 
 
 def over_time_section(result: StudyResult) -> Section | None:
-    models = [model for model in dict.fromkeys([*featured(result), *result.means.index]) if model != "km"][
-        :_MOST_MODELS
-    ]
+    models = [model for model in dict.fromkeys([*featured(result), *result.means.index]) if model != "km"]
     if not models:
         return None
-    times = result.timeline.brier_times
     try:
-        status = status_at(HeldOut.of(result, models[0]).y, times)
+        blocks: list[Block] = [_figure(result, models[:_MOST_MODELS])]
     except UndefinedScoreError as reason:
         return Section(_TITLE, [f"They are left out. {reason}."])
+    if result.scores_by_time is not None:
+        blocks.append(_table(result, result.scores_by_time))
+    return Section(_TITLE, blocks)
+
+
+def _figure(result: StudyResult, models: list[str]) -> Picture:
+    times = result.timeline.brier_times
+    first = HeldOut.of(result, models[0])
+    truth = Truth(first.y, result.timeline, sampling_weights=getattr(first, "weights", None))
+    status = truth.status(times)
+    everyone = np.arange(len(first.y))
     figure = new_figure(3.1)
     brier, auc = figure.subplots(1, 2)
-    for model, colour, style in zip(models, COLOURS, itertools.cycle(["-", "-.", "--"])):
-        survival = HeldOut.of(result, model).survival(times)
-        brier.plot(times, brier_scores(status, survival), style, color=colour, label=model)
-        auc.plot(times, aucs(status, -survival), style, color=colour)
-    if "km" in result.means.index:
-        brier.plot(times, brier_scores(status, HeldOut.of(result, "km").survival(times)), ":", color=GREY, label="km")
+    looks = dict(zip(models, zip(itertools.cycle(["-", "-.", "--"]), COLOURS), strict=False))
+    looks |= {"km": (":", GREY)} if "km" in result.means.index else {}
+    for model, (style, colour) in looks.items():
+        survival = truth.survival(everyone, HeldOut.of(result, model).predicted, times)
+        brier.plot(times, brier_scores(status, survival, truth.weights), style, color=colour, label=model)
+        if model != "km":
+            auc.plot(times, aucs(status.weighted(truth.weights), -survival), style, color=colour)
     auc.axhline(0.5, linestyle=":", color=GREY)
-    brier.set(xlabel=time_label(result.time_unit), ylabel="Brier score (lower is better)", ylim=(0, None))
-    auc.set(xlabel=time_label(result.time_unit), ylabel="AUC (higher is better)", ylim=(None, 1))
+    label = time_label(result.time_unit) + (" since entry" if result.timeline.since_entry else "")
+    brier.set(xlabel=label, ylabel="Brier score (lower is better)", ylim=(0, None))
+    auc.set(xlabel=label, ylabel="AUC (higher is better)", ylim=(None, 1))
     brier.legend(fontsize=8.5)
-    return Section(
-        _TITLE, [picture(figure, "From held-out predictions. Early AUCs rest on few events, and are noisy.")]
+    return picture(figure, "From held-out predictions. Early AUCs rest on few events, and are noisy.")
+
+
+def _table(result: StudyResult, scores: pd.DataFrame) -> Table:
+    cells = scores.set_index(["time", "model", "metric"]).sort_index()
+    rows = []
+    for time, model in itertools.product(scores["time"].unique(), featured(result)):
+        row = {"At": fixed_time_text(result, time), "Model": model}
+        for metric in (metric_at(time) for metric_at in AT_ONE_TIME):
+            found = cells.loc[time, model, metric.name]
+            row[metric.label] = f"{number(found['value'])}\n{interval(found['low'], found['high'])}"
+        rows.append(row)
+    caption = (
+        "With 95% intervals. The scaled Brier score is the share of squared error that a model removes, against "
+        "giving everyone the same risk. scores_by_time.csv has every model."
     )
+    return Table(caption, pd.DataFrame(rows), 2)

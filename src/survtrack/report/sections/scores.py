@@ -5,7 +5,7 @@ from matplotlib.ticker import MaxNLocator
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Picture, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture
-from survtrack.report.wording import interval, score_table, time_text
+from survtrack.report.wording import fixed_time_text, interval, score_table, time_text
 from survtrack.study.results.reading import StudyResult
 
 
@@ -16,10 +16,11 @@ def scores_section(result: StudyResult) -> Section | None:
     for row in result.summary.itertuples():
         table.loc[row.model, METRICS[row.metric].label] += f"\n{interval(row.low, row.high)}"
     taus = ", ".join(f"{tau:g}" for tau in result.timeline.taus)
-    horizon = time_text(result.timeline.horizon, result.time_unit)
+    horizon = fixed_time_text(result, result.timeline.brier_times[-1])
+    last_bin = time_text(result.timeline.likelihood_grid[-1], result.time_unit)
     captions = {
-        True: "Higher is better. Means over held-out rows, with 95% intervals. Harrell C and the log-likelihood use "
-        f"all follow-up, and tied risks count a half. The rest run to {horizon}.",
+        True: "Higher is better. Means over held-out rows, with 95% intervals. Harrell C uses all follow-up, and "
+        f"tied risks count a half. The log-likelihood runs to {last_bin}, and the rest to {horizon}.",
         False: f"Lower is better. IBS runs to {horizon}, and RMST errors are averaged over times {taus}.",
     }
     tables = []

@@ -58,7 +58,9 @@ class Plan:
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(self.cohort.outcome, self.timeline, self.cohort.true_rmst(self.timeline.taus))
+        return Scorer(
+            self.cohort.outcome, self.timeline, self.cohort.true_rmst(self.timeline.taus), self.cohort.weights
+        )
 
     @cached_property
     def has_random_splits(self) -> bool:

@@ -14,6 +14,7 @@ from survtrack.core.errors import InputError, plain_interrupts
 from survtrack.core.splits import Split
 from survtrack.core.stored import Storable
 from survtrack.core.tables import Records
+from survtrack.core.training import relative
 from survtrack.metrics.predictions import Predictions
 from survtrack.metrics.scorer import Scores
 from survtrack.study.design.candidates import Candidate
@@ -83,7 +84,8 @@ def fit_task(plan: Plan, task: Task, params: dict[str, object]) -> Pipeline:
     if task.split is None:
         params = {**task.candidate.pipeline.model.final_params, **params}
     pipeline = task.candidate.configured(params, _seed(plan, task))
-    return pipeline.fit(cohort.features.iloc[rows], cohort.outcome[rows], cohort.groups_of(rows), unlabeled=unlabeled)
+    weights = relative(cohort.weights_of(rows))
+    return pipeline.fit(cohort.features.iloc[rows], cohort.outcome[rows], cohort.groups_of(rows), weights, unlabeled)
 
 
 def _evaluate(plan: Plan, task: Task) -> TaskResult:

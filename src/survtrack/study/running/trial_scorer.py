@@ -3,13 +3,12 @@
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from survtrack.cohort.cohort import Cohort
 from survtrack.core.arrays import Integers
 from survtrack.core.splits import Split, holdout, inner_splits
-from survtrack.core.training import Features, TrainingSet
+from survtrack.core.training import Features, TrainingSet, relative
 from survtrack.metrics.binned_outcome import likelihood_grid
 from survtrack.metrics.predictions import Timeline
 from survtrack.metrics.scorer import METRICS, Scorer, lead_metric
@@ -39,9 +38,14 @@ class TrialScorer:
         self.table = cohort.features.iloc[rows]
         self.y = cohort.outcome[rows]
         self.groups = cohort.groups_of(rows)
+        weights = relative(cohort.weights_of(rows))
         self.metric = lead_metric(self.y)
         # The study's own grid was placed with the test rows' outcomes, so the search gets another.
-        self.scorer = Scorer(self.y, replace(timeline, likelihood_grid=likelihood_grid(self.y), since_entry=None))
+        self.scorer = Scorer(
+            self.y,
+            replace(timeline, likelihood_grid=likelihood_grid(self.y), since_entry=None),
+            sampling_weights=weights,
+        )
         self.splits = inner_splits(self.y, self.groups, folds, seed)
         if share and self.splits:
             self.splits = [holdout(self.y, self.groups, max(share, 1 / len(self.y)), seed)]
@@ -71,6 +75,6 @@ class TrialScorer:
             groups = None if self.groups is None else self.groups[split.train]
             features = preparer.fit(self.table.iloc[split.train], groups=groups).transform(self.table)
             unlabeled = None if self.unlabeled is None else preparer.transform(self.unlabeled)
-            everyone = TrainingSet(features, self.y, np.ones(len(self.y)), self.groups, unlabeled=unlabeled)
+            everyone = TrainingSet(features, self.y, self.scorer.weights, self.groups, unlabeled=unlabeled)
             self._prepared[key] = everyone[split.train], features[split.test]
         return self._prepared[key]
