@@ -78,9 +78,9 @@ def test_one_models_failure_leaves_the_others_whole(cli, monkeypatch):
     pd.testing.assert_frame_equal(st.load_results("out").scores, whole.query("model == 'km'"))
 
 
-def test_a_single_split_gets_bootstrap_intervals():
+def test_a_single_split_gets_intervals():
     row = run(table=cohort_table(600), holdout=0.3).difference("cox", "km", "c_index")
-    assert row["test"] == "bootstrap"
+    assert row["test"] == "subjects"
     assert 0.1 < row["low"] < row["difference"] < row["high"] < 0.4
 
 
