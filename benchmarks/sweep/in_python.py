@@ -18,13 +18,13 @@ from survtrack.explain.clusters import correlation_clusters, partition_shap
 from survtrack.explain.importances import forest_importances, training_set
 from survtrack.explain.lime import lime
 from survtrack.explain.permutation import permutation_importance
-from survtrack.metrics.calibration import calibration_curve, calibration_slope, observed_over_expected
 from survtrack.metrics.likelihood import likelihood_grid
 from survtrack.metrics.net_benefit import net_benefit
 from survtrack.metrics.predictions import Timeline
 from survtrack.metrics.scorer import METRICS, Scorer
 from survtrack.prepare.preparer import Preparer
 from survtrack.stats.log_rank import log_rank
+from survtrack.study.calibration.measures import calibration
 
 EXPLAINED, EXPLAINED_ROWS = ("cox", "rsf", "xgb_aft", "auto", "gtsurvival"), 10
 _WRITERS = {
@@ -94,9 +94,7 @@ def _scores(cohort):
     for metric, described in METRICS.items():
         if not (y.has_intervals and metric == "uno_c"):
             yield described.label, partial(Scorer(y, line).scores, rows, predicted, [metric])
-    yield "Calibration curve", partial(calibration_curve, y, chance, line.horizon)
-    yield "Calibration slope", partial(calibration_slope, y, chance, line.horizon, rows)
-    yield "Observed / expected", partial(observed_over_expected, y, chance, line.horizon, rows)
+    yield "Calibration, with intervals", partial(calibration, y, chance, line.horizon)
     yield "Decision curve", partial(net_benefit, y, chance, line.horizon, np.linspace(0, 0.9, 41))
     yield "Log-rank test", partial(log_rank, y, chance > np.median(chance))
     yield "NPMLE", partial(st.npmle, y)

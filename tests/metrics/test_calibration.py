@@ -1,17 +1,10 @@
 import numpy as np
 import pytest
-from sklearn.linear_model import LogisticRegression
-from sksurv.nonparametric import CensoringDistributionEstimator, kaplan_meier_estimator
-from sksurv.util import Surv
+from sksurv.nonparametric import kaplan_meier_estimator
 
-from survtrack.metrics.calibration import (
-    calibration_curve,
-    calibration_slope,
-    d_calibration,
-    observed_over_expected,
-    own_survival,
-)
+from survtrack.metrics.calibration import d_calibration, own_survival
 from survtrack.metrics.net_benefit import net_benefit
+from survtrack.stats.group_curves import group_curves
 from tests.helpers import censor
 
 TIME = 1.2
@@ -27,44 +20,6 @@ def cohort(n, kind="right", seed=0):
 def observed_by_scikit_survival(y):
     times, survival = kaplan_meier_estimator(y.event, y.left)
     return 1 - survival[times <= TIME][-1]
-
-
-def test_the_curve_equals_kaplan_meier_within_deciles():
-    y, _, chance = cohort(1000)
-    deciles = np.argsort(chance).reshape(10, 100)
-    curve = calibration_curve(y, chance, TIME)
-    np.testing.assert_allclose(curve["predicted"], chance[deciles].mean(axis=1))
-    np.testing.assert_allclose(curve["observed"], [observed_by_scikit_survival(y[rows]) for rows in deciles])
-
-
-def test_slope_and_ratio_equal_an_independent_calculation():
-    y, _, chance = cohort(800)
-    chance, groups = chance**1.5, np.arange(800)
-    followed = CensoringDistributionEstimator().fit(Surv.from_arrays(y.event, y.left))
-    known = (y.left > TIME) | y.event
-    weights = 1 / followed.predict_proba(np.minimum(y.left[known], TIME))
-    log_odds = np.log(chance / (1 - chance))[known, None]
-    fit = LogisticRegression(C=np.inf, tol=1e-10).fit(log_odds, y.left[known] <= TIME, weights)
-    assert calibration_slope(y, chance, TIME, groups).value == pytest.approx(fit.coef_.item(), abs=1e-5)
-    expected = observed_by_scikit_survival(y) / chance.mean()
-    assert observed_over_expected(y, chance, TIME, groups).value == pytest.approx(expected)
-
-
-@pytest.mark.parametrize("kind", ["right", "interval"])
-@pytest.mark.parametrize("measure", [calibration_slope, observed_over_expected])
-def test_intervals_cover_one_for_the_true_model(measure, kind):
-    ratios = []
-    for seed in range(120):
-        y, _, chance = cohort(400, kind, seed)
-        ratios.append(measure(y, chance, TIME, np.arange(400)))
-    assert 0 < np.mean([ratio.excludes_one for ratio in ratios]) <= 0.1
-
-
-def test_a_subject_counted_twice_does_not_narrow_the_interval():
-    y, _, chance = cohort(300)
-    twice = np.repeat(np.arange(300), 2)
-    once, doubled = (calibration_slope(y[r], chance[r], TIME, r) for r in (np.arange(300), twice))
-    assert doubled.high == pytest.approx(once.high)
 
 
 @pytest.mark.parametrize("kind", ["right", "mixed"])
@@ -93,3 +48,24 @@ def test_net_benefit_on_intervals_estimates_its_true_value():
     y, _, chance = cohort(20000, "interval")
     truth = np.mean((chance >= 0.4) * (chance - (1 - chance) * 0.4 / 0.6))
     assert net_benefit(y, chance, TIME, np.array([0.4])).item() == pytest.approx(truth, abs=0.025)
+
+
+@pytest.mark.parametrize("kind", ["right", "interval"])
+def test_weights_equal_repeated_rows_and_get_no_unweighted_band_or_test(kind):
+    y, hazard, chance = cohort(400, kind)
+    weights = 1.0 + 3 * y.event + np.arange(400) % 2
+    rows = np.repeat(np.arange(400), weights.astype(int))
+
+    thresholds = np.array([0.1, 0.3, 0.6])
+    repeated = net_benefit(y[rows], chance[rows], TIME, thresholds)
+    np.testing.assert_allclose(net_benefit(y, chance, TIME, thresholds, weights), repeated, atol=1e-5)
+
+    at_left, at_right = np.exp(-hazard * y.left), np.exp(-hazard * y.right)
+    shares, p = d_calibration(at_left, at_right, weights)
+    np.testing.assert_allclose(shares, d_calibration(at_left[rows], at_right[rows])[0])
+    assert np.isnan(p)
+
+    curves = group_curves(y, chance > 0.5, 2, weights)
+    np.testing.assert_allclose(curves["survival"], group_curves(y[rows], chance[rows] > 0.5, 2)["survival"], atol=1e-5)
+    assert curves[["low", "high"]].isna().all(axis=None)
+    assert curves["at_risk"].equals(group_curves(y, chance > 0.5, 2)["at_risk"])

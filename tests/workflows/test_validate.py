@@ -3,6 +3,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+import yaml
 from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.metrics import concordance_index_censored
 from sksurv.util import Surv
@@ -57,9 +58,12 @@ def test_scores_are_those_of_the_frozen_model_and_reach_mlflow(validate, frozen)
     model = load_model(frozen)
     risk, y = model.predict(CLINICAL.join(GENES, on="id")), Surv.from_dataframe("event", "time", CLINICAL)
     assert scores["c_index"] == pytest.approx(concordance_index_censored(y["event"], y["time"], risk)[0], abs=1e-4)
-    assert scores["calibration_slope"] == pytest.approx(
-        CoxPHSurvivalAnalysis().fit(risk[:, None], y).coef_[0], abs=1e-4
-    )
+    horizon = yaml.safe_load(Path("v/validation.yaml").read_text())["horizon"]
+    cut = Surv.from_arrays(y["event"] & (y["time"] <= horizon), np.minimum(y["time"], horizon))
+    slope = CoxPHSurvivalAnalysis().fit(risk[:, None], cut).coef_[0]
+    assert scores["calibration_slope"] == pytest.approx(slope, abs=1e-4)
+    assert 0 < scores["ici"] < 0.1
+    assert "Integrated calibration index" in printed
     assert scores["ibs"] < scores["km_ibs"] - 0.03
     assert "better than chance" in printed
     np.testing.assert_array_equal(pd.read_parquet("v/predictions.parquet")["is_high_risk"], risk > model.median_risk_)

@@ -1,7 +1,10 @@
 """What a reader should be wary of in this study."""
 
+import numpy as np
+
 from survtrack.report.held_out import HeldOut
 from survtrack.report.wording import interval, number, time_text
+from survtrack.study.calibration.measures import Calibration
 from survtrack.study.results.reading import StudyResult
 
 _FEW_EVENTS = 100
@@ -11,6 +14,10 @@ _SUSPICIOUS_C = 0.92
 _MANY_MODELS = 6
 # A ratio must be both clearly and materially away from 1 to be called poor.
 _MATERIAL = 0.15
+_MATERIAL_ICI = 0.05
+_FEW_OBSERVED = 10
+# Where fewer than this share were censored, few remain because the rest had the event, and their risk is known.
+_SOME_LOST = 0.1
 
 
 def cautions(result: StudyResult) -> list[str]:
@@ -38,19 +45,56 @@ def cautions(result: StudyResult) -> list[str]:
         found.append("There is one split, and another could order the models differently.")
     if len(means) >= _MANY_MODELS:
         found.append(f"The best of {len(means)} models was picked on these scores, so its own are a little optimistic.")
-    return [*found, *_poor_calibration(result), "Validation here is internal. Another hospital or era may do worse."]
+    return [*found, *_about_calibration(result), "Validation here is internal. Another hospital or era may do worse."]
 
 
-def _poor_calibration(result: StudyResult) -> list[str]:
+def thin_follow_up(held_out: HeldOut, time: float, unit: str | None) -> list[str]:
+    """For each outer quarter of predicted risk that censoring has all but emptied by `time`, a sentence."""
+    y = held_out.y
+    predicted = held_out.chance_by(time)
+    if y.entry is not None or np.ptp(predicted) == 0:
+        return []
+    low, high = np.quantile(predicted, [0.25, 0.75])
+    is_observed = (y.left >= time) & (y.right > time)
+    is_lost = ~y.event & (y.left < time)
+    found = []
+    for name, members in (("highest", predicted >= high), ("lowest", predicted <= low)):
+        observed = is_observed[members].sum()
+        if observed < _FEW_OBSERVED and is_lost[members].mean() >= _SOME_LOST:
+            found.append(
+                f"At {time_text(time, unit)}, follow-up without an event reaches {observed} of the {members.sum():,} "
+                f"subjects in the {name}-risk quarter, so their observed risk is largely extrapolated. "
+                "Judge calibration at an earlier time."
+            )
+    return found
+
+
+def _about_calibration(result: StudyResult) -> list[str]:
     if result.chosen in (None, "km"):
         return []
     held_out = HeldOut.of(result, str(result.chosen))
     time = held_out.horizons[-1]
-    meanings = {"slope": ("too extreme", "too timid"), "observed/expected": ("too high", "too low")}
-    return [
-        f"The risks that {result.chosen} predicts by {time_text(time, result.time_unit)} are "
-        f"{meanings[name][int(ratio.value > 1)]}: "
-        f"calibration {name} {number(ratio.value)} ({interval(ratio.low, ratio.high)})."
-        for name, ratio in held_out.calibration(time).items()
-        if ratio.excludes_one and abs(ratio.value - 1) > _MATERIAL
-    ]
+    risks = f"The risks that {result.chosen} predicts by {time_text(time, result.time_unit)}"
+    poor = [f"{risks} are {fault}." for fault in _faults(held_out.calibration(time))]
+    return [*poor, *thin_follow_up(held_out, time, result.time_unit)]
+
+
+def _faults(found: Calibration) -> list[str]:
+    ratios = (
+        ("slope", found.slope, "too extreme", "too timid"),
+        ("observed/expected", found.observed_over_expected, "too high", "too low"),
+    )
+    faults = []
+    for name, ratio, if_below, if_above in ratios:
+        if ratio is None or abs(ratio.mean - 1) <= _MATERIAL:
+            continue
+        if ratio.low > 1 or ratio.high < 1:
+            meaning = if_above if ratio.mean > 1 else if_below
+            faults.append(f"{meaning}: calibration {name} {number(ratio.mean)} ({interval(ratio.low, ratio.high)})")
+    ici = found.ici
+    # A curve can bend away from the diagonal while both ratios are 1.
+    if not faults and ici is not None and ici.mean > _MATERIAL_ICI and ici.low > 0:
+        faults.append(
+            f"off by {number(ici.mean)} on average ({interval(ici.low, ici.high)}): see the calibration curve"
+        )
+    return faults

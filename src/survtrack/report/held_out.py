@@ -1,14 +1,16 @@
 """One model's out-of-fold predictions, in the forms that sections need."""
 
-import contextlib
 from functools import cached_property, lru_cache
 
 import numpy as np
+import pandas as pd
 
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.errors import UndefinedScoreError
-from survtrack.metrics.calibration import Ratio, calibration_slope, d_calibration, observed_over_expected, own_survival
+from survtrack.core.outcome import Outcome
+from survtrack.metrics.calibration import d_calibration, own_survival
 from survtrack.metrics.predictions import Predictions
+from survtrack.study.calibration.measures import Calibration, calibration
 from survtrack.study.results.reading import StudyResult
 
 
@@ -20,16 +22,30 @@ def featured(result: StudyResult) -> list[str]:
 
 
 class HeldOut:
-    """From the first repeat, in which each subject is predicted once."""
+    """One prediction for each subject that was ever tested, from the first repeat that tested it.
+
+    A mean over repeats would be an ensemble's prediction, and better calibrated than the model's own.
+    `weights` are the sampling weights, or None. Subjects of weight 0 are left out.
+    """
 
     @classmethod
     @lru_cache(8)
     def of(cls, result: StudyResult, model: str) -> "HeldOut":
-        """Sections share one, and with it its bootstraps."""
+        """Sections share one, and with it its refits."""
         return cls(result, model)
 
     def __init__(self, result: StudyResult, model: str) -> None:
-        self.y, self.rows = result.held_out(model)
+        table = result.predictions
+        tested = table[table["model"] == model]
+        if "weight" in tested:
+            tested = tested[tested["weight"] > 0]
+        # An id may have several rows, but a group is always tested whole.
+        is_first = tested["repeat"] == tested.groupby("group")["repeat"].transform("min")
+        self._ranked = tested.filter(["repeat", "fold", "risk", "weight"])
+        self._is_first = is_first.to_numpy()
+        self.rows = tested[is_first]
+        self.y = Outcome.from_frame(self.rows, result.time_unit)
+        self.weights: Floats | None = self.rows["weight"].to_numpy(float) if "weight" in self.rows else None
         self.predicted = Predictions.from_frame(self.rows)
         self.timeline = result.timeline
         self.calibration = lru_cache(self._calibration)
@@ -39,9 +55,8 @@ class HeldOut:
 
     @cached_property
     def thirds(self) -> Integers:
-        """Of risk, as 0, 1 or 2, within each fold: its model has a scale of its own."""
-        risks = self.rows.groupby("fold")["risk"]
-        return (3 * (risks.rank() - 0.5) / risks.transform("size")).astype(int).to_numpy()
+        """Of risk, as 0, 1 or 2, among all who were tested in the same split: its model has a scale of its own."""
+        return (3 * _places_in_split(self._ranked)[self._is_first]).astype(int)
 
     def survival(self, times: Floats) -> Floats:
         return self.predicted.survival_at(times)
@@ -49,13 +64,14 @@ class HeldOut:
     def chance_by(self, time: float) -> Floats:
         return 1 - self.survival(np.array([time]))[:, 0]
 
-    def _calibration(self, time: float) -> dict[str, Ratio]:
-        """Those of `slope` and `observed/expected` that are defined."""
-        found = {}
-        for name, measure in (("slope", calibration_slope), ("observed/expected", observed_over_expected)):
-            with contextlib.suppress(UndefinedScoreError):
-                found[name] = measure(self.y, self.chance_by(time), time, self.groups)
-        return found
+    def _calibration(self, time: float) -> Calibration:
+        """Empty where it is undefined, and under delayed entry."""
+        if self.y.entry is not None:
+            return Calibration()
+        try:
+            return calibration(self.y, self.chance_by(time), time, self.groups, self.weights)
+        except UndefinedScoreError:
+            return Calibration()
 
     def d_calibration(self) -> tuple[Floats, float]:
         """Follow-up is cut at the horizon, past which the stored curves are coarse."""
@@ -69,4 +85,16 @@ class HeldOut:
         )
         seen = (entry <= horizon) & (on_entry > 0)
         on_entry = np.where(entry == 0, 1.0, on_entry)
-        return d_calibration(at_left[seen] / on_entry[seen], at_right[seen] / on_entry[seen])
+        weights = None if self.weights is None else self.weights[seen]
+        return d_calibration(at_left[seen] / on_entry[seen], at_right[seen] / on_entry[seen], weights)
+
+
+def _places_in_split(rows: pd.DataFrame) -> Floats:
+    """For each row, the share of its split's weight that has a lower risk. Ties count half."""
+    split = ["repeat", "fold"]
+    if "weight" not in rows:
+        rows = rows.assign(weight=1.0)
+    at_each_risk = rows.groupby([*split, "risk"])["weight"].sum()
+    by_split = at_each_risk.groupby(split)
+    places = (by_split.cumsum() - at_each_risk / 2) / by_split.transform("sum")
+    return rows.join(places.rename("place"), on=[*split, "risk"])["place"].to_numpy()

@@ -48,7 +48,9 @@ def _curve(found: SubjectExplanation, held_out: HeldOut, unit: str | None) -> Se
     axes.plot(found.curves["cohort"], "--", color=GREY, label="Cohort, observed")
     # A model's own training rows would show its grades further apart than they are.
     for third in np.unique(held_out.thirds):
-        observed = marginal_curve(held_out.y[held_out.thirds == third]).survival(found.curves.index)
+        members = held_out.thirds == third
+        weights = None if held_out.weights is None else held_out.weights[members]
+        observed = marginal_curve(held_out.y[members], weights).survival(found.curves.index)
         label = f"{GRADES[third].capitalize()} risk, observed"
         axes.plot(found.curves.index, observed, color=COLOURS[third], linewidth=1, label=label)
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8.5)

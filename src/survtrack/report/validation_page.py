@@ -15,6 +15,7 @@ _LABELS = (
     {name: metric.label for name, metric in METRICS.items()}
     | {f"km_{name}": f"{metric.label} of this cohort's own curve" for name, metric in METRICS.items()}
     | {"calibration_slope": "Calibration slope", "observed_over_expected": "Observed / expected events"}
+    | {"ici": "Integrated calibration index"}
 )
 
 
@@ -46,8 +47,9 @@ def headline(validation: Validation) -> str:
 
 def validation_html(validation: Validation) -> str:
     caption = (
-        "Nothing was refitted. The calibration slope is Cox's coefficient for the prognostic index: below 1, "
-        "predictions are too extreme. The cohort's own curve has no covariates, but knows its outcomes."
+        "Nothing was refitted. Calibration is judged at the horizon. A slope below 1 means that predictions are too "
+        "extreme, and the index is the mean distance between predicted and observed risk. The cohort's own curve has "
+        "no covariates, but knows its outcomes."
     )
     blocks: list[Block] = [Headline(headline(validation)), Table(caption, score_lines(validation))]
     blocks += [Bullets(validation.notes, "About this validation")] if validation.notes else []

@@ -17,19 +17,23 @@ _MOST_TICKS = 7
 _POINTS_PER_TICK = 50
 
 
-def group_curves(y: Outcome, groups: ArrayLike, end: float | None = None) -> pd.DataFrame:
+def group_curves(
+    y: Outcome, groups: ArrayLike, end: float | None = None, weights: Floats | None = None
+) -> pd.DataFrame:
     """Columns `group`, `subjects`, `time`, `survival`, `low`, `high`, `at_risk` and `is_tick`, on a fine grid.
 
     `is_tick` marks a few round times. A curve stops where its group's follow-up does. Interval data get the
-    NPMLE, which has no band.
+    NPMLE, which has no band. Nor has a curve with sampling `weights`, whose counts are still of subjects.
     """
     codes, labels = coded_groups(groups, len(y))
     times, is_tick = _grid(y.origin, last_sound_time(y) if end is None else end)
+    has_band = weights is None and not y.has_intervals
     tables = []
     for code, label in enumerate(labels):
         own = y[codes == code]
-        low, high = np.full((2, len(times)), np.nan) if y.has_intervals else confidence_band(own, times)
-        table = pd.DataFrame({"survival": marginal_curve(own).survival(times), "low": low, "high": high})
+        own_weights = None if weights is None else weights[codes == code]
+        low, high = confidence_band(own, times) if has_band else np.full((2, len(times)), np.nan)
+        table = pd.DataFrame({"survival": marginal_curve(own, own_weights).survival(times), "low": low, "high": high})
         table[(times > own.follow_up) & (table["survival"] > 0)] = np.nan
         head = pd.DataFrame({"group": str(label), "subjects": len(own), "time": times})
         tables.append(head.join(table).assign(at_risk=numbers_at_risk(own, times), is_tick=is_tick))

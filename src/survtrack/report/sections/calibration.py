@@ -2,15 +2,19 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.axes import Axes
 
-from survtrack.metrics.calibration import D_BINS, calibration_curve
-from survtrack.report.blocks import Block, Picture, Section, Table
+from survtrack.metrics.calibration import D_BINS
+from survtrack.report.blocks import Block, Bullets, Picture, Section, Table
+from survtrack.report.cautions import thin_follow_up
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture
 from survtrack.report.held_out import HeldOut, featured
 from survtrack.report.wording import interval, number, p_value, time_text
+from survtrack.stats.paired import Estimate
 from survtrack.study.results.reading import StudyResult
 
 _MOST_HORIZONS = 4
+_HISTOGRAM_BINS = 40
 
 
 def calibration_section(result: StudyResult) -> Section | None:
@@ -22,6 +26,9 @@ def calibration_section(result: StudyResult) -> Section | None:
     if first.y.entry is None:
         horizons = first.horizons[-_MOST_HORIZONS:]
         blocks += [_curves(models, horizons, result.time_unit), _table(models, horizons, result.time_unit)]
+        thin = [text for time in horizons for text in thin_follow_up(first, time, result.time_unit)]
+        if thin:
+            blocks.append(Bullets(thin, f"Where the curves of {next(iter(models))} rest on few subjects"))
     else:
         blocks.append(
             "Calibration at fixed times is left out. Under delayed entry the subjects were selected by having "
@@ -31,42 +38,62 @@ def calibration_section(result: StudyResult) -> Section | None:
 
 
 def _curves(models: dict[str, HeldOut], horizons: list[float], unit: str | None) -> Picture:
-    figure = new_figure(3.2, min(9.0, 3.4 * len(horizons)))
-    for axes, time in zip(figure.subplots(1, len(horizons), squeeze=False)[0], horizons, strict=True):
-        top = 0.0
-        for (model, held_out), colour, marker in zip(models.items(), COLOURS, "os", strict=False):
-            curve = calibration_curve(held_out.y, held_out.chance_by(time), time)
-            axes.vlines(curve["predicted"], curve["low"], curve["high"], color=colour, alpha=0.45, linewidth=1)
-            axes.plot(curve["predicted"], curve["observed"], marker + "-", color=colour, markersize=4, label=model)
-            top = np.nanmax([top, *curve.max()])
-        limits = (0, min(1.0, 1.05 * top) or 1.0)
-        axes.plot(limits, limits, ":", color=GREY, zorder=0)
-        axes.set(xlim=limits, ylim=limits, xlabel="Predicted risk", title=f"By {time_text(time, unit)}", aspect="equal")
-    figure.axes[0].set_ylabel("Observed risk")
-    figure.axes[0].legend(loc="upper left")
-    bars = (
-        "The NPMLE gives the observed risk, and has no interval."
-        if held_out.y.has_intervals
-        else "Bars are 95% intervals."
+    figure = new_figure(3.5, min(9.0, 3.4 * len(horizons)))
+    panels = figure.subplots(2, len(horizons), sharex="col", height_ratios=[7, 1], squeeze=False)
+    for (axes, below), time in zip(panels.T, horizons, strict=True):
+        _draw_time(axes, below, models, time)
+        axes.set_title(f"By {time_text(time, unit)}")
+    panels[0, 0].set_ylabel("Observed risk")
+    if drawn := [axes for axes in panels[0] if axes.get_legend_handles_labels()[0]]:
+        drawn[0].legend(loc="upper left")
+    caption = (
+        "Observed against predicted risk in held-out subjects, with 95% bands. The dotted line is perfect. Observed "
+        "risk is from a Cox model on a spline of the prediction, with follow-up cut at that time. Curves span the "
+        "middle 98% of the predictions, whose histogram is below."
     )
-    return picture(figure, f"Held-out subjects in equal bins of predicted risk. The dotted line is perfect. {bars}")
+    return picture(figure, caption)
+
+
+def _draw_time(axes: Axes, below: Axes, models: dict[str, HeldOut], time: float) -> None:
+    top = 0.0
+    for (model, held_out), colour, style in zip(models.items(), COLOURS, ("-", "-."), strict=False):
+        curve = held_out.calibration(time).curve
+        if curve is None:
+            continue
+        axes.fill_between(curve["predicted"], curve["low"], curve["high"], color=colour, alpha=0.16, linewidth=0)
+        # A model that predicts one risk for everyone has a point, not a curve.
+        marker = "o" if len(curve) == 1 else ""
+        axes.plot(curve["predicted"], curve["observed"], style, marker=marker, color=colour, label=model)
+        top = max(top, curve["predicted"].max(), curve["observed"].max())
+    limits = (0, min(1.0, 1.1 * top) or 1.0)
+    axes.plot(limits, limits, ":", color=GREY, zorder=0)
+    axes.set(xlim=limits, ylim=limits)
+    for held_out, colour in zip(models.values(), COLOURS, strict=False):
+        counts, edges = np.histogram(held_out.chance_by(time), _HISTOGRAM_BINS, limits, weights=held_out.weights)
+        below.stairs(counts, edges, fill=True, color=colour, alpha=0.45)
+    below.set(xlabel="Predicted risk", yticks=[])
+    below.spines["left"].set_visible(False)
 
 
 def _table(models: dict[str, HeldOut], horizons: list[float], unit: str | None) -> Table:
-    rows = [
-        {"Model": model, "By": time_text(time, unit)}
-        | {
-            name.capitalize(): f"{number(r.value)}\n{interval(r.low, r.high)}"
-            for name, r in held_out.calibration(time).items()
-        }
-        for model, held_out in models.items()
-        for time in horizons
-    ]
+    rows = []
+    for model, held_out in models.items():
+        for time in horizons:
+            found = held_out.calibration(time)
+            measures = (found.slope, found.observed_over_expected, found.ici)
+            rows.append((model, time_text(time, unit), *map(_cell, measures)))
     caption = (
-        "Both are 1 when calibration is perfect. A slope below 1 means that predictions are too extreme, and a ratio "
-        "above 1 that they are too low. Small print gives 95% intervals."
+        "From the same estimate of observed risk as the curves. A slope below 1 means that predictions are too "
+        "extreme, and a ratio above 1 that they are too low. The integrated calibration index (ICI) is the mean "
+        "distance between predicted and observed risk; chance alone keeps it above 0. Small print gives 95% intervals."
     )
-    return Table(caption, pd.DataFrame(rows).fillna("-"), 2)
+    return Table(caption, pd.DataFrame(rows, columns=["Model", "By", "Slope", "Observed/expected", "ICI"]), 2)
+
+
+def _cell(estimate: Estimate | None) -> str:
+    if estimate is None:
+        return "-"
+    return f"{number(estimate.mean)}\n{interval(estimate.low, estimate.high)}".strip()
 
 
 def _d_calibration(models: dict[str, HeldOut]) -> Picture:
@@ -76,10 +103,11 @@ def _d_calibration(models: dict[str, HeldOut]) -> Picture:
         shares, p = held_out.d_calibration()
         axes.bar((np.arange(D_BINS) + 0.5) / D_BINS, shares, width=0.9 / D_BINS, color=colour)
         axes.axhline(1 / D_BINS, color="black", linestyle=":")
-        axes.set(xlabel="Predicted survival at the subject's own event time", title=f"{model}, p {p_value(p)}")
+        title = model if np.isnan(p) else f"{model}, p {p_value(p)}"
+        axes.set(xlabel="Predicted survival at the subject's own event time", title=title)
     panels[0].set_ylabel("Share of subjects")
     caption = (
         "D-calibration. If whole curves are right, the bars are level. Censored subjects are spread over the bars "
-        "that remain possible for them, which evens the bars, so a large p-value is weak comfort."
+        "that remain possible for them, which evens the bars, so level bars are weak comfort."
     )
     return picture(figure, caption)

@@ -26,6 +26,12 @@ def curves_section(result: StudyResult) -> Section | None:
         "Held-out subjects in thirds of predicted risk within their fold. Solid lines are what was observed "
         "(Kaplan-Meier with 95% bands, or the NPMLE for intervals) and dashed lines the mean prediction."
     )
+    if "weight" in result.predictions:
+        caption = (
+            "Held-out subjects in thirds of predicted risk within their fold. Solid lines are what was observed and "
+            "dashed lines the mean prediction. Both use the sampling weights, so there is no band and no log-rank "
+            "test. The counts are of subjects."
+        )
     competing = (
         "Curves treat every other way of leaving the study as censoring. Where another event competes, such as "
         "death before dementia, one minus the curve overstates the share who will really have the event."
@@ -39,9 +45,13 @@ def _panel(result: StudyResult, model: str) -> tuple[str, pd.DataFrame]:
     third = held_out.thirds
     varies = len(np.unique(third)) > 1
     groups = pd.Categorical.from_codes(third, _GROUPS) if varies else pd.Categorical(["All"] * len(third))
-    curves = group_curves(held_out.y, groups, timeline.horizon)
+    weights = held_out.weights
+    curves = group_curves(held_out.y, groups, timeline.horizon, weights)
     for name, own in curves.groupby("group"):
-        curves.loc[own.index, "fitted"] = np.interp(
-            own["time"], held_out.predicted.times, held_out.predicted.survival[groups == name].mean(axis=0)
-        )
-    return (f"{model}. {log_rank_label(log_rank_p(held_out.y, groups))}" if varies else model), curves
+        members = groups == name
+        own_weights = None if weights is None else weights[members]
+        mean = np.average(held_out.predicted.survival[members], axis=0, weights=own_weights)
+        curves.loc[own.index, "fitted"] = np.interp(own["time"], held_out.predicted.times, mean)
+    if not varies or weights is not None:
+        return model, curves
+    return f"{model}. {log_rank_label(log_rank_p(held_out.y, groups))}", curves

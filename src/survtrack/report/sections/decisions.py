@@ -26,10 +26,9 @@ def decisions_section(result: StudyResult) -> Section | None:
     figure = new_figure(3.2, 6.5)
     axes = figure.subplots()
     for (model, held_out), colour, style in zip(models.items(), COLOURS, ("-", "-."), strict=False):
-        axes.plot(
-            thresholds, net_benefit(y, held_out.chance_by(time), time, thresholds), style, color=colour, label=model
-        )
-    everyone = net_benefit(y, np.ones(len(y)), time, thresholds)
+        benefit = net_benefit(y, held_out.chance_by(time), time, thresholds, best.weights)
+        axes.plot(thresholds, benefit, style, color=colour, label=model)
+    everyone = net_benefit(y, np.ones(len(y)), time, thresholds, best.weights)
     axes.plot(thresholds, everyone, "--", color=GREY, label="Treat everyone")
     axes.axhline(0, color="black", linewidth=1, label="Treat no one")
     top = max(everyone[0], 0.01)
