@@ -56,7 +56,8 @@ def test_a_fixed_case_equals_r(is_weighted, expected, robust_error):
 @pytest.mark.parametrize("kind", ["right", "interval", "mixed", "one visit"])
 @pytest.mark.parametrize("stretch", [1, 1.6])
 def test_a_large_cohort_gives_the_true_values(kind, stretch):
-    y, marker = cohort(30000, kind)
+    # One visit says less of a subject, so the same precision takes more of them.
+    y, marker = cohort(150000 if kind == "one visit" else 30000, kind)
     true, predicted = chance_of(marker), chance_of(stretch * marker)
     found = calibration(y, predicted, TIME)
     assert found.slope.mean == pytest.approx(1 / stretch, abs=0.03)
@@ -87,6 +88,14 @@ def test_intervals_cover_the_truth(kind, stretch):
     assert np.mean(covered) <= 0.99
 
 
+def test_without_proportional_hazards_the_true_model_is_off_by_what_the_manual_says():
+    rng = np.random.default_rng(0)
+    marker = rng.normal(size=50000)
+    y = censor(np.exp(rng.normal(size=50000) - marker + 0.3), "right", rng)
+    found = calibration(y, stats.norm.cdf(np.log(TIME) + marker - 0.3), TIME)
+    assert values(found) == pytest.approx([1.16, 1, 0.02], abs=0.005)
+
+
 def test_intervals_from_part_of_a_large_cohort_are_scaled_to_the_whole():
     widths = []
     for n in (3000, 48000):
@@ -98,7 +107,7 @@ def test_intervals_from_part_of_a_large_cohort_are_scaled_to_the_whole():
 
 @pytest.mark.parametrize("kind", ["right", "interval"])
 def test_pure_noise_has_a_flat_curve_and_no_slope(kind):
-    y, marker = cohort(5000, kind)
+    y, marker = cohort(30000, kind)
     found = calibration(y, chance_of(np.random.default_rng(1).permutation(marker)), TIME)
     assert covers(found.slope, 0)
     assert found.ici.low > 0.15

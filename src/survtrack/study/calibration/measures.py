@@ -77,7 +77,7 @@ def calibration(
         fit = ObservedRisk.fit(subjects, time, basis)
         observed = fit.at(subjects.index)
         expected = from_cloglog(subjects.index)
-        log_ratio = np.log(subjects.weights @ observed / (subjects.weights @ expected))
+        log_ratio = float(np.log(subjects.weights @ observed / (subjects.weights @ expected)))
         ici = np.average(np.abs(observed - expected), weights=subjects.weights)
         return _Measured(fit.slope, log_ratio, ici, fit.at(cloglog(grid)), fit.at(percentiles))
 
