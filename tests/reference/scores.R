@@ -4,7 +4,7 @@ library(prodlim)
 library(riskRegression)
 set.seed(1)
 n <- 300
-d <- data.frame(a = round(rnorm(n), 2), b = round(rnorm(n), 2))
+d <- data.frame(a = round(rnorm(n), 6), b = round(rnorm(n), 6))
 event_time <- rexp(n, exp(0.7 * d$a + 0.4 * d$b))
 end <- runif(n, 0, 3)
 d$time <- round(pmin(event_time, end), 6)

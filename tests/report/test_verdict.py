@@ -43,8 +43,8 @@ def test_noise_gains_nothing_over_no_covariates(kind):
     assert max(found["gain log_likelihood"], found["gain ibs"]) < 0
 
 
-def test_noise_gains_nothing_where_the_npmle_falls_to_zero():
-    outcome = make_plan(load_config("paquid_cognitive", {"models": "km"})).cohort.outcome
+def test_noise_gains_nothing_where_the_npmle_falls_to_zero(real_data):
+    outcome = make_plan(load_config(real_data / "cohorts" / "paquid_cognitive" / "clinical.csv")).cohort.outcome
     noise = pd.DataFrame(np.random.default_rng(0).normal(size=(len(outcome), 3)), columns=["a", "b", "c"])
     result = run(outcome.to_frame()[["left", "right"]].replace(np.inf, np.nan).join(noise))
     assert result.difference("cox", "km", "log_likelihood")["difference"] < 0.01

@@ -70,6 +70,12 @@ class Timeline:
             return spaced_up_to(0.0, self.since_entry.horizon)
         return np.unique([*self.taus[self.taus <= self.horizon], self.horizon])
 
+    def survival(self, predicted: "Predictions", y: Outcome, times: Floats) -> Floats:
+        """At times of scores, which under delayed entry count from each subject's own."""
+        if self.since_entry is None:
+            return predicted.survival_at(times)
+        return predicted.survival_since(np.zeros(len(y)) if y.entry is None else y.entry, times)
+
     @cached_property
     def times(self) -> Floats:
         """Every time at which a curve is needed."""

@@ -70,9 +70,7 @@ class Truth:
 
     def survival(self, rows: Integers, predicted: Predictions, times: Floats) -> Floats:
         """What was predicted of the `status` at those times."""
-        if self.timeline.since_entry is None:
-            return predicted.survival_at(times)
-        return predicted.survival_since(self.outcome.entry[rows], times)  # type: ignore[index]
+        return self.timeline.survival(predicted, self.outcome[rows], times)
 
     @cached_property
     def censoring(self) -> Censoring:

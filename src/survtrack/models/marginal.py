@@ -5,14 +5,20 @@ from typing import ClassVar
 import numpy as np
 
 from survtrack.core.arrays import Array, Flags, Floats
+from survtrack.core.curve import SurvivalCurve
+from survtrack.core.outcome import Outcome
 from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
-from survtrack.stats.npmle import marginal_curve
+from survtrack.models.cox.spline_likelihood import SplineLikelihood
+from survtrack.stats.kaplan_meier import kaplan_meier
+from survtrack.stats.newton import newton_maximum
+
+_POINTS = 101
 
 
 class KaplanMeier(SurvivalModel):
-    """No covariates: Kaplan-Meier, or the NPMLE for interval data."""
+    """No covariates: Kaplan-Meier, or for interval data a curve with a spline hazard."""
 
     needs_columns: ClassVar[bool] = False
 
@@ -28,7 +34,8 @@ class KaplanMeier(SurvivalModel):
         return np.zeros(len(names), bool)
 
     def _fit(self, data: TrainingSet) -> None:
-        self.curve_ = marginal_curve(data.outcome, data.weights)
+        estimate = _smooth_curve if data.outcome.has_intervals else kaplan_meier
+        self.curve_ = estimate(data.outcome, data.weights)
 
     def _risk(self, features: Features) -> Floats:
         return np.zeros(len(features))
@@ -38,3 +45,13 @@ class KaplanMeier(SurvivalModel):
 
     def _rmst(self, features: Features, taus: Floats) -> Floats:
         return np.tile(self.curve_.rmst(taus), (len(features), 1))
+
+
+def _smooth_curve(y: Outcome, weights: Floats) -> SurvivalCurve:
+    """Cox's baseline. The NPMLE's few large steps predict so badly that any smooth model of pure noise beats it."""
+    likelihood = SplineLikelihood(np.empty((len(y), 0)), y, weights / weights.mean())
+    optimum = newton_maximum(likelihood, likelihood.start, likelihood.penalty(np.empty(0)))
+    # Points follow the knots, which lie where the events do.
+    knots = np.unique(likelihood.knots)
+    times = np.interp(np.linspace(0, len(knots) - 1, _POINTS), np.arange(len(knots)), knots)
+    return SurvivalCurve(times[:-1], times[1:], np.exp(-likelihood.baseline(optimum.parameters)(times[1:])))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from survtrack.report.held_out import HeldOut
-from survtrack.report.wording import interval, number, time_text
+from survtrack.report.wording import fixed_time_text, interval, number, time_text
 from survtrack.study.calibration.measures import Calibration
 from survtrack.study.results.reading import StudyResult
 
@@ -50,7 +50,7 @@ def cautions(result: StudyResult) -> list[str]:
 
 def thin_follow_up(held_out: HeldOut, time: float, unit: str | None) -> list[str]:
     """For each outer quarter of predicted risk that censoring has all but emptied by `time`, a sentence."""
-    y = held_out.y
+    y = held_out.followed
     predicted = held_out.chance_by(time)
     if y.entry is not None or np.ptp(predicted) == 0:
         return []
@@ -74,7 +74,7 @@ def _about_calibration(result: StudyResult) -> list[str]:
         return []
     held_out = HeldOut.of(result, str(result.chosen))
     time = held_out.horizons[-1]
-    risks = f"The risks that {result.chosen} predicts by {time_text(time, result.time_unit)}"
+    risks = f"The risks that {result.chosen} predicts by {fixed_time_text(result, time)}"
     poor = [f"{risks} are {fault}." for fault in _faults(held_out.calibration(time))]
     return [*poor, *thin_follow_up(held_out, time, result.time_unit)]
 

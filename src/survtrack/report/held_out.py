@@ -8,6 +8,7 @@ import pandas as pd
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
+from survtrack.core.times.horizons import since_entry
 from survtrack.metrics.calibration import d_calibration, own_survival
 from survtrack.metrics.predictions import Predictions
 from survtrack.study.calibration.measures import Calibration, calibration
@@ -50,8 +51,9 @@ class HeldOut:
         self.timeline = result.timeline
         self.calibration = lru_cache(self._calibration)
         self.groups = self.rows["group"].to_numpy()
-        # The taus at which calibration is judged.
-        self.horizons = [tau for tau in self.timeline.taus if tau <= self.timeline.horizon] or [self.timeline.horizon]
+        self.horizons = self.timeline.reported_times.tolist()
+        # What happened, on the clock of the `horizons`.
+        self.followed = since_entry(self.y) if self.timeline.since_entry else self.y
 
     @cached_property
     def thirds(self) -> Integers:
@@ -59,17 +61,16 @@ class HeldOut:
         return (3 * _places_in_split(self._ranked)[self._is_first]).astype(int)
 
     def survival(self, times: Floats) -> Floats:
-        return self.predicted.survival_at(times)
+        """Under delayed entry, the times count from each subject's own."""
+        return self.timeline.survival(self.predicted, self.y, times)
 
     def chance_by(self, time: float) -> Floats:
         return 1 - self.survival(np.array([time]))[:, 0]
 
     def _calibration(self, time: float) -> Calibration:
-        """Empty where it is undefined, and under delayed entry."""
-        if self.y.entry is not None:
-            return Calibration()
+        """Empty where it is undefined."""
         try:
-            return calibration(self.y, self.chance_by(time), time, self.groups, self.weights)
+            return calibration(self.followed, self.chance_by(time), time, self.groups, self.weights)
         except UndefinedScoreError:
             return Calibration()
 

@@ -4,6 +4,7 @@ import math
 
 import pandas as pd
 
+from survtrack.core.times.round_times import whole_years
 from survtrack.metrics.scorer import METRICS
 from survtrack.study.results.reading import StudyResult
 
@@ -41,6 +42,8 @@ def p_value(p: float) -> str:
 
 
 def time_text(time: float, unit: str | None) -> str:
+    if years := whole_years(time, unit):
+        return counted(years, "year")
     return f"{time:,.5g} {unit}" if unit else f"time {time:,.5g}"
 
 

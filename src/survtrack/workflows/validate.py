@@ -67,7 +67,7 @@ def validate(
     scored = pd.DataFrame({"risk": risk, "is_high_risk": pd.array(is_high)}).join(scored).set_axis(rows)
     validation = Validation(
         facts | counts | {"high_risk": int(is_high.sum()), "horizon": horizon, "time_unit": y.unit},
-        validation_scores(y, cohort.groups_of(rows), predicted, timeline, config.seed, notes),
+        validation_scores(y, cohort.groups_of(rows), predicted, timeline, notes, cohort.weights_of(rows)),
         _risk_groups(model, features, y, is_high, horizon),
         pd.DataFrame({"id": cohort.ids}).join(scored).assign(imputed=admitted.imputed, problem=admitted.problems),
         notes,

@@ -23,7 +23,9 @@ def calibration_section(result: StudyResult) -> Section | None:
         return None
     first = next(iter(models.values()))
     blocks: list[Block] = []
-    if first.y.entry is None:
+    if first.y.entry is not None and result.timeline.since_entry:
+        blocks.append("Times count from each subject's entry, and each risk is conditional on having entered.")
+    if first.followed.entry is None:
         horizons = first.horizons[-_MOST_HORIZONS:]
         blocks += [_curves(models, horizons, result.time_unit), _table(models, horizons, result.time_unit)]
         thin = [text for time in horizons for text in thin_follow_up(first, time, result.time_unit)]

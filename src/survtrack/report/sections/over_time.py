@@ -36,7 +36,7 @@ def over_time_section(result: StudyResult) -> Section | None:
 def _figure(result: StudyResult, models: list[str]) -> Picture:
     times = result.timeline.brier_times
     first = HeldOut.of(result, models[0])
-    truth = Truth(first.y, result.timeline, sampling_weights=getattr(first, "weights", None))
+    truth = Truth(first.y, result.timeline, sampling_weights=first.weights)
     status = truth.status(times)
     everyone = np.arange(len(first.y))
     figure = new_figure(3.1)

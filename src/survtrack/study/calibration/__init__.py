@@ -1,1 +1,1 @@
-"""Predicted against observed risk at one time. It needs a Cox model, and so cannot live in `metrics`."""
+"""Predicted against observed risk at one time."""

@@ -9,6 +9,7 @@ from scipy import optimize
 from survtrack.core.arrays import Floats, Integers, as_weights
 from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
+from survtrack.metrics.status import require_observed_from_zero
 from survtrack.stats.paired import Estimate
 from survtrack.study.calibration.jackknife import Jackknife
 from survtrack.study.calibration.observed_risk import (
@@ -29,7 +30,7 @@ _DRAWS = 1000
 
 @dataclass(frozen=True, eq=False)
 class Calibration:
-    """At one time, with 95% intervals. What is undefined is None: under delayed entry, all but the slope.
+    """At one time, with 95% intervals. What is undefined is None.
 
     `ici`, the integrated calibration index, is the mean distance between a subject's predicted and observed risk.
     `curve` has the columns `predicted`, `observed`, `low` and `high`.
@@ -59,6 +60,7 @@ def calibration(
 
     Raises `UndefinedScoreError` if the outcomes say nothing of the risk by then.
     """
+    require_observed_from_zero(y, "Calibration")
     weights = as_weights(weights, len(y))
     used = weights > 0
     # The Cox model's weak penalties assume weights near 1.
@@ -89,9 +91,6 @@ def calibration(
     refits = [measure(everyone[rows]) for rows in jackknife.kept] if can_refit else []
 
     slope = None if np.isnan(found.slope) else _around(found.slope, [refit.slope for refit in refits], jackknife)
-    if y.entry is not None:
-        # The subjects were selected by having survived, so their mean prediction has no observed counterpart.
-        return Calibration(slope)
     log_ratio = _around(found.log_ratio, [refit.log_ratio for refit in refits], jackknife)
     ratio = Estimate(*np.exp([log_ratio.mean, log_ratio.low, log_ratio.high]).tolist())
     ici = _ici(found, refits, from_cloglog(percentiles), jackknife, rng)

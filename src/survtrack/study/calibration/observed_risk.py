@@ -104,8 +104,7 @@ class FollowUp:
         survivors = replace(y, left=last_seen, right=np.full(len(y), np.inf))
         shares = np.append(share_by_then, 1 - share_by_then)
         both = type(self)(np.tile(self.index, 2), events.followed_by(survivors), np.tile(self.weights, 2) * shares)
-        has_entered = np.tile(y.at_risk_after < time, 2)
-        return both[(shares > 0) & has_entered]
+        return both[shares > 0]
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,13 +10,15 @@ import numpy as np
 from survtrack.cohort.cohort import Cohort
 from survtrack.cohort.reading import read_cohort
 from survtrack.cohort.simulation.cohorts import simulate_cohort
-from survtrack.core.arrays import Flags
+from survtrack.core.arrays import Flags, Floats
 from survtrack.core.cache import cache_file, fingerprint
 from survtrack.core.errors import InputError, listed, suggestion
+from survtrack.core.outcome import Outcome
 from survtrack.core.output.writing import parquet_bytes
 from survtrack.core.privacy import FEWEST_SUBJECTS, RARE, subject_codes
 from survtrack.core.splits import Split
 from survtrack.core.times.horizons import default_horizon, default_taus, last_sound_time, rounded_down, thick_follow_up
+from survtrack.core.times.round_times import round_times, round_times_to
 from survtrack.metrics.binned_outcome import likelihood_grid
 from survtrack.metrics.predictions import SinceEntry, Timeline, at_times
 from survtrack.metrics.scorer import Scorer, lead_metric
@@ -133,12 +135,8 @@ def _timeline(config: StudyConfig, cohort: Cohort, splits: list[Split]) -> Timel
     y = cohort.outcome
     limit = last_sound_time(y)
     given = config.taus or (config.simulation.taus if config.simulation else [])
-    usual = default_horizon(y)
-    if not are_random(splits, config, cohort):
-        # Those of a later era, say, have been followed for less long.
-        usual = min(usual, *(rounded_down(thick_follow_up(y[split.test])) for split in splits))
-    horizon = config.horizon or min(max(given, default=usual), limit)
-    taus = np.unique(given) if given else default_taus(y, horizon)
+    horizon = config.horizon or min(max(given, default=_default_horizon(config, cohort, splits)), limit)
+    taus = np.unique(given) if given else _default_taus(y, horizon)
     latest = max(horizon, taus[-1]) if cohort.true_rmst(taus) is None else horizon
     if latest > limit:
         raise InputError(
@@ -148,6 +146,27 @@ def _timeline(config: StudyConfig, cohort: Cohort, splits: list[Split]) -> Timel
     if horizon <= y.origin:
         raise InputError(f"The horizon {horizon:g} is before anyone's entry. Set `horizon` above {y.origin:g}.")
     return Timeline(horizon, taus, likelihood_grid(y), SinceEntry.of(y))
+
+
+def _default_horizon(config: StudyConfig, cohort: Cohort, splits: list[Split]) -> float:
+    y = cohort.outcome
+    latest = thick_follow_up(y)
+    if not are_random(splits, config, cohort):
+        # Those of a later era, say, have been followed for less long.
+        latest = min(latest, *(thick_follow_up(y[split.test]) for split in splits))
+    usual = min(default_horizon(y), rounded_down(latest))
+    times = round_times(_unit_from_zero(y), usual, latest)
+    return usual if times is None else float(times[-1])
+
+
+def _default_taus(y: Outcome, horizon: float) -> Floats:
+    times = round_times_to(_unit_from_zero(y), horizon)
+    return default_taus(y, horizon) if times is None else times
+
+
+def _unit_from_zero(y: Outcome) -> str | None:
+    """On a scale such as age, which starts late, no duration is round."""
+    return y.unit if y.origin == 0 else None
 
 
 def _pooling_notes(cohort: Cohort) -> list[str]:

@@ -8,14 +8,14 @@ import pandas as pd
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
-from survtrack.core.splits import bootstrap_rows, bootstrap_share
+from survtrack.core.splits import group_codes
+from survtrack.core.times.horizons import since_entry
+from survtrack.metrics.estimates import MeanScore, ScoredRows
 from survtrack.metrics.predictions import Predictions, Timeline
 from survtrack.metrics.scorer import METRICS, Scorer, lead_metric
 from survtrack.stats.npmle import marginal_curve
-from survtrack.stats.paired import Estimate, from_bootstrap
+from survtrack.stats.paired import Estimate
 from survtrack.study.calibration.measures import calibration
-
-_RESAMPLES = 300
 
 
 def validation_scores(
@@ -23,40 +23,42 @@ def validation_scores(
     groups: Integers | None,
     predicted: Predictions,
     timeline: Timeline,
-    seed: int,
     notes: list[str],
-    weights: Floats | None = None,
+    weights: Floats | None,
 ) -> pd.DataFrame:
-    """Columns `metric`, `value`, `low` and `high`. Intervals come from resampling subjects, or groups."""
-    scorer = Scorer(y, timeline)
+    """Columns `metric`, `value`, `low` and `high`."""
+    scorer = Scorer(y, timeline, sampling_weights=weights)
     everyone = np.arange(len(y))
     lead = lead_metric(y)
-    metrics = list(dict.fromkeys(["c_index", "uno_c", "auc", "ibs", lead]))
-    observed = scorer.scores(everyone, predicted, metrics)
-    rng = np.random.default_rng(seed)
-    notes += [f"{METRICS[metric].label} is missing: {reason}." for metric, reason in observed.reasons.items()]
-    share = bootstrap_share(y, groups)
-    draws = [bootstrap_rows(len(y), groups, rng, share) for _ in range(_RESAMPLES)]
-    resampled = pd.DataFrame([scorer.scores(rows, predicted[rows], metrics).values for rows in draws])
+    observed = scorer.scores(everyone, predicted, dict.fromkeys(["c_index", "uno_c", "auc", "ibs", lead]))
+    notes += [f"{METRICS[name].label} is missing: {reason}." for name, reason in observed.reasons.items()]
+    scored = [ScoredRows(scorer, everyone, predicted)]
+    codes = group_codes(len(y), groups)
     found = {
-        metric: from_bootstrap(value, resampled[metric].dropna().to_numpy(), share).within(*METRICS[metric].bounds)
-        for metric, value in observed.values.items()
-        if metric not in observed.reasons
+        name: MeanScore.of(METRICS[name], scored, codes).estimate.within(*METRICS[name].bounds)
+        for name in observed.values
+        if name not in observed.reasons
     }
-    flat = replace(predicted, survival=np.tile(marginal_curve(y).survival(predicted.times), (len(y), 1)))
+    flat = replace(predicted, survival=np.tile(marginal_curve(y, weights).survival(predicted.times), (len(y), 1)))
     found[f"km_{lead}"] = Estimate(scorer.scores(everyone, flat, [lead]).values[lead])
-    found |= _calibration_scores(y, groups, predicted, timeline.horizon, notes, weights)
+    found |= _calibration_scores(y, groups, predicted, timeline, notes, weights)
     rows = [(metric, estimate.mean, estimate.low, estimate.high) for metric, estimate in found.items()]
     return pd.DataFrame(rows, columns=["metric", "value", "low", "high"])
 
 
 def _calibration_scores(
-    y: Outcome, groups: Integers | None, predicted: Predictions, time: float, notes: list[str], weights: Floats | None
+    y: Outcome,
+    groups: Integers | None,
+    predicted: Predictions,
+    timeline: Timeline,
+    notes: list[str],
+    weights: Floats | None,
 ) -> dict[str, Estimate]:
     """Those that are defined."""
-    chance = 1 - predicted.survival_at([time])[:, 0]
+    last = timeline.reported_times[-1:]
+    chance = 1 - timeline.survival(predicted, y, last)[:, 0]
     try:
-        found = calibration(y, chance, time, groups, weights)
+        found = calibration(since_entry(y), chance, last[0], groups, weights)
     except UndefinedScoreError as reason:
         notes.append(f"Calibration at the horizon is missing: {reason}.")
         return {}
