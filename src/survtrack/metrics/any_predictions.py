@@ -112,7 +112,7 @@ def _predictions(predicted: ArrayLike, times: Floats | None, truth: Truth) -> Pr
         times = np.append(0.0, times)
     needed = truth.timeline.times
     survival = along_lines(curves, times, needed[None, :])
-    return Predictions(-np.trapezoid(curves, times), needed, survival, no_times, no_values)
+    return Predictions(-np.asarray(np.trapezoid(curves, times)), needed, survival, no_times, no_values)
 
 
 def _checked_curves(predicted: ArrayLike, n: int, times: Floats) -> Floats:
