@@ -10,7 +10,7 @@ stages:
   pseudo_values:
     wdir: ..
     cmd: survtrack pseudo-values pipelines/params.yaml fold_file=pipelines/folds.parquet --out pipelines/pseudo_values
-    deps: [data, pipelines/folds.parquet, src/survtrack/stats]
+    deps: [data, pipelines/folds.parquet, src/survtrack/stats, src/survtrack/core]
     params:
       - pipelines/params.yaml: [data, taus, horizon]
     outs: [pipelines/pseudo_values]

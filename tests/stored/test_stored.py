@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import survtrack as st
+from survtrack.core.times import horizons
 from survtrack.models.cox.cox import Cox
 from survtrack.study.results.saved_model import SavedModel
 from tests.stored.write import PIPELINES, SUBJECTS, TIMES
@@ -62,6 +63,17 @@ def test_a_study_of_format_1_is_set_aside_whole_when_it_is_run_again():
     theirs = {Path("cohort.csv"), Path("expected.csv")}
     assert {name: ((Path("stored") if name in theirs else earlier) / name).read_bytes() for name in before} == before
     pd.testing.assert_frame_equal(st.load_results(earlier).means, st.load_results("stored").means, rtol=0.02)
+
+
+def test_a_study_keeps_its_times_under_other_defaults(cli, monkeypatch):
+    st.run_study("gbsg2", "stored", models="cox", folds=2, trials=0, jobs=1, tracking={"enabled": False})
+    cli("explain", "stored", "--subject", "3", "--out", "before.html")
+    # As a later release may change them.
+    monkeypatch.setattr(horizons, "_HORIZON_QUANTILE", 0.5)
+    monkeypatch.setattr(horizons, "_DEFAULT_TAUS", 4)
+    assert cli("explain", "stored", "--subject", "3", "--out", "after.html")[0] == 0
+    assert Path("after.html").read_text() == Path("before.html").read_text()
+    assert "The scores match" in cli("reproduce", "stored", "jobs=1")[1]
 
 
 def test_a_model_of_format_1_has_coefficients_in_the_users_units_and_a_gate():

@@ -142,6 +142,21 @@ def test_a_server_gets_patient_data_only_when_asked_and_may_be_down(caplog):
     assert not [path for path in Path().rglob("*") if path.is_file() and b"me:secret" in path.read_bytes()]
 
 
+def test_a_baseline_that_was_not_listed_is_registered_only_when_chosen(cli):
+    table = cohort_table()
+    table.assign(age=60 + 10 * table["marker"]).to_csv("cohort.csv", index=False)
+    noise = pd.DataFrame(np.random.default_rng(0).normal(size=(len(table), 20)), table["id"]).add_prefix("gene")
+    noise.to_csv("noise.csv")
+    study = ["cohort.csv", "--omics", "noise.csv", "--features", "age,omics", "--models", "lasso", "folds=2"]
+    command = ["run", *study, "trials=0", "jobs=1", "--register-as", "risk", "--out", "out"]
+    code, output, errors = cli(*command)
+    assert (code, "cox has the best" in output, "not among the models" in errors) == (1, True, True)
+    assert not logged_runs()[0].search_registered_models()
+    assert cli(*command, "--choose", "lasso")[0] == 0
+    (version,) = logged_runs()[0].search_model_versions()
+    assert version.tags["survtrack.model"] == "lasso"
+
+
 def test_a_model_without_covariates_is_registered_only_when_chosen(cli):
     cohort_table()[["id", "time", "event"]].assign(flat=1.0).to_csv("flat.csv", index=False)
     command = ["run", "flat.csv", "--models", "ridge", "--folds", 2, "--register-as", "risk", "--out", "out"]

@@ -11,6 +11,8 @@ from mlflow import MlflowClient
 from optuna.storages.journal import JournalFileBackend, JournalStorage
 
 import survtrack as st
+from survtrack.tracking.moving import PROJECT_TAG
+from survtrack.tracking.store import open_client
 from tests.helpers import ROOT
 from tests.services import free_port, local_uri, logged_runs
 
@@ -88,11 +90,39 @@ def test_the_ui_serves_both_on_loopback_and_stops_both():
             socket.create_connection(("127.0.0.1", port))
 
 
-@pytest.mark.parametrize("relocate", [shutil.move, shutil.copytree])
-def test_artifacts_follow_the_project_folder(relocate, monkeypatch, tmp_path):
+@pytest.mark.parametrize("is_there", [True, False])
+def test_the_users_own_experiment_keeps_its_place(is_there, monkeypatch, tmp_path):
+    secure = tmp_path / "secure" / "mlartifacts"
+    if is_there:
+        secure.mkdir(parents=True)
+    Path("project").mkdir()
+    monkeypatch.chdir("project")
+    experiment = open_client(local_uri()).create_experiment("mine", secure.as_uri())
+    run(trials=0, tracking={"experiment": "mine"})
+    assert open_client(local_uri()).get_experiment(experiment).artifact_location == secure.as_uri()
+    assert list(secure.rglob("predictions.parquet"))
+    assert not Path("mlartifacts").exists()
+    assert not (secure / ".gitignore").exists()
+
+
+def test_the_experiment_of_mlflow_run_follows_a_copy(monkeypatch, tmp_path):
+    Path("old").mkdir()
+    monkeypatch.chdir("old")
+    open_client(local_uri())
+    shutil.copytree(tmp_path / "old", tmp_path / "new")
+    monkeypatch.chdir(tmp_path / "new")
+    assert open_client(local_uri()).get_experiment("0").artifact_location == (tmp_path / "new/mlruns/0").as_uri()
+
+
+@pytest.mark.parametrize(
+    ("relocate", "is_tagged"), [(shutil.move, True), (shutil.copytree, True), (shutil.move, False)]
+)
+def test_artifacts_follow_the_project_folder(relocate, is_tagged, monkeypatch, tmp_path):
     Path("old").mkdir()
     monkeypatch.chdir("old")
     run(trials=0, register_as="risk")
+    if not is_tagged:  # As release 0.1 left it.
+        logged_runs()[0].delete_experiment_tag("1", PROJECT_TAG)
     relocate(tmp_path / "old", tmp_path / "new")
     monkeypatch.chdir(tmp_path / "new")
     before = sorted((tmp_path / "old").rglob("*"))

@@ -68,6 +68,20 @@ def test_a_resume_keeps_its_commit_and_a_fix_is_computed_afresh(python):
     assert commits == {"cohort": first, "fixed": third}
 
 
+def test_stored_pseudo_values_belong_to_the_code_that_computed_them(python):
+    cohort_table().to_csv("cohort.csv", index=False)
+
+    def files_after_changing(name):
+        with Path("survtrack", name).open("a") as source:
+            source.write("CHANGED = True\n")
+        python("-m", "survtrack", "pseudo-values", "cohort.csv", "folds=2", "--out", "values", NUMBA_DISABLE_JIT="1")
+        return len(list(Path("values").glob("*.parquet")))
+
+    assert files_after_changing("report/page.py") == 3
+    assert files_after_changing("models/cox/linear.py") == 3
+    assert files_after_changing("stats/kaplan_meier.py") == 6
+
+
 def test_a_cached_kernel_notices_a_changed_callee_in_another_file(python):
     for name, text in KERNELS.items():
         Path("survtrack", name).write_text(text)

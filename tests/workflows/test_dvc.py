@@ -29,8 +29,9 @@ def test_a_models_settings_rerun_evaluation_but_not_the_pseudo_values(cli, monke
     ):
         Path(name).parent.mkdir(exist_ok=True)
         shutil.copy(ROOT / name, name)
-    Path("src/survtrack/stats").mkdir(parents=True)
-    Path("src/survtrack/stats/__init__.py").touch()
+    for layer in ("stats", "core"):
+        Path("src/survtrack", layer).mkdir(parents=True)
+        Path("src/survtrack", layer, "__init__.py").touch()
     params = Path("pipelines/params.yaml")
     params.write_text(params.read_text().replace("cox, gtsurvival]", "cox]") + "tracking:\n  enabled: false\n")
     shell("git", "init", "-q")

@@ -43,6 +43,11 @@ def test_ablations_explanations_and_the_network_reach_the_report(cli):
     page = Path("out/report.html").read_text()
     assert all(f"<h2>{title}</h2>" in page for title in ("Ablations", "LIME", "Soft tree", "Gene network"))
     assert cli("graphml", "out", "--method", "spearman", "--out", "genes.graphml")[0] == 0
+    assert cli("graphml", "out", "--method", "spearman", "--out", "genes.graphml")[0] == 0
+    annotated = nx.read_graphml("genes.graphml")
+    nx.set_node_attributes(annotated, "mine", "remark")
+    nx.write_graphml(annotated, "annotated.graphml")
+    assert "not an earlier output" in cli("graphml", "out", "--out", "annotated.graphml")[2]
     graph = nx.read_graphml("genes.graphml")
     assert dict(graph.nodes(data="degree")) == {"<a>&": 2, "b": 2, "cubed": 2}
     assert graph.edges["<a>&", "b"]["r"] == pytest.approx(genes.corr("spearman").loc["<a>&", "b"])

@@ -118,7 +118,7 @@ def test_training_reads_the_stored_pseudo_values(cli):
     first = run("first", **on_pseudo_values)
     assert cli("pseudo-values", "cohort.csv", "--folds", 2, "--out", "stored")[0] == 0
     pd.testing.assert_frame_equal(run("second", **on_pseudo_values, pseudo_values="stored").scores, first.scores)
-    for path in Path("stored").iterdir():
+    for path in Path("stored").glob("*.parquet"):
         table = pd.read_parquet(path)
         table.iloc[:, 1:] *= -1
         table.iloc[:, 1:] += first.timeline.taus

@@ -2,7 +2,7 @@
 
 import argparse
 import shlex
-from collections.abc import Container
+from collections.abc import Container, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, get_origin
 
 from survtrack.cohort.config import DataConfig
@@ -60,6 +60,7 @@ def add_study_arguments(parser: argparse.ArgumentParser) -> None:
 def given_options(options: argparse.Namespace) -> dict[str, Any]:
     """The options that the user typed, under their dotted config keys."""
     given = {key.removeprefix(_PREFIX): value for key, value in vars(options).items() if key.startswith(_PREFIX)}
+    _refuse_repeats(given, _overrides(options))
     # Lists given twice add up, as filters do.
     lists = {key: ",".join(value) for key, value in given.items() if isinstance(value, list) and key != "data.where"}
     return given | lists
@@ -73,20 +74,48 @@ def data_config(options: argparse.Namespace) -> DataConfig:
 
 
 def study_plan(options: argparse.Namespace) -> "Plan":
-    from survtrack.study.design.loading import load_config, parse_overrides
+    from survtrack.study.design.loading import load_config
 
-    overrides = parse_overrides([*options.overrides, *shlex.split(options.set)])
-    config = load_config(options.study, overrides | given_options(options))
+    config = load_config(options.study, _overrides(options) | given_options(options))
 
     from survtrack.study.design.plan import make_plan
 
     return make_plan(config)
 
 
+def _overrides(options: argparse.Namespace) -> dict[str, Any]:
+    from survtrack.study.design.loading import parse_overrides
+
+    return parse_overrides([*options.overrides, *shlex.split(vars(options).get("set", ""))])
+
+
+def _refuse_repeats(given: Container[str], overrides: Mapping[str, Any]) -> None:
+    """One value would replace the other without a word."""
+    seen = set()
+    for key in _dotted_keys(overrides):
+        if key in given:
+            raise InputError(f"{key} is given twice, as {_flag(key.rpartition('.')[2])} and as an override. Keep one.")
+        if key in seen:
+            raise InputError(f"{key} is given twice, and takes one value. Keep one.")
+        seen.add(key)
+
+
+def _dotted_keys(values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for key, value in values.items():
+        if isinstance(value, Mapping):
+            yield from _dotted_keys(value, f"{prefix}{key}.")
+        else:
+            yield f"{prefix}{key}"
+
+
+def _flag(name: str) -> str:
+    return "--data" if name == "table" else f"--{name.replace('_', '-')}"
+
+
 def _add_fields(group: Any, block: type[Settings], prefix: str, only: Container[str]) -> None:
     for name, field in block.model_fields.items():
         if field.description and name in only:
-            flag = "--data" if name == "table" else f"--{name.replace('_', '-')}"
+            flag = _flag(name)
             kind = {"action": "store_true"} if field.annotation is bool else {"metavar": name.upper()}
             kind |= {"action": "append"} if get_origin(field.annotation) is list else {}
             group.add_argument(

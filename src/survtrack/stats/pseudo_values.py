@@ -1,5 +1,6 @@
 """Exact jackknife pseudo-values of the restricted mean survival time."""
 
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -10,11 +11,15 @@ from survtrack.core.cache import cached, fingerprint
 from survtrack.core.errors import InputError
 from survtrack.core.kernels import compiled
 from survtrack.core.outcome import Outcome, as_outcome
+from survtrack.core.source import source_hash, with_imports
 from survtrack.stats.fast_pseudo import fast_pseudo_rmst
 from survtrack.stats.intervals.jackknife import interval_leave_one_out
 from survtrack.stats.kaplan_meier import risk_table
 from survtrack.stats.npmle import npmle
 
+KEY_PREFIX = "rmst-"
+# Values that other code stored must not pass for this code's.
+_SOURCE = source_hash(with_imports(Path(__file__)))
 # The exact jackknife of interval data takes time in proportion to the square of the rows.
 _MOST_EXACT_ROWS = 20_000
 
@@ -46,7 +51,7 @@ def pseudo_rmst(y: Any, taus: ArrayLike) -> Floats:
 
 
 def pseudo_key(y: Outcome, taus: Floats) -> str:
-    return "rmst-" + fingerprint(y, taus)
+    return KEY_PREFIX + fingerprint(_SOURCE, y, taus)
 
 
 def cached_pseudo_rmst(y: Outcome, taus: Floats) -> Floats:

@@ -48,15 +48,26 @@ def log_artifacts(
     client.set_tag(run_id, "survtrack.model_uri", f"runs:/{run_id}/{place}")
     if not config.register_as:
         return None
-    if not saved.pipeline.inputs() and not config.choose:
+    if doubt := _doubt(result.chosen, saved, config):
         return (
-            f"the best model, {result.chosen}, uses no covariates. To register it, or another, run the same command "
+            f"the best model, {result.chosen}, {doubt}. To register it, or another, run the same command "
             f"with --choose and one of: {listed(result.means.index, 30)}."
         )
     facts = {**tags, _MODEL_HASH: saved.hash, "survtrack.model": result.chosen}
     source = f"{client.get_run(run_id).info.artifact_uri}/{place}"
     version = _register(client, config.register_as, run_id, source, facts)
     logger.warning("Registered %s as models:/%s/%s.", result.chosen, config.register_as, version)
+    return None
+
+
+def _doubt(label: str, saved: SavedModel, config: StudyConfig) -> str | None:
+    """Why the best model may not be the one that the user meant to register."""
+    if config.choose:
+        return None
+    if not saved.pipeline.inputs():
+        return "uses no covariates"
+    if config.models and label not in config.models:
+        return "is not among the models that you listed"
     return None
 
 

@@ -15,7 +15,7 @@ from mlflow.entities import Metric
 
 from survtrack.core.output.git import ignore_file, ignore_folder
 from survtrack.tracking.locations import local_folder, sqlite_file
-from survtrack.tracking.moving import ARTIFACTS, follow_move
+from survtrack.tracking.moving import ARTIFACTS, PROJECT_TAG, follow_move
 
 # Without this tag, the UI opens an experiment on its page for language models.
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
@@ -48,7 +48,10 @@ def experiment_id(client: MlflowClient, name: str) -> str:
         if found:
             _free_name(client, found.experiment_id, name)
         database = sqlite_file(client.tracking_uri)
-        return client.create_experiment(name, (database.parent / ARTIFACTS).as_uri() if database else None, _KIND)
+        if database is None:
+            return client.create_experiment(name, None, _KIND)
+        project = database.parent
+        return client.create_experiment(name, (project / ARTIFACTS).as_uri(), _KIND | {PROJECT_TAG: project.as_uri()})
 
 
 def artifact_folder(client: MlflowClient, run_id: str) -> Path | None:
@@ -57,8 +60,11 @@ def artifact_folder(client: MlflowClient, run_id: str) -> Path | None:
         return None
     folder = local_folder(client.get_run(run_id).info.artifact_uri)
     if folder:
-        # A run's are in STORE/RUN/artifacts.
-        ignore_folder(folder.parents[1] if folder.parents[1].name == ARTIFACTS else folder.parent)
+        # A run's are in STORE/RUN/artifacts. A store that the user chose may hold their own files too.
+        store = folder.parents[1]
+        database = sqlite_file(client.tracking_uri)
+        is_our_store = database is not None and store == database.parent / ARTIFACTS
+        ignore_folder(store if is_our_store else folder.parent)
     return folder
 
 
@@ -86,7 +92,10 @@ def _create_database(path: Path) -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         built = Path(folder) / "mlflow.db"
         draft = path.with_name(f"{path.name}.part")
-        MlflowClient(f"sqlite:///{built.as_posix()}").search_experiments()
+        client = MlflowClient(f"sqlite:///{built.as_posix()}")
+        # The default experiment, which `mlflow run` uses, is made with the database.
+        for experiment in client.search_experiments():
+            client.set_experiment_tag(experiment.experiment_id, PROJECT_TAG, path.parent.as_uri())
         draft.unlink(missing_ok=True)
         with contextlib.closing(sqlite3.connect(built)) as connection:
             connection.execute("VACUUM INTO ?", [str(draft)])

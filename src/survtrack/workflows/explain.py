@@ -17,7 +17,6 @@ from survtrack.compose.pipeline import Pipeline
 from survtrack.core import cache
 from survtrack.core.arrays import Array, Integers
 from survtrack.core.errors import InputError, suggestion
-from survtrack.core.output.git import ignore_folder
 from survtrack.core.output.ownership import Sharing
 from survtrack.core.output.writing import csv_text, write_whole
 from survtrack.core.splits import Split, group_codes
@@ -33,15 +32,13 @@ from survtrack.study.design.folds import fold_table
 from survtrack.study.design.hidden_outcomes import final_split
 from survtrack.study.design.loading import load_config
 from survtrack.study.design.plan import Plan, make_plan
-from survtrack.study.results.destinations import check_out, is_page
+from survtrack.study.results.destinations import check_out, is_page_of, signed_page
 from survtrack.study.results.manifest import MANIFEST
-from survtrack.study.results.origin import reopened
+from survtrack.study.results.origin import EXPLANATIONS, recorded_times, reopened
 from survtrack.study.results.reading import StudyResult
 from survtrack.study.results.saved_model import MODEL_FOLDER, PIPELINE_FILE
 from survtrack.study.running.tasks import Task, TaskResult, fit_task
 from survtrack.workflows.predict import read_new_subjects
-
-FOLDER = "explanations"
 
 
 @dataclass(frozen=True)
@@ -68,7 +65,7 @@ class Explainer:
             problem = f"has no finished model {model!r} with columns" if model else "chose no model with columns"
             remedy = f"Give --model. {suggestion(model or '', known)}" if known else "It has none to explain."
             raise InputError(f"The study in {folder} {problem}. {remedy}")
-        plan = make_plan(load_config(folder / MANIFEST, overrides))
+        plan = make_plan(load_config(folder / MANIFEST, recorded_times(result.manifest) | overrides))
         if plan.cohort.fingerprint != result.manifest.cohort.hash:
             raise InputError(
                 f"The data has changed since the study in {folder} ran, so its models cannot be rebuilt. "
@@ -91,12 +88,12 @@ class Explainer:
         with styled():
             section = explanation_section(tables, self.result.time_unit)
         copies = {
-            f"{FOLDER}/{label}/{spec.name}.csv": csv_text(table)
+            f"{EXPLANATIONS}/{label}/{spec.name}.csv": csv_text(table)
             for spec, table in tables.items()
             if not spec.per_subject
         }
         reopened(self.result.folder).offer(copies, Sharing.NOWHERE)
-        write_whole(path, page_html(f"{self.result.name}: {label}", cohort_sentence(self.result), [section]))
+        self._write(path, page_html(f"{self.result.name}: {label}", cohort_sentence(self.result), [section]))
         return path
 
     def write_subject_page(
@@ -139,7 +136,7 @@ class Explainer:
         source = f"Model {label} of the study {self.result.name}, fitted on {len(train):,} other subjects."
         if imputed := admitted.imputed[row]:
             source += f" Of this subject's inputs, {imputed:,} were missing and are imputed."
-        write_whole(path, page_html(f"Subject {subject}", source, sections))
+        self._write(path, page_html(f"Subject {subject}", source, sections))
         return SubjectPage(path, found.grade, notes + admitted.notes)
 
     def _without(self, row: int) -> tuple[Pipeline, Integers]:
@@ -160,13 +157,26 @@ class Explainer:
         return archive.load(self.result.folder / MODEL_FOLDER / PIPELINE_FILE, Pipeline)
 
     def _destination(self, out: Path | None, stem: str, new: DataConfig | None = None) -> Path:
-        path = out or self.result.folder / FOLDER / f"{stem}.html"
+        path = out or self.result.folder / EXPLANATIONS / f"{stem}.html"
         if path.suffix.lower() not in (".html", ".htm"):
             raise InputError(f"--out {path} must end in .html.")
-        check_out(path, is_page, self.plan.config.model_dump(), new and new.model_dump())
-        if out is None:
-            ignore_folder(self.result.folder)
+        if name := self._own_name(path):
+            reopened(self.result.folder).require_free([name])
+        else:
+            check_out(path, is_page_of("explain"), self.plan.config.model_dump(), new and new.model_dump())
         return path
+
+    def _write(self, path: Path, html: str) -> None:
+        """Through the ledger where it applies, so that the page is set aside with the results that it explains."""
+        page = signed_page(html, "explain")
+        if name := self._own_name(path):
+            reopened(self.result.folder).write(name, page)
+        else:
+            write_whole(path, page)
+
+    def _own_name(self, path: Path) -> str | None:
+        is_within = path.parent.resolve() == (self.result.folder / EXPLANATIONS).resolve()
+        return f"{EXPLANATIONS}/{path.name}" if is_within else None
 
     def _tuned(self, split: Split) -> dict[str, object]:
         """By the recorded hash of the settings, which a later release's defaults would not give."""

@@ -1,12 +1,11 @@
 """Write a finished study's report again."""
 
-import json
 from pathlib import Path
 
 from survtrack.analyses.contents import SECTIONS
 from survtrack.core.output.writing import write_whole
 from survtrack.report.page import report_html, write_report
-from survtrack.study.results.destinations import check_out, is_metrics, is_page
+from survtrack.study.results.destinations import check_out, is_metrics, is_page_of, metrics_text, signed_page
 from survtrack.study.results.origin import reopened
 from survtrack.study.results.reading import REPORT, StudyResult
 
@@ -18,10 +17,10 @@ def redraw_report(result: StudyResult, out: Path | None, metrics: Path | None) -
     if out is None or out.resolve() == (result.folder / REPORT).resolve():
         write_report(result, SECTIONS, reopened(result.folder))
     else:
-        check_out(out, is_page, result.manifest.config.model_dump())
-        write_whole(out, report_html(result, SECTIONS))
+        check_out(out, is_page_of("report"), result.manifest.config.model_dump())
+        write_whole(out, signed_page(report_html(result, SECTIONS), "report"))
     if metrics:
-        write_whole(metrics, json.dumps(_rounded_means(result), indent=2, sort_keys=True) + "\n")
+        write_whole(metrics, metrics_text(_rounded_means(result)))
 
 
 def _rounded_means(result: StudyResult) -> dict[str, dict[str, float]]:

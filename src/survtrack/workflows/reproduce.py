@@ -13,6 +13,7 @@ from survtrack.study.design.config import TrackingConfig
 from survtrack.study.design.loading import load_config
 from survtrack.study.design.plan import make_plan
 from survtrack.study.results.manifest import MANIFEST
+from survtrack.study.results.origin import recorded_times
 from survtrack.study.results.reading import StudyResult
 from survtrack.tracking.locations import tracking_uri, without_credentials
 from survtrack.workflows.run import run_plan
@@ -40,7 +41,8 @@ def reproduce(source: str, overrides: Mapping[str, Any], out: Path | None = None
     with tempfile.TemporaryDirectory() as scratch:
         recorded = StudyResult(_download(source, Path(scratch)) if source.startswith("models:/") else Path(source))
         fresh = {"tracking.enabled": False, "pseudo_values": None}
-        plan = make_plan(load_config(recorded.folder / MANIFEST, {**overrides, **fresh}))
+        times = recorded_times(recorded.manifest)
+        plan = make_plan(load_config(recorded.folder / MANIFEST, {**times, **overrides, **fresh}))
         if plan.cohort.fingerprint != recorded.manifest.cohort.hash:
             raise InputError(
                 f"{plan.config.data.table} is not the data that the study ran on: its hash is "

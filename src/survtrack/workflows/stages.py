@@ -2,9 +2,11 @@
 
 from pathlib import Path
 
-from survtrack.core.errors import InputError
-from survtrack.core.output.writing import csv_text, parquet_bytes, write_whole
+from survtrack.core.errors import InputError, listed
+from survtrack.core.output.git import ignore_folder
+from survtrack.core.output.writing import csv_text, marked_parquet_bytes, write_whole
 from survtrack.files.bundled import BUNDLED, bundled_table
+from survtrack.stats.pseudo_values import KEY_PREFIX
 from survtrack.study.design.folds import fold_table
 from survtrack.study.design.plan import Plan, pseudo_value_files
 from survtrack.study.results.destinations import FOLDS_MARK, check_out, is_folds
@@ -24,11 +26,13 @@ def write_folds(plan: Plan, path: Path) -> None:
         raise InputError(f"Folds are written as Parquet. Give an --out that ends in .parquet, not {path}.")
     check_out(path, is_folds, plan.config.model_dump())
     table = fold_table(plan.cohort, plan.splits)
-    table.attrs["written_by"] = FOLDS_MARK
-    write_whole(path, parquet_bytes(table))
+    write_whole(path, marked_parquet_bytes(table, FOLDS_MARK))
 
 
 def write_pseudo_values(plan: Plan, folder: Path) -> None:
-    folder.mkdir(parents=True, exist_ok=True)
+    """They come with subjects' ids, so git ignores the folder, which therefore must hold nothing of the user's."""
+    if others := [entry.name for entry in folder.glob("[!.]*") if not entry.match(f"{KEY_PREFIX}*.parquet")]:
+        raise InputError(f"{folder} already holds {listed(others, 3)}. Give an empty or new --out.")
+    ignore_folder(folder)
     for name, content in pseudo_value_files(plan, folder):
         write_whole(folder / name, content)

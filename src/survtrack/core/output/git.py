@@ -5,6 +5,8 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 
+from survtrack.core.errors import InputError
+
 _REMARK = "# Written by survtrack, whose files can hold patients' rows.\n"
 
 
@@ -17,8 +19,18 @@ def git_output(*arguments: str, within: Path | None = None) -> str | None:
     return done.stdout.rstrip("\n")
 
 
+def refuse_repository(folder: Path) -> None:
+    """To ignore the top folder of a repository would hide all of the user's work."""
+    if (folder / ".git").exists():
+        raise InputError(
+            f"{folder.resolve()} is a git repository, and survtrack has git ignore the whole folder that it writes in. "
+            f"Give an --out of its own, such as {folder / 'results'}."
+        )
+
+
 def ignore_folder(folder: Path) -> None:
     """The rule lies within the folder, so that it holds wherever the folder is moved."""
+    refuse_repository(folder)
     folder.mkdir(parents=True, exist_ok=True)
     _add_rules(folder / ".gitignore", ["*"])
 

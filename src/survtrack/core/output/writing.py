@@ -1,14 +1,18 @@
 """Hashing files, and writing them so that a reader never sees half of one and a spreadsheet runs none of it."""
 
 import hashlib
+import io
 import os
 import re
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 import yaml
 
 DRAFT_SUFFIX = ".survtrack-draft"
+_MARK = b"survtrack"
 _FORMULA = re.compile(r"(?![-+]?[\d.]+$)[=+\-@\t\r]")
 
 
@@ -45,6 +49,23 @@ def csv_text(table: pd.DataFrame) -> str:
 
 def parquet_bytes(table: pd.DataFrame) -> bytes:
     return table.to_parquet(index=False)
+
+
+def marked_parquet_bytes(table: pd.DataFrame, mark: str) -> bytes:
+    """Unlike a frame's `attrs`, the mark does not pass to a table that the user makes of this one."""
+    columns = pa.Table.from_pandas(table, preserve_index=False)
+    marked = columns.replace_schema_metadata(columns.schema.metadata | {_MARK: mark.encode()})
+    buffer = io.BytesIO()
+    pq.write_table(marked, buffer)
+    return buffer.getvalue()
+
+
+def has_parquet_mark(path: Path, mark: str) -> bool:
+    try:
+        metadata = pq.read_schema(path).metadata or {}
+    except (pa.ArrowException, OSError):
+        return False
+    return metadata.get(_MARK) == mark.encode()
 
 
 def yaml_text(values: object) -> str:

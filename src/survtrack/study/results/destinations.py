@@ -1,5 +1,6 @@
 """Whether a command may write the file that the user named."""
 
+import hashlib
 import json
 import re
 from collections.abc import Callable, Iterator
@@ -8,15 +9,19 @@ from typing import Any
 
 from survtrack.core.errors import InputError
 from survtrack.core.output.ownership import check_destination
+from survtrack.core.output.writing import has_parquet_mark
+from survtrack.metrics.likelihood import FLOORED_ROWS
 from survtrack.metrics.scorer import METRICS
-from survtrack.study.results.manifest import MANIFEST
+from survtrack.study.results.origin import RECORDS
 from survtrack.study.results.reading import OWN_FILES
 
-_RECORDS = (MANIFEST, "grid.yaml", "validation.yaml")
 _OWN_FOLDERS = ("model", "models", "paper", "pseudo_values", "tables", "tasks")
 # What marks a file of folds as one that was written here, and not made by the user.
 FOLDS_MARK = "survtrack folds"
 _HEAD_BYTES = 2**16
+_PREDICTIONS_HEADER = re.compile(rb"id,risk(,survival_[\d.e+-]+)+(,p_[^,\n]+)*,imputed,problem\n")
+_GRAPHML_START = b"<?xml version='1.0' encoding='utf-8'?>\n<graphml"
+_NODE_ATTRIBUTES = {b"name", b"p_value", b"degree"}
 
 
 def check_out(path: Path, is_ours: Callable[[Path], bool], *settings: Any) -> None:
@@ -24,32 +29,58 @@ def check_out(path: Path, is_ours: Callable[[Path], bool], *settings: Any) -> No
     resolved = path.resolve()
     for folder in resolved.parents[:3]:
         inner = resolved.relative_to(folder)
-        if inner.parts[0] in (*OWN_FILES, *_OWN_FOLDERS) and any((folder / name).is_file() for name in _RECORDS):
+        if inner.parts[0] in (*OWN_FILES, *_OWN_FOLDERS) and any((folder / name).is_file() for name in RECORDS):
             raise InputError(f"Writing {path} would overwrite the study's own {inner}. Give another file.")
     check_destination(path, is_ours, _texts_within(settings))
 
 
-def is_page(path: Path) -> bool:
-    return " · survtrack</title>".encode() in _head(path)
+def signed_page(html: str, command: str) -> str:
+    """Its last line names the command, and has the hash of the rest, so that an edited page is the user's."""
+    body = html + "\n"
+    return body + _signature(body.encode(), command)
+
+
+def is_page_of(command: str) -> Callable[[Path], bool]:
+    def is_ours(path: Path) -> bool:
+        content = path.read_bytes()
+        length = len(_signature(b"", command))
+        return content[-length:] == _signature(content[:-length], command).encode()
+
+    return is_ours
 
 
 def is_predictions(path: Path) -> bool:
-    return bool(re.match(rb"id,risk(,(survival_|p_)[^,\n]*)+(,imputed,problem)?\n", _head(path)))
+    return bool(_PREDICTIONS_HEADER.match(_head(path)))
 
 
 def is_folds(path: Path) -> bool:
-    return path.suffix == ".parquet" and FOLDS_MARK.encode() in path.read_bytes()
+    return has_parquet_mark(path, FOLDS_MARK)
 
 
 def is_gene_network(path: Path) -> bool:
-    return all(part in _head(path) for part in (b"<graphml", b'attr.name="p_value"', b'attr.name="degree"'))
+    head = _head(path)
+    attributes = set(re.findall(rb'attr\.name="([^"]*)"', head))
+    # A network without links has no correlations.
+    return head.startswith(_GRAPHML_START) and attributes - {b"r"} == _NODE_ATTRIBUTES
+
+
+def metrics_text(means: dict[str, dict[str, float]]) -> str:
+    return json.dumps(means, indent=2, sort_keys=True) + "\n"
 
 
 def is_metrics(path: Path) -> bool:
+    """DVC would take a mark for a metric. So this goes by the exact layout, and by `km`, which every study has."""
     try:
-        return all(scores.keys() <= METRICS.keys() for scores in json.loads(path.read_bytes()).values())
-    except (ValueError, AttributeError):
+        text = path.read_text("utf-8")
+        means = json.loads(text)
+        names = {name for scores in means.values() for name in scores}
+    except (ValueError, AttributeError, TypeError):
         return False
+    return "km" in means and names <= {*METRICS, FLOORED_ROWS.name} and text == metrics_text(means)
+
+
+def _signature(body: bytes, command: str) -> str:
+    return f"<!-- survtrack {command} {hashlib.sha256(body).hexdigest()} -->\n"
 
 
 def _head(path: Path) -> bytes:

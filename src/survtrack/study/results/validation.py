@@ -46,9 +46,19 @@ def validation_folder(path: Path, facts: dict[str, Any]) -> OwnedFolder:
         folder = OwnedFolder(path)
         folder.require_empty()
         return folder
-    earlier = yaml.safe_load((path / RECORD).read_bytes())
+    earlier = _read_facts(path / RECORD)
     if any(earlier.get(key) != facts[key] for key in ("model_hash", "data_hash")):
         raise InputError(f"{path} holds a validation of another model or cohort. Give another --out.")
     folder = reopened(path)
     folder.require_free([RECORD, "risk_groups.csv", *OWN_FILES])
     return folder
+
+
+def _read_facts(path: Path) -> dict[str, Any]:
+    try:
+        facts = yaml.safe_load(path.read_bytes())
+    except yaml.YAMLError:
+        facts = None
+    if not isinstance(facts, dict):
+        raise InputError(f"{path} is damaged, or was not written by survtrack. Give another --out.")
+    return facts

@@ -10,8 +10,8 @@ import pandas as pd
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.arrays import Integers
 from survtrack.core.errors import InputError
-from survtrack.core.output.ownership import OwnedFolder, Sharing
-from survtrack.core.output.writing import csv_text, parquet_bytes
+from survtrack.core.output.ownership import EARLIER, OwnedFolder, Sharing
+from survtrack.core.output.writing import csv_text, marked_parquet_bytes, parquet_bytes
 from survtrack.core.splits import group_codes
 from survtrack.core.tables import Tables
 from survtrack.study.design.folds import fold_table
@@ -42,7 +42,6 @@ class ResultsFolder:
             raise InputError(f"There is no folder {self.pseudo_values}. Make it with `survtrack pseudo-values`.")
         with self.files.locked():
             manifest = opening_manifest(self.plan, self._origin())
-            self.files.require_free([*OWN_FILES, f"{MODEL_FOLDER}/{CARD_FILE}", f"{MODEL_FOLDER}/{PIPELINE_FILE}"])
             self._write_manifest(manifest)
             folds = fold_table(self.plan.cohort, self.plan.splits)
             self.files.write("folds.parquet", parquet_bytes(folds), Sharing.LOCALLY)
@@ -80,7 +79,7 @@ class ResultsFolder:
         stored: dict[str, bytes] = {}
         copies: dict[str, str] = {}
         for spec, table in tables.items():
-            stored[f"{TABLES}/{spec.name}.parquet"] = parquet_bytes(table)
+            stored[f"{TABLES}/{spec.name}.parquet"] = marked_parquet_bytes(table, spec.name)
             if not spec.per_subject:
                 copies[f"{TABLES}/{spec.name}.csv"] = csv_text(table)
         self.files.remove(f"{TABLES}/", keep=[*stored, *copies])
@@ -118,20 +117,39 @@ class ResultsFolder:
     def _origin(self) -> Origin:
         """That of the study which this run resumes or extends, or a new one. Other work is never overwritten."""
         if not (self.path / MANIFEST).exists():
-            self.files.require_empty(but=origin.EARLIER)
-            return origin.new_origin()
+            return self._start_without_record()
         earlier = read_manifest(self.path)
         has_same_code = origin.has_same_code(earlier)
         has_same_data = earlier.cohort.hash == self.plan.cohort.fingerprint
         if not has_same_data or (has_same_code and earlier.fingerprint != self.plan.fingerprint):
             raise InputError(f"{self.path} holds a study with other data, splits, times or seed. Give another --out.")
         self.files = origin.reopened(self.path)
+        self._refuse_edited_files()
         if not has_same_code:
-            self.files.require_free([MANIFEST])
             self.notes.append(origin.set_aside(self.files, earlier, MANIFEST))
             return origin.new_origin()
         self._refuse_other_settings(earlier)
         return origin.resumed_origin(earlier)
+
+    def _start_without_record(self) -> Origin:
+        new = origin.new_origin()
+        has_other_record = any((self.path / name).exists() for name in origin.RECORDS)
+        if has_other_record or not self.files.has_written(MANIFEST):
+            self.files.require_empty(but=EARLIER)
+            return new
+        self._refuse_edited_files()
+        # Nothing says which study these came from, so they are neither reused nor replaced.
+        if self.files.files():
+            place = f"{EARLIER}/unrecorded-{new.id[:8]}"
+            self.files.move_to(self.path / place, last=MANIFEST)
+            self.notes.append(f"{MANIFEST} was gone, so nothing is reused. The earlier results are now in {place}.")
+        return new
+
+    def _refuse_edited_files(self) -> None:
+        """Those that are read back. This comes before any change, so that a refusal leaves the results whole."""
+        model = [f"{MODEL_FOLDER}/{CARD_FILE}", f"{MODEL_FOLDER}/{PIPELINE_FILE}"]
+        others = self.files.edited(f"{TABLES}/*.parquet", f"{_EXTRA_MODELS}/*")
+        self.files.require_free([*OWN_FILES, *model, *others])
 
     def _refuse_other_settings(self, earlier: Manifest) -> None:
         now = {candidate.label: candidate.fingerprint for candidate in self.plan.candidates}
