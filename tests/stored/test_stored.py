@@ -62,7 +62,9 @@ def test_a_study_of_format_1_is_set_aside_whole_when_it_is_run_again():
     (earlier,) = Path("stored/earlier").iterdir()
     theirs = {Path("cohort.csv"), Path("expected.csv")}
     assert {name: ((Path("stored") if name in theirs else earlier) / name).read_bytes() for name in before} == before
-    pd.testing.assert_frame_equal(st.load_results(earlier).means, st.load_results("stored").means, rtol=0.02)
+    # The log-likelihood of format 1 ran to the end of follow-up.
+    old, new = (st.load_results(folder).means.drop(columns="log_likelihood") for folder in (earlier, "stored"))
+    pd.testing.assert_frame_equal(old, new, rtol=0.02)
 
 
 def test_a_study_keeps_its_times_under_other_defaults(cli, monkeypatch):
