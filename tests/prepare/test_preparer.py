@@ -41,6 +41,26 @@ def test_a_label_is_rare_by_its_subjects_and_not_by_its_centres():
     assert Preparer().fit(table, groups=centres).names_.tolist() == ["note=usual", "note=private"]
 
 
+@pytest.mark.parametrize("groups", [np.arange(686) % 30, np.append(np.arange(586) % 8, 30 + np.arange(100))])
+def test_a_label_of_many_patients_in_a_few_of_many_centres_is_not_rare(groups):
+    table = pd.DataFrame({"regimen": np.select([groups < 4, groups < 8], ["FEC", "TAC"], "CMF")})
+    assert sorted(Preparer().fit(table, groups=groups).categories_["regimen"].levels) == ["CMF", "FEC", "TAC"]
+
+
+def test_one_of_many_centres_is_not_one_subject():
+    centres = np.arange(686) % 30
+    table = pd.DataFrame({"regimen": np.where(centres == 0, "FEC", "CMF")})
+    assert Preparer().fit(table, groups=centres).names_.tolist() == ["regimen=FEC"]
+
+
+@pytest.mark.parametrize("visits", [1, 10])
+def test_a_number_that_few_subjects_have_is_left_out(visits):
+    subjects = np.arange(40 * visits) // visits
+    table = pd.DataFrame({"four": np.where(subjects < 4, subjects, np.nan)})
+    table["five"] = np.where(subjects < 5, subjects, np.nan)
+    assert Preparer().fit(table, groups=subjects).numeric_ == ["five"]
+
+
 @pytest.mark.parametrize("convert", [pl.from_pandas, lambda X: pl.from_pandas(X).lazy(), pa.table, dict])
 def test_every_kind_of_table_is_matched_by_name(convert):
     X, _ = simulate(60)

@@ -196,6 +196,128 @@ def test_a_studys_own_odd_subject_is_scored_but_not_explained(cli):
     assert cli("explain", "out", "--subject", NEW["id"][0], "--allow-shift")[0] == 0
 
 
+def gate_of(training, outcome=PATIENTS, is_guessed=False, **allowed):
+    y = st.Outcome.right_censored(outcome["time"], outcome["event"])[: len(training)]
+    model = make_pipeline("cox").fit(training, y)
+    if not is_guessed:
+        model.learn_profile(training)
+    return model.gate(None, Allowances(**allowed))
+
+
+EVERYONE = PATIENTS[COVARIATES]
+RECODED = EVERYONE.assign(tgrade=EVERYONE["tgrade"].replace({"II": "2", "III": "3"}))
+
+
+def with_grades(*labels):
+    return EVERYONE.assign(tgrade=[*labels, *EVERYONE["tgrade"][len(labels) :]])
+
+
+def test_a_typo_in_training_leaves_the_check_of_labels_on():
+    problems = gate_of(with_grades("IIII")).admit(with_grades("IV", "banana")).problems
+    assert "tgrade is 'IV'" in problems[0]
+    assert "tgrade is 'banana'" in problems[1]
+    assert not any(problems[2:])
+
+
+@pytest.mark.parametrize("rare", ["", "a", "abcd", "abcdefgh"])
+def test_a_partly_recoded_column_is_refused_whatever_was_rare_in_training(rare):
+    with pytest.raises(st.InputError, match=r"'tgrade' holds 2, 3.*605 of 686.*recode"):
+        gate_of(with_grades(*rare)).admit(RECODED)
+    admitted = gate_of(with_grades(*rare), allow_shift=True).admit(RECODED)
+    assert admitted.is_usable.sum() == (81 if len(rare) < 2 else 686)
+
+
+def test_where_rare_labels_are_ordinary_a_new_one_is_counted():
+    admitted = gate_of(with_grades(*"abcd")[:100]).admit(with_grades("IV")[:20])
+    assert admitted.is_usable.all()
+    assert admitted.imputed.tolist() == [1] + [0] * 19
+    assert "count as missing: tgrade 1" in admitted.notes[-1]
+
+
+@pytest.mark.parametrize("is_guessed", [False, True])
+@pytest.mark.parametrize("code", [999, -999])
+def test_a_code_in_one_gene_of_the_model_gets_no_number(gene_study, code, is_guessed):
+    model = st.load_model(gene_study)
+    if is_guessed:
+        model.profile_ = None
+    gene = model.inputs()[0]
+    table = with_genes(1)
+    table.loc[0, gene] = code
+    problems = model.gate(None, Allowances()).admit(table).problems
+    assert problems.tolist() == [f"{gene} is {code}, far outside training"] + [""] * 149
+
+
+@pytest.mark.parametrize(("name", "code"), [("age", -9), ("tsize", -9), ("pnodes", -1), ("progrec", -1)])
+def test_a_negative_code_gets_no_number(name, code):
+    assert f"{name} is {code}" in gate_of(EVERYONE).admit(EVERYONE[:1].assign(**{name: code})).problems[0]
+
+
+@pytest.mark.parametrize("n", [15, 40, 300])
+def test_a_logarithm_that_happened_to_be_positive_may_go_below_zero(n):
+    values = np.random.default_rng(0).normal(size=n)
+    gate = gate_of(pd.DataFrame({"marker": values - values.min() + 0.05}))
+    assert gate.admit(pd.DataFrame({"marker": [-0.3]})).is_usable.all()
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"progrec": -99},
+        {"tsize": 0},
+        {"pnodes": 0},
+        {"tsize": EVERYONE["tsize"] / 10},
+        {"tsize": (EVERYONE["tsize"] / 10).round()},
+        {"age": EVERYONE["age"] * 12},
+        {"progrec": EVERYONE["progrec"] / 10},
+        {"progrec": (EVERYONE["progrec"] / 10).round()},
+        {"progrec": np.log1p(EVERYONE["progrec"])},
+        {"estrec": EVERYONE["estrec"] * 12},
+    ],
+)
+def test_a_placeholder_or_another_unit_is_refused(change):
+    with pytest.raises(st.InputError, match=f"'{next(iter(change))}' is shifted"):
+        gate_of(EVERYONE).admit(EVERYONE.assign(**change))
+
+
+@pytest.mark.parametrize("factor", [12, 365, 1 / 12, 1 / 365])
+def test_another_unit_of_a_duration_is_refused(factor):
+    training, new = np.random.default_rng(0).exponential(30, (2, 300, 1))
+    with pytest.raises(st.InputError, match="is shifted"):
+        gate_of(pd.DataFrame(training)).admit(new * factor)
+
+
+@pytest.mark.parametrize("is_guessed", [False, True])
+@pytest.mark.parametrize("subgroup", ["estrec < 10", "progrec < 20", "progrec < 10", "pnodes >= 15", "tsize >= 60"])
+def test_a_subgroup_passes_with_a_note_and_its_rows_are_still_checked(subgroup, is_guessed):
+    table = EVERYONE.query(subgroup).reset_index(drop=True)
+    table.loc[0, "age"] = 999
+    admitted = gate_of(EVERYONE, is_guessed=is_guessed).admit(table)
+    assert np.flatnonzero(~admitted.is_usable).tolist() == [0]
+    assert "taken as a subgroup" in admitted.notes[0]
+
+
+def test_a_model_without_a_profile_flags_only_rows_with_no_input():
+    gate = gate_of(EVERYONE, is_guessed=True)
+    table = EVERYONE[:30].assign(**dict.fromkeys(COVARIATES[:7], np.nan))
+    table.loc[0] = np.nan
+    assert gate.admit(table).problems.tolist() == ["9 of the model's 9 inputs are missing"] + [""] * 29
+    with pytest.raises(st.InputError, match="'tsize' is shifted"):
+        gate.admit(EVERYONE.assign(tsize=EVERYONE["tsize"] / 10))
+
+
+@pytest.mark.parametrize(("faulty", "code"), [(1, 0), (2, 0), (3, 1), (4, 1)])
+def test_predict_fails_when_most_rows_get_no_number_and_gives_the_remedy_that_helps(clinical_study, cli, faulty, code):
+    table = NEW[:4].astype(dict.fromkeys(COVARIATES, object))
+    table.loc[: faulty - 1, COVARIATES[:6]] = None
+    table.to_csv("new.csv", index=False)
+    found, printed, errors = cli("predict", clinical_study, "new.csv", "--times", 365, "--out", "predicted.csv")
+    assert found == code
+    assert (f"{faulty} of 4 rows got no prediction" in errors) == bool(code)
+    assert pd.read_csv("predicted.csv")["risk"].isna().sum() == faulty
+    assert "Supply more of the values" in printed
+    assert "--allow-shift" not in printed
+
+
 def flagged_share(cohort):
     flagged = 0
     for split in k_fold(cohort.outcome, cohort.groups, 5, seed=0):

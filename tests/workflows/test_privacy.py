@@ -56,3 +56,38 @@ def test_no_small_cell_of_the_cohort_table_is_shown_or_can_be_worked_out():
     assert shown.loc[("dose", ""), ["event_mean", "censored_mean"]].isna().all()
     assert counts.loc["stage"].notna().all(axis=None)
     assert "A star hides" in Path("out/report.html").read_text()
+
+
+def test_no_table_gives_away_what_another_hides():
+    table = cohort_table(300).assign(hiv=0, viral=np.nan, ward=lambda t: np.where(t.index % 3, "a", "b"))
+    with_event, censored = (table.index[table["event"] == flag] for flag in (1, 0))
+    table.loc[with_event[:2], ["hiv", "viral"]] = [[1, 48213], [1, 1577]]
+    table.loc[[with_event[5], *censored[:8]], "ward"] = "c"
+    table.to_csv("cohort.csv", index=False)
+    analyses = {"groups": {"by": "ward,hiv"}, "subgroups": {"columns": "ward,hiv"}}
+    settings = {"data": {"keep": "hiv,viral"}, "analyses": analyses, "tracking": {"enabled": False}, **QUICK}
+    result = st.run_study("cohort.csv", "out", models="cox", choose="cox", **settings)
+
+    shown = result.table("cohort_table").set_index("column")
+    assert len(shown.loc["hiv"]) == 2
+    assert shown.loc["hiv"].filter(regex="_n$|_mean$|^p$").isna().all(axis=None)
+    assert shown.loc["ward", "event_n"].isna().tolist() == [False, True, True]
+    assert shown.loc["ward", "p"].isna().all()
+    groups = result.table("group_tests").set_index("group")
+    assert groups["observed"].isna().to_dict() == {"a": False, "b": True, "c": True}
+    subgroups = result.table("subgroups").drop_duplicates("level").set_index("level")
+    assert subgroups["events"].isna().to_dict() == {"a": False, "b": True, "c": True}
+    assert {"hiv", "viral"}.isdisjoint(result.table("hazard_ratios")["column"])
+    assert "viral" not in st.load_model("out").preparer_.numeric_
+    assert Path("out/report.html").read_text().count("A star hides") == 3
+
+
+def test_a_validation_draws_no_curve_of_a_few_subjects(cli):
+    table = cohort_table(200)
+    table.to_csv("cohort.csv", index=False)
+    st.run_study("cohort.csv", "out", models="cox", choose="cox", tracking={"enabled": False}, **QUICK)
+    model = st.load_model("out")
+    is_high = model.predict(table) > model.median_risk_
+    pd.concat([table[~is_high], table[is_high][:1]]).to_csv("new.csv", index=False)
+    assert cli("validate", "out", "new.csv", "--out", "checked")[0] == 0
+    assert set(pd.read_csv("checked/risk_groups.csv")["subjects"]) == {(~is_high).sum() + 1}

@@ -19,12 +19,13 @@ MOST_LEVELS = 200
 class Category(Storable):
     """Every level but the first, which is the commonest, has an indicator. The level "" is that of a missing value.
 
-    No level describes fewer than five subjects: rarer labels form a pool, which takes new labels too. What is then
-    still not a level is unknown, and its indicators are `unknown`: those of "", or else each level's share.
+    No level describes fewer than five subjects: rarer labels form a pool, which takes new labels too if it is large
+    enough to be a level. `new_label_chance` is then its share of the filled cells, and otherwise 0. What is still not a
+    level is unknown, and its indicators are `unknown`: those of "", or else each level's share.
     """
 
     levels: list[str]
-    has_pool: bool
+    new_label_chance: float
     unknown: Floats
 
     @classmethod
@@ -41,7 +42,9 @@ class Category(Storable):
         kept = np.flatnonzero(is_level)[np.argsort(-rows[is_level], kind="stable")]
         is_missing = names[kept] == ""
         unknown = is_missing.astype(float) if is_missing.any() else rows[kept] / rows[kept].sum()
-        return cls(names[kept].tolist(), bool(is_rare.any()), unknown[1:])
+        pooled = rows[is_level & (names == RARE)].sum()
+        filled = max(rows[names != ""].sum(), 1)
+        return cls(names[kept].tolist(), float(pooled / filled), unknown[1:])
 
     @property
     def labels(self) -> list[str]:
@@ -49,18 +52,13 @@ class Category(Storable):
         return [level for level in self.levels if level not in ("", RARE)]
 
     @property
-    def new_label_chance(self) -> float:
-        """At most how often a filled cell held none of the `labels` in training."""
-        if RARE not in self.levels:
-            return 0.0
-        # The pool is no larger than any level before it.
-        before = self.levels[: self.levels.index(RARE)]
-        return 1 / (1 + len(set(before) - {""}))
+    def has_pool(self) -> bool:
+        return RARE in self.levels
 
     def indicators(self, column: pd.Series) -> tuple[Floats, Flags]:
         """(n, levels - 1), and which rows are unknown."""
         codes = level_codes(column, self.levels)
-        if RARE in self.levels:
+        if self.has_pool:
             codes[codes == UNSEEN] = self.levels.index(RARE)
         by_code = np.vstack((np.eye(len(self.levels))[:, 1:], self.unknown))
         is_unknown = codes < 0

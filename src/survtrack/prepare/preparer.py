@@ -13,7 +13,7 @@ from survtrack.core.arrays import Array, Flags, Floats, Integers
 from survtrack.core.cache import fingerprint, memoised
 from survtrack.core.errors import InputError, listed
 from survtrack.core.estimator import Estimator
-from survtrack.core.privacy import subject_codes
+from survtrack.core.privacy import is_few, subject_codes
 from survtrack.core.stored import Stored
 from survtrack.core.training import OUTLIER_BOUND, Features
 from survtrack.prepare.categories import Category
@@ -31,11 +31,11 @@ class Preparer(Estimator):
     """Numbers are centred and scaled robustly, and take the median where missing.
 
     A category becomes one 0/1 column for each level but its commonest; missing is a level, rare labels
-    are pooled, and one not seen in training is unknown. Constant columns are left out. `omics` names the columns that
-    are genes or the like, whose outliers are pulled in for every model; `columns` can limit it to
-    them, or to the rest. Omics that are `counts` become log counts per million first, and a gene needs
-    `min_count` in `min_share` of the samples. The `forest` imputer fills clinical numbers and categories.
-    A gap in the omics is 0 where `omics_missing` is `undetected`.
+    are pooled, and one not seen in training is unknown. Constant columns are left out, and so are numbers that under
+    five subjects have. `omics` names the columns that are genes or the like, whose outliers are pulled in for every
+    model; `columns` can limit it to them, or to the rest. Omics that are `counts` become log counts per million first,
+    and a gene needs `min_count` in `min_share` of the samples. The `forest` imputer fills clinical numbers and
+    categories. A gap in the omics is 0 where `omics_missing` is `undetected`.
     """
 
     omics: tuple[str, ...] = ()
@@ -72,8 +72,9 @@ class Preparer(Estimator):
             names = [name for name in names if (name in omics) == (self.columns == "omics")]
             frame = frame[names]
         numeric = holds_numbers(frame)
-        self._fit_numbers(frame, list(compress(names, numeric)))
-        self._fit_categories(frame.loc[:, ~numeric], subject_codes(len(frame), groups))
+        subjects = subject_codes(len(frame), groups)
+        self._fit_numbers(frame, list(compress(names, numeric)), subjects)
+        self._fit_categories(frame.loc[:, ~numeric], subjects)
         indicators = [(name, level) for name, category in self.categories_.items() for level in category.levels[1:]]
         sources = self.numeric_ + [name for name, _ in indicators]
         self.names_ = np.array(self.numeric_ + [f"{n}={level or 'missing'}" for n, level in indicators], str)
@@ -149,7 +150,7 @@ class Preparer(Estimator):
             return np.where(np.isnan(values) & measured, 0.0, values)
         return values
 
-    def _fit_numbers(self, frame: pd.DataFrame, names: list[str]) -> None:
+    def _fit_numbers(self, frame: pd.DataFrame, names: list[str], subjects: Integers) -> None:
         values = self._numbers(frame, names)
         counted = self._count_columns(values, names)
         self.log_counts_: LogCounts | None = None
@@ -161,10 +162,14 @@ class Preparer(Estimator):
             self.counted_ = list(compress(compress(names, counted), self.log_counts_.kept))
         else:
             centre, scale = robust_centre_and_scale(values)
-        varies = scale > 0
-        self.numeric_: list[str] = list(compress(names, varies.tolist()))
-        self.centre_ = centre[varies]
-        self.scale_ = scale[varies]
+        is_kept = scale > 0
+        is_gap = np.isnan(values)
+        # The centre and scale of a few subjects' values would give those away.
+        for place in np.flatnonzero(is_kept & is_gap.any(axis=0)):
+            is_kept[place] = not is_few(subjects[~is_gap[:, place]])
+        self.numeric_: list[str] = list(compress(names, is_kept.tolist()))
+        self.centre_ = centre[is_kept]
+        self.scale_ = scale[is_kept]
 
     def _fit_categories(self, frame: pd.DataFrame, subjects: Integers) -> None:
         learned = {name: Category.learn(frame[name], subjects, self.imputer == "median") for name in frame}

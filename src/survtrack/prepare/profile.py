@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from survtrack.core.arrays import Flags, Floats
+from survtrack.core.arrays import Flags, Floats, Integers
 from survtrack.core.stored import Storable
 from survtrack.prepare.columns import labels
 from survtrack.prepare.preparer import Preparer
@@ -19,6 +19,8 @@ _GUESSED_GENE_DISTANCE = 3.0
 _LEAST_GENE_DISTANCE = 2.0
 # Fewer values show little of a column's tails, so its limits are wider.
 _FEWEST_FOR_RANGE = 30
+# The least, the median, the upper quartile, the tail and the most.
+MARKS = (0.0, 0.5, 0.75, 0.95, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,7 +55,9 @@ class Profile(Storable):
     """`inputs` are the user's columns that the model reads, and `missing_shares` how often each had a gap.
 
     A value outside `low` and `high`, which follow the preparer's `numeric_`, is far from training. So is a row with
-    over `most_missing` of its inputs missing, or with its genes beyond `gene_distance`.
+    over `most_missing` of its inputs missing, or with its genes beyond `gene_distance`. A clinical column has
+    its quantiles at `MARKS` in `marks`, in round figures, and `is_whole` if it held no fraction. In the
+    `open_categories`, a label that is no level was ordinary, although too few rows had one for a pool.
     """
 
     inputs: list[str]
@@ -62,27 +66,58 @@ class Profile(Storable):
     high: Floats
     most_missing: float
     gene_distance: float
+    marks: Floats
+    is_whole: Flags
+    open_categories: list[str]
+    is_guessed: bool = False
 
     @classmethod
     def learn(cls, preparer: Preparer, inputs: list[str], table: pd.DataFrame) -> Self:
         cells = Cells.read(preparer, table, inputs)
-        low, high = np.full((2, len(preparer.numeric_)), [[-np.inf], [np.inf]])
-        for place in _bounded_columns(preparer, inputs):
-            low[place], high[place] = _limits(cells.numbers[:, place], preparer.scale_[place])
+        clinical, genes = _input_places(preparer, inputs)
+        low, high, marks, is_whole = _unknown_columns(len(preparer.numeric_))
+        for place in clinical:
+            column = cells.numbers[:, place]
+            values = column[~np.isnan(column)]
+            low[place], high[place] = _limits(values, preparer.scale_[place])
+            marks[:, place] = _marks(values, preparer.scale_[place])
+            is_whole[place] = not has_fractions(values)
+        if len(genes):
+            low[genes], high[genes] = _gene_limits(cells.numbers[:, genes])
         shares = cells.is_missing.mean(axis=0)
         most_missing = np.quantile(lacking_share(cells.is_missing, shares), 1 - _UNUSUAL_SHARE, method="higher")
-        gene_distance = 1.5 * np.quantile(cells.gene_distance, 1 - _UNUSUAL_SHARE)
-        return cls(inputs, shares, low, high, max(most_missing, 0.5), max(gene_distance, _LEAST_GENE_DISTANCE))
+        gene_distance = max(1.5 * np.quantile(cells.gene_distance, 1 - _UNUSUAL_SHARE), _LEAST_GENE_DISTANCE)
+        categories = _open_categories(preparer, inputs, table)
+        return cls(inputs, shares, low, high, max(most_missing, 0.5), gene_distance, marks, is_whole, categories)
 
     @classmethod
     def guess(cls, preparer: Preparer, inputs: list[str]) -> Self:
-        """For a model that was saved without one."""
-        reach = np.full(len(preparer.numeric_), np.inf)
-        bounded = _bounded_columns(preparer, inputs)
-        reach[bounded] = _GUESSED_REACH * preparer.scale_[bounded]
-        low = preparer.centre_ - reach
-        high = preparer.centre_ + reach
-        return cls(inputs, np.zeros(len(inputs)), low, high, 0.5, _GUESSED_GENE_DISTANCE)
+        """For a model that was saved without one. Any share of gaps may have been usual."""
+        clinical, genes = _input_places(preparer, inputs)
+        low, high, marks, is_whole = _unknown_columns(len(preparer.numeric_))
+        centre = preparer.centre_
+        lowest = centre - _GUESSED_REACH * preparer.scale_
+        highest = centre + _GUESSED_REACH * preparer.scale_
+        low[clinical] = lowest[clinical]
+        high[clinical] = highest[clinical]
+        if len(genes):
+            is_gene = preparer.is_omics_[: len(centre)]
+            low[genes] = lowest[is_gene].min()
+            high[genes] = highest[is_gene].max()
+        # A column that keeps well clear of zero has few values under a fifth of its median.
+        marks[0, clinical] = np.where(centre > preparer.scale_, centre / 5, lowest)[clinical]
+        marks[-1, clinical] = highest[clinical]
+        return cls(inputs, np.zeros(len(inputs)), low, high, np.inf, _GUESSED_GENE_DISTANCE, marks, is_whole, [], True)
+
+    def is_far(self, numbers: Floats) -> Flags:
+        return (numbers < self.low) | (numbers > self.high)
+
+    def is_outside_range(self, numbers: Floats) -> Flags:
+        return (numbers < self.marks[0]) | (numbers > self.marks[-1])
+
+
+def has_fractions(values: Floats) -> bool:
+    return bool((values % 1 > 0).any())
 
 
 def lacking_share(is_missing: Flags, usual_shares: Floats) -> Floats:
@@ -91,24 +126,81 @@ def lacking_share(is_missing: Flags, usual_shares: Floats) -> Floats:
     return is_missing @ weights / (weights.sum() or 1.0)
 
 
-def _bounded_columns(preparer: Preparer, inputs: list[str]) -> list[int]:
-    """One gene's outlier is pulled in for every model, and so does no harm."""
+def _input_places(preparer: Preparer, inputs: list[str]) -> tuple[Integers, Integers]:
+    """Among the preparer's numbers: the model's clinical columns, and its genes."""
     is_gene = preparer.is_omics_[: len(preparer.numeric_)]
-    return np.flatnonzero(pd.Index(preparer.numeric_).isin(inputs) & ~is_gene).tolist()
+    is_input = pd.Index(preparer.numeric_).isin(inputs)
+    return np.flatnonzero(is_input & ~is_gene), np.flatnonzero(is_input & is_gene)
 
 
-def _limits(column: Floats, scale: float) -> tuple[float, float]:
+def _open_categories(preparer: Preparer, inputs: list[str], table: pd.DataFrame) -> list[str]:
+    """Columns keep their check of labels, cleanest first, while it would flag only an unusual share of training."""
+    shares = {
+        name: category.is_new(table[name]).mean()
+        for name, category in preparer.categories_.items()
+        if name in inputs and not category.has_pool
+    }
+    flagged = pd.Series(shares, dtype=float).sort_values(kind="stable").cumsum()
+    # Where rare labels abound, new rows also bring some in columns that had none, so the limit leaves room for those.
+    limit = _UNUSUAL_SHARE if sum(shares.values()) <= _UNUSUAL_SHARE else _UNUSUAL_SHARE / 3
+    return [name for name in shares if flagged[name] > limit]
+
+
+def _unknown_columns(count: int) -> tuple[Floats, Floats, Floats, Flags]:
+    """A profile's `low`, `high`, `marks` and `is_whole`, such that no value is at fault."""
+    return np.full(count, -np.inf), np.full(count, np.inf), np.full((len(MARKS), count), np.nan), np.zeros(count, bool)
+
+
+def _limits(values: Floats, scale: float) -> tuple[float, float]:
     """The training range with each side's length added again, up to three times on a skewed column's long side."""
-    values = column[~np.isnan(column)]
     least, median, most = np.quantile(values, [0, 0.5, 1])
     is_flag = (least, most) in ((0, 1), (1, 2)) and np.isin(values, (least, most)).all()
     if is_flag:
         return least - 0.5, most + 0.5
+    widening = max(_FEWEST_FOR_RANGE / len(values), 1) ** 2
     sides = np.maximum([median - least, most - median], scale)
-    below, above = sides * np.clip(sides / sides[::-1], 1, 3) * max(_FEWEST_FOR_RANGE / len(values), 1) ** 2
-    # Round figures read better in a message, and do not give away the most extreme subject's value.
-    step = 10 ** np.floor(np.log10(scale))
-    return np.floor((least - below) / step) * step, np.ceil((most + above) / step) * step
+    below, above = sides * np.clip(sides / sides[::-1], 1, 3) * widening
+    low, high = _round_outwards(least - below, most + above, _power_of_ten(scale))
+    return max(low, _floor(values, widening)), high
+
+
+def _floor(values: Floats, widening: float) -> float:
+    """Where training had no negative value, one is a code for missing, unless the lower tail may run on past zero."""
+    least = values.min()
+    if least < 0:
+        return -np.inf
+    if len(values) >= _FEWEST_FOR_RANGE and not has_fractions(values):
+        return 0.0
+    # A logarithm thins out towards its least value, whereas an amount piles up there.
+    tail = np.quantile(values, min(max(0.1, 10 / len(values)), 1)) - least
+    reach = least - 2 * tail * widening
+    return min(float(f"{reach:.1g}"), 0.0)
+
+
+def _gene_limits(genes: Floats) -> tuple[float, float]:
+    """One wide pair for all. A gene that was silent in training may be as high as any other in a new sample."""
+    least = np.nanmin(genes)
+    most = np.nanmax(genes)
+    span = most - least
+    return _round_outwards(least - 2 * span, most + 2 * span, _power_of_ten(span))
+
+
+def _marks(values: Floats, scale: float) -> Floats:
+    least, *inner, most = np.quantile(values, MARKS)
+    step = _power_of_ten(scale)
+    # A least value of 3 must not become 0, which may be a code.
+    step_below = min(step, _power_of_ten(least)) if least > 0 else step
+    rounded = [float(f"{value:.2g}") for value in inner]
+    return np.array([np.floor(least / step_below) * step_below, *rounded, np.ceil(most / step) * step])
+
+
+def _power_of_ten(size: float) -> float:
+    return 10 ** np.floor(np.log10(size))
+
+
+def _round_outwards(low: float, high: float, step: float) -> tuple[float, float]:
+    """Round figures do not give away the most extreme subject's value."""
+    return np.floor(low / step) * step, np.ceil(high / step) * step
 
 
 def _row_medians(values: Floats) -> Floats:

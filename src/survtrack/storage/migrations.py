@@ -113,11 +113,7 @@ def format_1_record(class_path: str, attributes: dict[str, Any]) -> Record:
     if is_estimator and "marginal" in state:
         return _format_1_model(tag, params, state)
     if tag == "preparer":
-        # It pooled no labels, and took what was unknown for the commonest level.
-        state["categories"] = {
-            name: Record("category", 1, {}, {"levels": own, "has_pool": False, "unknown": np.zeros(len(own) - 1)})
-            for name, own in state.pop("levels").items()
-        }
+        state["categories"] = {name: _format_1_category(own) for name, own in state.pop("levels").items()}
         state["imputed_categories"] = list(state["categories"]) if params["imputer"] == "forest" else []
     elif tag == "log_counts":
         state.setdefault("mean_factor", 1.0)
@@ -129,6 +125,11 @@ def format_1_record(class_path: str, attributes: dict[str, Any]) -> Record:
 
 def format_1_manifest(values: dict[str, Any]) -> dict[str, Any]:
     return values | {"code": None, "is_finished": "chosen" in values}
+
+
+def _format_1_category(levels: list[str]) -> Record:
+    """It pooled no labels, and took what was unknown for the commonest level."""
+    return Record("category", 1, {}, {"levels": levels, "new_label_chance": 0.0, "unknown": np.zeros(len(levels) - 1)})
 
 
 def _format_1_model(tag: str, params: dict[str, Any], state: dict[str, Any]) -> Record:

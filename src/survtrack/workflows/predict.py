@@ -10,7 +10,7 @@ from survtrack.cohort.config import DataConfig
 from survtrack.cohort.reading import read_subjects
 from survtrack.cohort.recipe import Recipe
 from survtrack.compose.gate.allowances import Allowances
-from survtrack.compose.gate.gate import ROW_REMEDY
+from survtrack.compose.gate.rows import remedy
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.arrays import Array, as_times
 from survtrack.core.errors import InputError
@@ -54,8 +54,11 @@ def write_predictions(folder: Path, data: DataConfig, times: ArrayLike, allowed:
     predicted.table.insert(0, "id", ids)
     write_whole(out, csv_text(predicted.table))
     notes += predicted.notes
-    if count := (predicted.table["problem"] != "").sum():
-        notes.append(f"{count:,} of {len(ids):,} rows get no prediction, and their `problem` says why. {ROW_REMEDY}")
+    problems = predicted.table["problem"]
+    if count := (problems != "").sum():
+        notes.append(
+            f"{count:,} of {len(ids):,} rows get no prediction, and their `problem` says why. {remedy(problems)}"
+        )
     return replace(predicted, notes=notes)
 
 

@@ -11,17 +11,19 @@ import pandas as pd
 from survtrack.cohort.cohort import Cohort
 from survtrack.cohort.reading import read_cohort
 from survtrack.compose.gate.allowances import Allowances
-from survtrack.compose.gate.gate import ROW_REMEDY, Admission
+from survtrack.compose.gate.gate import Admission
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.arrays import Flags, Integers
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome
 from survtrack.core.output.ownership import Sharing
+from survtrack.core.privacy import FEWEST_SUBJECTS, is_few, subject_codes
 from survtrack.core.times.horizons import last_sound_time
 from survtrack.core.training import Features
 from survtrack.metrics.binned_outcome import likelihood_grid
 from survtrack.metrics.predictions import SinceEntry, Timeline, at_times
 from survtrack.report.validation_page import validation_html
+from survtrack.stats.group_curves import group_curves
 from survtrack.stats.risk_groups import GROUPS, two_groups
 from survtrack.study.design.config import StudyConfig
 from survtrack.study.results.caveats import outcome_notes
@@ -68,7 +70,7 @@ def validate(
     validation = Validation(
         facts | counts | {"high_risk": int(is_high.sum()), "horizon": horizon, "time_unit": y.unit},
         validation_scores(y, cohort.groups_of(rows), predicted, timeline, config.seed, notes),
-        _risk_groups(model, features, y, is_high, horizon),
+        _risk_groups(model, features, y, is_high, horizon, subject_codes(len(y), cohort.groups_of(rows))),
         pd.DataFrame({"id": cohort.ids}).join(scored).assign(imputed=admitted.imputed, problem=admitted.problems),
         notes,
     )
@@ -87,12 +89,20 @@ def _scored_rows(admitted: Admission, y: Outcome, notes: list[str]) -> Integers:
     if len(rows) < len(y):
         notes.append(
             f"{len(y) - len(rows):,} of {len(y):,} subjects get no prediction, and are left out of the scores. "
-            f"Their `problem` in predictions.parquet says why. {ROW_REMEDY}"
+            f"Their `problem` in predictions.parquet says why. {admitted.remedy}"
         )
     return rows
 
 
-def _risk_groups(model: Pipeline, features: Features, y: Outcome, is_high: Flags, horizon: float) -> pd.DataFrame:
+def _risk_groups(
+    model: Pipeline, features: Features, y: Outcome, is_high: Flags, horizon: float, subjects: Integers
+) -> pd.DataFrame:
+    """A curve of a few subjects would show when each had the event, so then there is one curve for all."""
+    if is_few(subjects):
+        raise InputError(f"A validation needs {FEWEST_SUBJECTS} subjects or more. For fewer, use `survtrack predict`.")
+    if is_few(subjects[is_high]) or is_few(subjects[~is_high]):
+        curve = group_curves(y, np.full(len(y), "All subjects"), horizon).assign(log_rank_p=np.nan)
+        return curve.assign(fitted=model.survival(features, curve["time"].to_numpy()).mean(axis=0))
     curves = two_groups(y, is_high, horizon)
     for name, own in curves.groupby("group"):
         members = features[is_high == GROUPS.index(name)]

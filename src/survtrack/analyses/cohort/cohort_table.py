@@ -11,7 +11,7 @@ from pydantic import Field
 from survtrack.analyses.base import Analysis, ComparedStudy
 from survtrack.core.arrays import Flags, Floats, Integers
 from survtrack.core.errors import InputError, listed, suggestion
-from survtrack.core.privacy import FEWEST_SUBJECTS, RARE, is_few, subject_codes
+from survtrack.core.privacy import RARE, STAR, STAR_MEANING, hidden_events, hidden_sizes, is_few, subject_codes
 from survtrack.core.settings import Several
 from survtrack.core.tables import Tables, TableSpec
 from survtrack.prepare.columns import holds_numbers, labels, numbers, pooled_labels
@@ -32,7 +32,6 @@ COHORT_TABLE = TableSpec(
 
 _MOST_COLUMNS_UNASKED = 40
 _MOST_LEVELS = 10
-_HIDDEN = "*"
 
 
 class CohortTable(Analysis):
@@ -96,12 +95,11 @@ class CohortTable(Analysis):
             shown[heading] = [_summary(row, side) for _, row in table.iterrows()]
         shown["Missing"] = table["missing"].map(_percent).where(is_first, "")
         caption = "Mean (standard deviation), or count (share of those with a value), before imputation. "
-        if (shown == _HIDDEN).any(axis=None):
-            caption += (
-                f"A star hides a figure about fewer than {FEWEST_SUBJECTS} subjects, or one that would reveal it. "
-            )
+        if (shown == STAR).any(axis=None):
+            caption += f"{STAR_MEANING} "
         if table["test"].any():
-            shown["p"] = table["p"].map(p_value).where(is_first, "")
+            is_p_hidden = table["p"].isna() & table["event_n"].isna().groupby(table["column"]).transform("any")
+            shown["p"] = table["p"].map(p_value).mask(is_p_hidden, STAR).where(is_first, "")
             shown["Test"] = table["test"].where(is_first, "")
             caption += (
                 "The tests only describe: they ignore how long each subject was followed, and are not adjusted for "
@@ -143,12 +141,15 @@ def _category(column: pd.Series, event: Flags, subjects: Integers) -> Iterator[d
         least = sizes.nsmallest(len(sizes) - _MOST_LEVELS + 1).index
         texts = texts.mask(texts.isin(least), f"{len(least)} other levels")
     order = sorted(texts.dropna().unique(), key=lambda level: (level not in sizes.index or level == RARE, level))
-    members = {
-        (level, side): rows & (texts == level).to_numpy() for level in order for side, rows in _sides(event).items()
-    }
-    counts = pd.Series({cell: rows.sum() for cell, rows in members.items()}, dtype=float).unstack().loc[order]
-    is_small = pd.Series({cell: is_few(subjects[rows]) for cell, rows in members.items()}).unstack().loc[order]
-    is_hidden = _hidden_cells(is_small, counts["all"])
+    members = [(texts == level).to_numpy(bool, na_value=False) for level in order]
+    cells = {side: [(own & rows).sum() for own in members] for side, rows in _sides(event).items()}
+    counts = pd.DataFrame(cells, order, dtype=float)
+    is_split_hidden = hidden_events(members, event, subjects)
+    hidden = {"all": hidden_sizes(members, subjects), "event": is_split_hidden, "censored": is_split_hidden}
+    is_hidden = pd.DataFrame(hidden, order)
+    if is_split_hidden.any():
+        # Few tables give the same p-value, so it would give the cells away.
+        p = np.nan
     shares = (counts / counts.sum()).mask(is_hidden)
     counts = counts.mask(is_hidden)
     for level in order:
@@ -156,15 +157,6 @@ def _category(column: pd.Series, event: Flags, subjects: Integers) -> Iterator[d
         for side in _sides(event):
             row |= {f"{side}_n": counts.loc[level, side], f"{side}_mean": shares.loc[level, side], f"{side}_sd": np.nan}
         yield row
-
-
-def _hidden_cells(is_small: pd.DataFrame, sizes: pd.Series) -> pd.DataFrame:
-    """A small cell takes with it those from which it could be worked out: its neighbour, and another level's pair."""
-    is_split_hidden = is_small.any(axis=1)
-    named = sizes.index[is_split_hidden].drop(RARE, errors="ignore")
-    if len(named) == is_split_hidden.sum() == 1 and len(sizes) > 1:
-        is_split_hidden[sizes[~is_split_hidden].idxmin()] = True
-    return is_small.assign(event=is_split_hidden, censored=is_split_hidden)
 
 
 def _design(covariates: pd.DataFrame) -> Floats:
@@ -179,7 +171,7 @@ def _design(covariates: pd.DataFrame) -> Floats:
 def _summary(row: pd.Series, side: str) -> str:
     count, mean, sd = (row[f"{side}_{part}"] for part in ("n", "mean", "sd"))
     if math.isnan(count):
-        return _HIDDEN
+        return STAR
     if math.isnan(mean):
         return "-"
     if row["level"]:
@@ -192,5 +184,5 @@ def _summary(row: pd.Series, side: str) -> str:
 
 def _percent(share: float) -> str:
     if math.isnan(share):
-        return _HIDDEN
+        return STAR
     return f"{share:.1%}" if share else "0%"

@@ -11,7 +11,7 @@ from survtrack.analyses.base import Analysis, ComparedStudy
 from survtrack.core.arrays import Integers
 from survtrack.core.errors import InputError, suggestion
 from survtrack.core.outcome import Outcome
-from survtrack.core.privacy import FEWEST_SUBJECTS, is_few, subject_codes
+from survtrack.core.privacy import FEWEST_SUBJECTS, STAR, STAR_MEANING, hidden_events, is_few, subject_codes
 from survtrack.core.settings import Several
 from survtrack.core.tables import Tables, TableSpec
 from survtrack.prepare.columns import holds_numbers, pooled_labels
@@ -96,8 +96,11 @@ class Groups(Analysis):
             is_shown = ~groups.isin([group for group in groups.categories if is_few(subjects[groups == group])])
             if not is_shown.all():
                 study.notes.append(f"Curves by {name} leave out any group of fewer than {FEWEST_SUBJECTS} subjects.")
-            if not is_shown.any():
-                continue
+                # A lone group has nothing to be compared with, and its size would give away the rest's.
+                if len(groups[is_shown].unique()) < 2:
+                    continue
+            members = [np.asarray(groups == group) for group in groups.categories]
+            hidden = groups.categories[hidden_events(members, study.plan.cohort.outcome.event, subjects)]
             y = study.plan.cohort.outcome[is_shown]
             groups = groups[is_shown]
             own = group_curves(y, groups).assign(family=self.family, fitted=np.nan)
@@ -105,7 +108,9 @@ class Groups(Analysis):
                 own.loc[rows.index, "fitted"] = _fitted(hypothesis, y[groups == group], rows["time"].to_numpy())
             test = log_rank(y, groups)
             counts = {"group": test.groups, "subjects": groups.value_counts()[test.groups].to_numpy()}
-            counts |= {"observed": test.observed, "expected": test.expected}
+            is_hidden = pd.Index(test.groups).isin(hidden)
+            counts["observed"] = np.where(is_hidden, np.nan, test.observed)
+            counts["expected"] = np.where(is_hidden, np.nan, test.expected)
             verdict = {"statistic": test.statistic, "degrees_of_freedom": test.degrees_of_freedom, "p": test.p}
             tests.append(pd.DataFrame({"column": name} | counts | verdict))
             curves.append(pd.DataFrame({"column": name, **own}))
@@ -162,10 +167,14 @@ def _table(curves: pd.DataFrame, test: pd.DataFrame, column: str, time: str) -> 
     ticks = curves[curves["is_tick"] & (curves["time"] > curves["time"].min())]
     cells = ticks.assign(text=[f"{share(row.survival)}\nfitted {share(row.fitted)}" for row in ticks.itertuples()])
     frame = cells.pivot(index="group", columns="time", values="text").loc[test["group"]].rename(columns="{:,g}".format)
-    frame.insert(0, "Events", [f"{row.observed:,.0f}\n{row.expected:,.1f} expected" for row in test.itertuples()])
+    events = [f"{row.observed:,.0f}\n{row.expected:,.1f} expected" for row in test.itertuples()]
+    is_hidden = test["observed"].isna()
+    frame.insert(0, "Events", np.where(is_hidden, STAR, events))
     first = test.iloc[0]
     caption = (
         f"Events by {column}, with those expected if all groups were alike (chi-square {first['statistic']:,.1f} on "
         f"{first['degrees_of_freedom']} df), and observed against fitted survival by {time.lower()}."
     )
+    if is_hidden.any():
+        caption += f" {STAR_MEANING}"
     return Table(caption, frame.reset_index(names="Group"))

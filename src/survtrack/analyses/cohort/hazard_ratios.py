@@ -8,6 +8,7 @@ from scipy import stats
 
 from survtrack.analyses.base import Analysis, ComparedStudy
 from survtrack.core.errors import listed
+from survtrack.core.privacy import FEWEST_SUBJECTS, is_few, subject_codes
 from survtrack.core.tables import Tables, TableSpec
 from survtrack.models.cox.cox import Cox
 from survtrack.models.cox.inference import grouped_standard_errors, proportional_hazards_p
@@ -75,7 +76,16 @@ class HazardRatios(Analysis):
             columns = table.groupby("column", sort=False).indices
             p_values = proportional_hazards_p(model, data, list(columns.values()))
             table["proportional_p"] = table["column"].map(dict(zip(columns, p_values, strict=True)))
-        return {HAZARD_RATIOS: table}
+        subjects = subject_codes(len(cohort), cohort.groups)
+        # The ratio of a flag that few subjects have tells of their outcomes.
+        is_telling = np.array([is_few(subjects[term != np.median(term)]) for term in features.values.T])
+        is_telling &= table["reference"].isna().to_numpy()
+        if is_telling.any():
+            names = listed(table["term"][is_telling])
+            study.notes.append(
+                f"No hazard ratio is shown for what sets under {FEWEST_SUBJECTS} subjects apart: {names}."
+            )
+        return {} if is_telling.all() else {HAZARD_RATIOS: table[~is_telling].reset_index(drop=True)}
 
     @classmethod
     def section(cls, result: StudyResult) -> Section | None:

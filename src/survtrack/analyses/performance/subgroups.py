@@ -10,7 +10,7 @@ from pydantic import Field
 from survtrack.analyses.base import Analysis, ComparedStudy
 from survtrack.core.arrays import Integers
 from survtrack.core.errors import InputError, suggestion
-from survtrack.core.privacy import is_few, subject_codes
+from survtrack.core.privacy import STAR, STAR_MEANING, hidden_events, is_few, subject_codes
 from survtrack.core.settings import Several
 from survtrack.core.splits import group_codes
 from survtrack.core.tables import Tables, TableSpec
@@ -53,17 +53,24 @@ class Subgroups(Analysis):
         groups = group_codes(len(cohort), cohort.groups)
         for name in self.columns:
             levels = _levels(cohort.features[name], subjects)
-            for level in levels.cat.remove_unused_categories().cat.categories:
-                member = (levels == level).to_numpy() & tested
-                if is_few(subjects[member]):
+            members = {level: (levels == level).to_numpy() & tested for level in levels.cat.categories}
+            hidden = hidden_events(list(members.values()), cohort.outcome.event, subjects)
+            shown = [level for level, member in members.items() if member.any() and not is_few(subjects[member])]
+            # A lone level's size would give away that of the rest.
+            if len(shown) == 1 and not members[shown[0]][tested].all():
+                study.notes.append(f"No subgroups by {name}: all but a few subjects are in one.")
+                continue
+            for (level, member), is_hidden in zip(members.items(), hidden, strict=True):
+                if level not in shown:
                     continue
-                counts = {"subjects": member.sum(), "events": cohort.outcome.event[member].sum()}
+                events = np.nan if is_hidden else cohort.outcome.event[member].sum()
+                counts = {"subjects": member.sum(), "events": events}
                 for model, splits in scored_rows(study.plan, study.results, member).items():
                     for metric in ("c_index", study.plan.lead_metric):
                         found = MeanScore.of(METRICS[metric], splits, groups).estimate.within(*METRICS[metric].bounds)
                         place = {"column": name, "level": level, **counts, "model": model, "metric": metric}
                         rows.append(place | {"mean": found.mean, "low": found.low, "high": found.high})
-        return {SUBGROUPS: pd.DataFrame(rows)}
+        return {SUBGROUPS: pd.DataFrame(rows)} if rows else {}
 
     @classmethod
     def section(cls, result: StudyResult) -> Section | None:
@@ -73,19 +80,20 @@ class Subgroups(Analysis):
         rows = []
         shown = table[table["model"].isin(featured(result))]
         for (column, level, subjects, events), own in shown.groupby(
-            ["column", "level", "subjects", "events"], sort=False
+            ["column", "level", "subjects", "events"], sort=False, dropna=False
         ):
             cells = {
                 f"{METRICS[row.metric].label}, {row.model}": f"{number(row.mean)}\n{interval(row.low, row.high)}"
                 for row in own.sort_values("metric", kind="stable").itertuples()
             }
-            rows.append(
-                {"Column": column, "Level": level, "Subjects": f"{subjects:,}", "Events": f"{events:,}"} | cells
-            )
+            counts = {"Subjects": f"{subjects:,}", "Events": STAR if pd.isna(events) else f"{events:,.0f}"}
+            rows.append({"Column": column, "Level": level} | counts | cells)
         caption = (
             "Held-out scores within each subgroup, with 95% intervals. Compare models along a row. Rows differ in "
             "how alike their subjects are and in how many have the event, and both move the scores."
         )
+        if table["events"].isna().any():
+            caption += f" {STAR_MEANING}"
         return Section("Subgroups", [Table(caption, pd.DataFrame(rows), 2)])
 
 

@@ -1,6 +1,7 @@
 """Predict risk and survival for new subjects with a study's saved model."""
 
 import argparse
+import sys
 from pathlib import Path
 
 from survtrack.cli.options import READING_OPTIONS, add_allowances, add_data_options, allowances, data_config
@@ -15,10 +16,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_allowances(parser)
 
 
-def execute(options: argparse.Namespace) -> None:
+def execute(options: argparse.Namespace) -> int:
     from survtrack.workflows.predict import write_predictions
 
     times = options.times.split(",")
     predicted = write_predictions(options.folder, data_config(options), times, allowances(options), options.out)
     count = (predicted.table["problem"] == "").sum()
     print(*predicted.notes, f"Wrote {count:,} predictions to {options.out}.", sep="\n")
+    rows = len(predicted.table)
+    if 2 * count < rows:
+        print(f"survtrack: {rows - count:,} of {rows:,} rows got no prediction.", file=sys.stderr)
+        return 1
+    return 0

@@ -21,7 +21,7 @@ from survtrack.prepare.columns import as_frame
 from survtrack.prepare.preparer import Preparer
 from survtrack.prepare.profile import Cells, Profile
 
-ROW_REMEDY = "Correct such a cell or leave it empty. If far values are right, add --allow-shift."
+ROW_REMEDY = " ".join(rows.REMEDIES.values())
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,11 +40,16 @@ class Admission:
     def is_usable(self) -> Flags:
         return self.problems == ""
 
+    @property
+    def remedy(self) -> str:
+        return rows.remedy(self.problems)
+
     def require_all(self) -> Features:
         faulty = np.flatnonzero(~self.is_usable)
         if len(faulty):
             causes = " ".join(f"Data row {row + 1}: {self.problems[row]}." for row in faulty[:3])
-            raise InputError(f"{len(faulty):,} of {len(self.problems):,} rows get no prediction. {causes} {ROW_REMEDY}")
+            count = f"{len(faulty):,} of {len(self.problems):,}"
+            raise InputError(f"{count} rows get no prediction. {causes} {self.remedy}")
         return self.features
 
 
@@ -69,17 +74,19 @@ class Gate:
         cells = Cells.read(preparer, table, self.profile.inputs)
         empty = pd.Index(columns.empty_inputs(cells, self.profile)).difference(absent, sort=False).tolist()
         self._check_present(empty, "has no value in column", notes)
-        columns.refuse_recoded(table, preparer, self.profile)
+        columns.refuse_recoded(table, preparer, self.profile, self.allowed.allow_shift)
         if not self.allowed.allow_shift:
-            columns.refuse_shifted(cells, preparer, self.profile)
+            columns.refuse_shifted(cells, preparer, self.profile, notes)
         problems = self._problems(table, cells, waived=[*absent, *empty])
         features = preparer.transform(table)
         is_usable = problems == ""
-        is_waived = self.allowed.standardise or self.allowed.allow_shift
+        # A high-risk subgroup is one-sided too, and a model that MLflow holds from 0.1 takes no allowance.
+        is_waived = self.allowed.standardise or self.allowed.allow_shift or self.profile.is_guessed
         if self._reads_genes and is_usable.sum() >= columns.FEWEST_FOR_SPREAD and not is_waived:
             columns.refuse_one_sided(self.risk(features[is_usable]), self.median_risk)
-        notes += self._imputation_notes(cells.is_missing[is_usable]) + self._pooling_notes(table)
-        return Admission(features, problems, cells.is_missing.sum(axis=1), notes)
+        is_imputed = self._imputed(table, cells)
+        notes += self._imputation_notes(is_imputed[is_usable]) + self._pooling_notes(table)
+        return Admission(features, problems, is_imputed.sum(axis=1), notes)
 
     @property
     def _reads_genes(self) -> bool:
@@ -128,6 +135,13 @@ class Gate:
             problems[row] += f"; {text}" if problems[row] else text
         return problems
 
+    def _imputed(self, table: pd.DataFrame, cells: Cells) -> Flags:
+        """A label that is let through with no pool to take it is as good as missing."""
+        is_imputed = cells.is_missing.copy()
+        for name in self.profile.open_categories:
+            is_imputed[:, self.profile.inputs.index(name)] |= self.preparer.categories_[name].is_new(table[name])
+        return is_imputed
+
     def _imputation_notes(self, is_missing: Flags) -> list[str]:
         counts = pd.Series(is_missing.sum(axis=0), self.profile.inputs).sort_values(ascending=False, kind="stable")
         if not counts.any():
@@ -136,7 +150,12 @@ class Gate:
         return [f"Missing values that were imputed: {listed(each)}."]
 
     def _pooling_notes(self, table: pd.DataFrame) -> list[str]:
-        pools = {name: own for name, own in self.preparer.categories_.items() if own.has_pool}
-        counts = {name: own.is_new(table[name]).sum() for name, own in pools.items() if name in self.profile.inputs}
-        each = [f"{name} {count:,}" for name, count in counts.items() if count]
-        return [f"Labels that are new, or were rare in training, and are pooled: {listed(each)}."] if each else []
+        pools = [
+            name for name, own in self.preparer.categories_.items() if own.has_pool and name in self.profile.inputs
+        ]
+        notes = []
+        for names, fate in ((pools, "are pooled"), (self.profile.open_categories, "count as missing")):
+            counts = {name: self.preparer.categories_[name].is_new(table[name]).sum() for name in names}
+            if each := [f"{name} {count:,}" for name, count in counts.items() if count]:
+                notes.append(f"Labels that are new, or were rare in training, and {fate}: {listed(each)}.")
+        return notes

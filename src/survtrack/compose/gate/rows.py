@@ -1,6 +1,6 @@
 """Faults of single rows, which get no number."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
@@ -14,14 +14,32 @@ from survtrack.prepare.profile import Cells, Profile, lacking_share
 # A row's number, and what is wrong with it.
 Problems = Iterator[tuple[np.intp, str]]
 _FEWEST_FOR_TYPICAL_GENE = 10
+_MOST_VALUES_NAMED = 3
+# The words by which each kind of problem is known, and what helps with it.
+_FAR = "far outside training"
+_FAR_GENES = "deviations from training"
+_UNSEEN = "and training had"
+_MISSING = "inputs are missing"
+REMEDIES = {
+    _FAR: "Correct a far value or leave it empty; if it is right, add --allow-shift.",
+    _FAR_GENES: "For genes from another platform, give a whole cohort and add --standardise.",
+    _UNSEEN: "Correct an unseen label, leave it empty, or name it with --missing.",
+    _MISSING: "Supply more of the values that a row lacks.",
+}
+
+
+def remedy(problems: Iterable[str]) -> str:
+    """What helps with the kinds of problem that are among these."""
+    found = "\n".join(set(problems))
+    return " ".join(advice for words, advice in REMEDIES.items() if words in found)
 
 
 def far_values(cells: Cells, preparer: Preparer, profile: Profile) -> Problems:
-    is_far = (cells.numbers < profile.low) | (cells.numbers > profile.high)
-    for row, place in zip(*np.nonzero(is_far), strict=True):
-        name = preparer.numeric_[place]
-        value = cells.numbers[row, place]
-        yield row, f"{name} is {value:.6g}, far outside training"
+    is_far = profile.is_far(cells.numbers)
+    for row in np.flatnonzero(is_far.any(axis=1)):
+        places = np.flatnonzero(is_far[row])
+        each = [f"{preparer.numeric_[place]} is {cells.numbers[row, place]:.6g}" for place in places]
+        yield row, f"{listed(each, _MOST_VALUES_NAMED)}, {_FAR}"
 
 
 def far_genes(cells: Cells, preparer: Preparer, profile: Profile) -> Problems:
@@ -31,15 +49,15 @@ def far_genes(cells: Cells, preparer: Preparer, profile: Profile) -> Problems:
     has_many = np.count_nonzero(~np.isnan(genes), axis=1) >= _FEWEST_FOR_TYPICAL_GENE
     limit = np.where(has_many, profile.gene_distance, max(profile.gene_distance, OUTLIER_BOUND))
     for row in np.flatnonzero(cells.gene_distance > limit):
-        yield row, f"the typical gene is {cells.gene_distance[row]:.3g} deviations from training"
+        yield row, f"the typical gene is {cells.gene_distance[row]:.3g} {_FAR_GENES}"
 
 
 def unseen_labels(table: pd.DataFrame, preparer: Preparer, profile: Profile) -> Problems:
     for name, category in preparer.categories_.items():
-        if name in profile.inputs and not category.has_pool:
+        if name in profile.inputs and not category.has_pool and name not in profile.open_categories:
             own = labels(table[name])
             for row in np.flatnonzero(category.is_new(table[name])):
-                yield row, f"{name} is {own[row]!r}, and training had {listed(category.labels)}"
+                yield row, f"{name} is {own[row]!r}, {_UNSEEN} {listed(category.labels)}"
 
 
 def mostly_missing(cells: Cells, profile: Profile, waived: list[str]) -> Problems:
@@ -50,4 +68,4 @@ def mostly_missing(cells: Cells, profile: Profile, waived: list[str]) -> Problem
     inputs = is_expected.sum()
     is_lacking = lacking_share(is_missing, profile.missing_shares[is_expected]) > profile.most_missing
     for row in np.flatnonzero((is_lacking | (counts == inputs)) & (counts > 0)):
-        yield row, f"{counts[row]:,} of the model's {inputs:,} inputs are missing"
+        yield row, f"{counts[row]:,} of the model's {inputs:,} {_MISSING}"
