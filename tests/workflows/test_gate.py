@@ -245,6 +245,8 @@ def test_a_code_in_one_gene_of_the_model_gets_no_number(gene_study, code, is_gue
     table.loc[0, gene] = code
     problems = model.gate(None, Allowances()).admit(table).problems
     assert problems.tolist() == [f"{gene} is {code}, far outside training"] + [""] * 149
+    standardised = model.gate(None, Allowances(standardise=True)).admit(table)
+    assert np.flatnonzero(~standardised.is_usable).tolist() == [0]
 
 
 @pytest.mark.parametrize(("name", "code"), [("age", -9), ("tsize", -9), ("pnodes", -1), ("progrec", -1)])
@@ -283,7 +285,7 @@ def test_a_placeholder_or_another_unit_is_refused(change):
 def test_another_unit_of_a_duration_is_refused(factor):
     training, new = np.random.default_rng(0).exponential(30, (2, 300, 1))
     with pytest.raises(st.InputError, match="is shifted"):
-        gate_of(pd.DataFrame(training)).admit(new * factor)
+        gate_of(pd.DataFrame(training, columns=["duration"])).admit(new * factor)
 
 
 @pytest.mark.parametrize("is_guessed", [False, True])

@@ -96,8 +96,7 @@ class Profile(Storable):
         clinical, genes = _input_places(preparer, inputs)
         low, high, marks, is_whole = _unknown_columns(len(preparer.numeric_))
         centre = preparer.centre_
-        lowest = centre - _GUESSED_REACH * preparer.scale_
-        highest = centre + _GUESSED_REACH * preparer.scale_
+        lowest, highest = guessed_limits(preparer)
         low[clinical] = lowest[clinical]
         high[clinical] = highest[clinical]
         if len(genes):
@@ -114,6 +113,11 @@ class Profile(Storable):
 
     def is_outside_range(self, numbers: Floats) -> Flags:
         return (numbers < self.marks[0]) | (numbers > self.marks[-1])
+
+
+def guessed_limits(preparer: Preparer) -> tuple[Floats, Floats]:
+    reach = _GUESSED_REACH * preparer.scale_
+    return preparer.centre_ - reach, preparer.centre_ + reach
 
 
 def has_fractions(values: Floats) -> bool:

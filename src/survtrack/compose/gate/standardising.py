@@ -1,10 +1,13 @@
 """Genes from another platform, on the training platform's scale."""
 
+import numpy as np
 import pandas as pd
 
 from survtrack.compose.gate.columns import FEWEST_FOR_MEDIAN
+from survtrack.core.arrays import Floats
 from survtrack.core.errors import InputError
 from survtrack.prepare.preparer import Preparer
+from survtrack.prepare.profile import guessed_limits
 
 
 def standardised(table: pd.DataFrame, trained: Preparer, notes: list[str]) -> pd.DataFrame:
@@ -14,7 +17,7 @@ def standardised(table: pd.DataFrame, trained: Preparer, notes: list[str]) -> pd
     present = table.columns.intersection(trained.omics)
     genes = table[present].dropna(axis=1, how="all")
     own = Preparer(omics=tuple(genes.columns), min_count=0).fit(genes)
-    scores = pd.DataFrame(own.transform(genes).values, table.index, own.names_)
+    scores = pd.DataFrame(_scores(own, genes), table.index, own.names_)
     scores = scores.mask(genes[scores.columns].isna()).loc[:, scores.columns.isin(trained.numeric_)]
     places = pd.Index(trained.numeric_).get_indexer(scores.columns)
     from_counts = "" if own.log_counts_ is None else "normalised from counts and "
@@ -24,3 +27,11 @@ def standardised(table: pd.DataFrame, trained: Preparer, notes: list[str]) -> pd
     )
     rescaled = scores * trained.scale_[places] + trained.centre_[places]
     return pd.concat([table.drop(columns=present), rescaled], axis=1)
+
+
+def _scores(own: Preparer, genes: pd.DataFrame) -> Floats:
+    """Outliers are pulled in, but a value that no gene comes near stays out, for the check of rows to find."""
+    values = own.unscaled(genes)
+    low, high = guessed_limits(own)
+    is_absurd = (values < low.min(initial=np.inf)) | (values > high.max(initial=-np.inf))
+    return np.where(is_absurd, (values - own.centre_) / own.scale_, own.transform(genes).values)
