@@ -127,7 +127,7 @@ def refuse_one_sided(risks: Floats, training_median: float) -> None:
         raise InputError(f"The training cut-off calls {high:,} of {len(risks):,} subjects high-risk. {PLATFORM_REMEDY}")
 
 
-def _has_other_unit(column: Floats, spread: float, profile: Profile, place: int) -> bool:
+def _has_other_unit(column: Floats, spread: float, profile: Profile, place: np.intp) -> bool:
     """Within the training range, a unit shows in fractions of what was whole, or in a long tail that keeps its shape.
 
     A subgroup that is chosen by its values has the tail cut off.
