@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
 from survtrack.stats.group_curves import group_curves
 from survtrack.stats.log_rank import log_rank_p
@@ -10,7 +11,8 @@ from survtrack.stats.log_rank import log_rank_p
 GROUPS = ["Low risk", "High risk"]
 
 
-def two_groups(y: Outcome, is_high: np.ndarray, end: float) -> pd.DataFrame:
-    """Curves of the low- and high-risk subjects, with the log-rank p-value on every row."""
+def two_groups(y: Outcome, is_high: np.ndarray, end: float, weights: Floats | None = None) -> pd.DataFrame:
+    """Curves of the low- and high-risk subjects, with the log-rank p-value on every row if there are no weights."""
     groups = pd.Categorical.from_codes(is_high.astype(int), GROUPS)
-    return group_curves(y, groups, end).assign(log_rank_p=log_rank_p(y, groups))
+    p = log_rank_p(y, groups) if weights is None else np.nan
+    return group_curves(y, groups, end, weights).assign(log_rank_p=p)

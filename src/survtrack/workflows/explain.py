@@ -12,7 +12,7 @@ from survtrack.analyses.importance.explanations.analysis import Explanations, ex
 from survtrack.analyses.importance.explanations.section import explanation_section
 from survtrack.cohort.config import DataConfig
 from survtrack.compose.gate.allowances import Allowances
-from survtrack.compose.gate.gate import ROW_REMEDY
+from survtrack.compose.gate.rows import remedy
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core import cache
 from survtrack.core.arrays import Array, Integers
@@ -126,7 +126,7 @@ class Explainer:
                 row = 0
             admitted = model.gate(recipe, allowed).admit(table)
             if problem := admitted.problems[row]:
-                raise InputError(f"Subject {subject} gets no prediction: {problem}. {ROW_REMEDY}")
+                raise InputError(f"Subject {subject} gets no prediction: {problem}. {remedy([problem])}")
             values = table.iloc[[row]].astype(object).iloc[0]
             found = explain_subject(
                 model, cohort, train, admitted.features[[row]], values, times, self.plan.config.seed

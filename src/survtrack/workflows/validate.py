@@ -11,24 +11,24 @@ import pandas as pd
 from survtrack.cohort.cohort import Cohort
 from survtrack.cohort.reading import read_cohort
 from survtrack.compose.gate.allowances import Allowances
-from survtrack.compose.gate.gate import ROW_REMEDY, Admission
+from survtrack.compose.gate.gate import Admission
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.arrays import Flags, Integers
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome
 from survtrack.core.output.ownership import Sharing
+from survtrack.core.privacy import subject_codes
 from survtrack.core.times.horizons import last_sound_time
-from survtrack.core.training import Features
 from survtrack.metrics.binned_outcome import likelihood_grid
 from survtrack.metrics.predictions import SinceEntry, Timeline, at_times
 from survtrack.report.validation_page import validation_html
-from survtrack.stats.risk_groups import GROUPS, two_groups
 from survtrack.study.design.config import StudyConfig
 from survtrack.study.results.caveats import outcome_notes
 from survtrack.study.results.reading import REPORT
 from survtrack.study.results.saved_model import SavedModel
 from survtrack.study.results.validation import TRAINING_COHORT, Validation, validation_folder
 from survtrack.tracking.locations import without_credentials
+from survtrack.workflows.validation.curves import risk_group_curves
 from survtrack.workflows.validation.scores import validation_scores
 from survtrack.workflows.validation.units import in_models_unit
 
@@ -54,6 +54,8 @@ def validate(
     admitted = saved.gate.admit(cohort.features)
     rows = _scored_rows(admitted, y, notes)
     y = y[rows]
+    groups = cohort.groups_of(rows)
+    weights = cohort.weights_of(rows)
     features = admitted.features[rows]
     horizon = _horizon(saved, y, config.horizon, notes)
     timeline = Timeline(horizon, np.array([horizon]), likelihood_grid(y), SinceEntry.of(y))
@@ -67,8 +69,8 @@ def validate(
     scored = pd.DataFrame({"risk": risk, "is_high_risk": pd.array(is_high)}).join(scored).set_axis(rows)
     validation = Validation(
         facts | counts | {"high_risk": int(is_high.sum()), "horizon": horizon, "time_unit": y.unit},
-        validation_scores(y, cohort.groups_of(rows), predicted, timeline, notes, cohort.weights_of(rows)),
-        _risk_groups(model, features, y, is_high, horizon),
+        validation_scores(y, groups, predicted, timeline, notes, weights),
+        risk_group_curves(model, features, y, is_high, horizon, subject_codes(len(y), groups), weights),
         pd.DataFrame({"id": cohort.ids}).join(scored).assign(imputed=admitted.imputed, problem=admitted.problems),
         notes,
     )
@@ -87,17 +89,9 @@ def _scored_rows(admitted: Admission, y: Outcome, notes: list[str]) -> Integers:
     if len(rows) < len(y):
         notes.append(
             f"{len(y) - len(rows):,} of {len(y):,} subjects get no prediction, and are left out of the scores. "
-            f"Their `problem` in predictions.parquet says why. {ROW_REMEDY}"
+            f"Their `problem` in predictions.parquet says why. {admitted.remedy}"
         )
     return rows
-
-
-def _risk_groups(model: Pipeline, features: Features, y: Outcome, is_high: Flags, horizon: float) -> pd.DataFrame:
-    curves = two_groups(y, is_high, horizon)
-    for name, own in curves.groupby("group"):
-        members = features[is_high == GROUPS.index(name)]
-        curves.loc[own.index, "fitted"] = model.survival(members, own["time"].to_numpy()).mean(axis=0)
-    return curves
 
 
 def _facts(saved: SavedModel, cohort: Cohort, config: StudyConfig) -> dict[str, Any]:

@@ -8,6 +8,7 @@ from scipy import stats
 
 from survtrack.analyses.base import Analysis, ComparedStudy
 from survtrack.core.errors import listed
+from survtrack.core.privacy import FEWEST_SUBJECTS, is_few, subject_codes
 from survtrack.core.tables import Tables, TableSpec
 from survtrack.models.cox.cox import Cox
 from survtrack.models.cox.inference import grouped_standard_errors, proportional_hazards_p
@@ -32,6 +33,7 @@ _EVENTS_PER_TERM = 3
 
 class HazardRatios(Analysis):
     name: ClassVar[str] = "hazard_ratios"
+    takes_weights: ClassVar[bool] = True
 
     @classmethod
     def is_default(cls, plan: Plan) -> bool:
@@ -50,7 +52,7 @@ class HazardRatios(Analysis):
         data = cohort.training_set(features)
         model = Cox().fit_prepared(data)
         errors = model.standard_errors_
-        if errors is None or cohort.groups is not None:
+        if errors is None or cohort.groups is not None or cohort.weights is not None:
             errors = grouped_standard_errors(model, data, study.plan.config.seed)
         # A round step near the column's spread, so that its ratio neither hugs 1 nor explodes.
         step = 10 ** np.round(np.log10(model.scales_))
@@ -71,11 +73,20 @@ class HazardRatios(Analysis):
             }
         )
         table.loc[table["term"].isin(model.stabilised_), ["hazard_ratio", "low", "high", "p"]] = np.nan
-        if not y.has_intervals:
+        if not y.has_intervals and cohort.weights is None:
             columns = table.groupby("column", sort=False).indices
             p_values = proportional_hazards_p(model, data, list(columns.values()))
             table["proportional_p"] = table["column"].map(dict(zip(columns, p_values, strict=True)))
-        return {HAZARD_RATIOS: table}
+        subjects = subject_codes(len(cohort), cohort.groups)
+        # The ratio of a flag that few subjects have tells of their outcomes.
+        is_telling = np.array([is_few(subjects[term != np.median(term)]) for term in features.values.T])
+        is_telling &= table["reference"].isna().to_numpy()
+        if is_telling.any():
+            names = listed(table["term"][is_telling])
+            study.notes.append(
+                f"No hazard ratio is shown for what sets under {FEWEST_SUBJECTS} subjects apart: {names}."
+            )
+        return {} if is_telling.all() else {HAZARD_RATIOS: table[~is_telling].reset_index(drop=True)}
 
     @classmethod
     def section(cls, result: StudyResult) -> Section | None:
@@ -88,10 +99,11 @@ class HazardRatios(Analysis):
             "One unpenalised Cox model on all subjects, each ratio adjusted for the other columns. They are "
             "associations, not causal effects. Missing numbers took the median, which the intervals do not allow for."
         )
-        if result.manifest.config.data.group:
-            caption += " Intervals come from a jackknife over groups."
+        data = result.manifest.config.data
+        if data.group or data.weight:
+            caption += f" Intervals come from a jackknife over {'groups' if data.group else 'subjects'}."
         if by_column.isna().all():
-            check = "The proportional-hazards check needs exact event times, which interval-censored data lack."
+            check = "The proportional-hazards check needs exact event times, and no sampling weights."
         else:
             table["Proportional hazards p"] = (
                 ratios["proportional_p"].map(p_value).mask(ratios["column"].duplicated(), "")
