@@ -21,7 +21,7 @@ class Cohort:
     `notes` tell the user what was assumed or left out while reading. They never hold a subject's id.
     `left_out` gives the reason for each column that is not used. `unlabeled` holds the features of subjects with
     no outcome, indexed by id. `recipe` is what it takes to read another file in the same way.
-    `weights` are sampling weights, if there are any.
+    `weights` are sampling weights, if there are any. `subjects` numbers each row's subject, if some have several.
     """
 
     ids: Array
@@ -36,6 +36,7 @@ class Cohort:
     unlabeled: pd.DataFrame | None = None
     recipe: Recipe | None = None
     weights: Floats | None = None
+    subjects: Integers | None = None
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -47,7 +48,7 @@ class Cohort:
     @cached_property
     def n_subjects(self) -> int:
         """Fewer than the rows where a subject has several, such as one for each eye."""
-        return len(pd.unique(self.ids))
+        return len(pd.unique(self.ids if self.subjects is None else self.subjects))
 
     def weights_of(self, rows: Integers) -> Floats | None:
         return None if self.weights is None else self.weights[rows]

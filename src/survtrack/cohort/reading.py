@@ -12,10 +12,14 @@ from survtrack.cohort.config import DataConfig
 from survtrack.cohort.covariates.choice import Choice
 from survtrack.cohort.filters import apply_filters
 from survtrack.cohort.omics.joining import Omics, read_omics
+from survtrack.cohort.outcomes.cross_checks import refuse_one_sided_loss
 from survtrack.cohort.outcomes.times import build_outcome, lacks_outcome, read_times
 from survtrack.cohort.outcomes.visits import read_visits
 from survtrack.cohort.recipe import Recipe
-from survtrack.cohort.roles import settle_as_trained, settle_group, settle_outcome
+from survtrack.cohort.roles import settle_as_trained, settle_outcome
+from survtrack.cohort.rows.ids import id_codes
+from survtrack.cohort.rows.repeats import Repeats, settle_repeats
+from survtrack.cohort.sources.follow_up import join_follow_up
 from survtrack.cohort.sources.source import Source
 from survtrack.cohort.sources.treatment import one_row_a_patient
 from survtrack.cohort.unlabeled import open_unlabeled, trained_columns, unlabeled_features
@@ -31,7 +35,8 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
     """With the `recipe` of a training cohort, its columns are read as they were there, and none is screened out."""
     trained = recipe.model_copy(update={"source": "none", "id": None}) if recipe else None
     table, source = subjects.open_subjects(config, trained, [])
-    times, unit = _one_row_a_subject(table, source, trained)
+    times, unit, repeats = _one_row_a_subject(table, source, trained)
+    refuse_one_sided_loss(table, times)
     unknown = lacks_outcome(times)[table.frame.index]
     apart = [copy.copy(table)] if config.use_unlabeled else []
     for other in apart:
@@ -51,13 +56,13 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
     weights = read_weights(table)
     pattern = BUNDLED[table.source].omics_pattern if is_bundled(table.source) else None
     genes = [name for name in table.frame if pattern and re.match(pattern, name)]
-    choice = Choice(table, omics.columns.index if omics else pd.Index([]), genes)
+    choice = Choice(table, omics.columns.index if omics else pd.Index([]), genes, repeats.visit_time)
     features = clinical = choice.clinical_features(source, y, trained).reset_index(drop=True)
     if omics and rows is not None and len(choice.omics):
         matrix = choice.screened(omics.take(rows, choice.omics), y, clinical.columns)
         features = pd.concat([clinical, matrix], axis=1)
         genes = matrix.columns.tolist()
-    made = _recipe(table, clinical, omics)
+    made = _recipe(table, clinical, omics, repeats)
     ids = subjects.as_array(subjects.subject_ids(table))
     unlabeled = None
     notes = [*table.notes, *subjects.flow_notes(table), *choice.notes()]
@@ -79,7 +84,7 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
         ids=ids,
         features=features,
         outcome=y,
-        groups=subjects.read_groups(table),
+        groups=subjects.read_groups(table, is_given=bool(config.group)),
         omics=tuple(genes if omics else features.columns[features.columns.isin(genes)]),
         id_column=table.config.id,
         notes=tuple(notes),
@@ -88,6 +93,7 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
         unlabeled=unlabeled,
         recipe=made,
         weights=weights,
+        subjects=id_codes(table, repeats.subject).to_numpy() if repeats.subject else None,
     )
 
 
@@ -109,31 +115,34 @@ def read_subjects(config: DataConfig, trained: Recipe, notes: list[str]) -> tupl
 
 def _one_row_a_subject(
     table: Table[DataConfig], source: Source | None, trained: Recipe | None
-) -> tuple[pd.DataFrame, str | None]:
-    """Each remaining row's times, and their unit if the file shows it."""
+) -> tuple[pd.DataFrame, str | None, Repeats]:
+    """Each remaining row's times, their unit if the file shows it, and what was made of repeated rows."""
+    if source:
+        join_follow_up(table, source)
     unit = settle_outcome(table, source)
     if trained:
         settle_as_trained(table, trained)
     if table.config.visits:
-        times, dated = read_visits(table, source.stages if source else None)
+        times, own_unit = read_visits(table, source.stages if source else None)
+        unfiltered = table.quietly()
         apply_filters(table)
     else:
         if source or not table.config.group:
             one_row_a_patient(table, source)
+        unfiltered = table.quietly()
         apply_filters(table)
-        times, dated = read_times(table)
-    settle_group(table)
-    subjects.refuse_repeated_ids(table)
-    return times, "days" if dated else unit
+        times, own_unit = read_times(table)
+    repeats = settle_repeats(table, unfiltered, times, is_known_source=source is not None)
+    return times, own_unit or unit, repeats
 
 
-def _recipe(table: Table[DataConfig], clinical: pd.DataFrame, omics: Omics | None) -> Recipe:
+def _recipe(table: Table[DataConfig], clinical: pd.DataFrame, omics: Omics | None, repeats: Repeats) -> Recipe:
     config = table.config
     categories = clinical.select_dtypes("category")
     return Recipe(
         source=config.source or "none",
         id=config.id,
-        visit_time=config.time if config.visits else None,
+        visit_time=config.time if config.visits else repeats.visit_time,
         entry=config.entry,
         event=config.event,
         event_value=config.event_value,

@@ -1,22 +1,20 @@
 """Which columns are the id, the group and the outcome."""
 
-import re
 from typing import Any
 
 from survtrack.cohort.config import DataConfig
+from survtrack.cohort.outcomes.events import values_in_use
 from survtrack.cohort.recipe import Recipe
 from survtrack.cohort.sources.known import SOURCES
 from survtrack.cohort.sources.source import Source
 from survtrack.cohort.suggestions import suggested_options
 from survtrack.core.errors import InputError, listed
 from survtrack.files.bundled import BUNDLED
-from survtrack.files.names import name_key
 from survtrack.files.reading import is_bundled
 from survtrack.files.table import Table
 
 _OUTCOME_ROLES = ("time", "event", "left", "right", "last_seen", "onset", "start", "entry")
 _USUAL_IDS = ("id", "sample_id", "patient_id", "subject_id", "participant_id", "usubjid")
-_PERSON = re.compile("(patient|subject|participant)(id)?|usubjid")
 
 
 class NoOutcomeError(InputError):
@@ -63,17 +61,7 @@ def settle_as_trained(table: Table[DataConfig], trained: Recipe) -> None:
     if not config.weight and trained.weight:
         _update(table, {"weight": table.names.find(trained.weight)})
     if config.event_value is None and trained.event and table.names.find(trained.event) == config.event:
-        _update(table, {"event_value": trained.event_value})
-
-
-def settle_group(table: Table[DataConfig]) -> None:
-    """Where each row has its own id but a column names its patient, that patient's rows must share a fold."""
-    for name in table.frame if table.config.group is None else ():
-        if name != table.config.id and name not in table.config.keep and _PERSON.fullmatch(name_key(name)):
-            people = table.texts(name)
-            if people.notna().all() and max(10, len(table) / 50) <= people.nunique() < len(table):
-                table.note(f"Column {name!r} repeats, so rows that agree in it share a fold.")
-                return _update(table, {"group": name})
+        _update(table, {"event_value": trained.event_value and values_in_use(table, trained.event_value)})
 
 
 def _source_outcome(table: Table[DataConfig], source: Source) -> dict[str, Any]:

@@ -7,6 +7,7 @@ from survtrack.cohort.config import DataConfig
 from survtrack.cohort.omics.joining import Omics
 from survtrack.cohort.recipe import Recipe
 from survtrack.cohort.roles import possible_ids, settle_id
+from survtrack.cohort.rows.ids import id_codes
 from survtrack.cohort.sources.known import SOURCES
 from survtrack.cohort.sources.source import Source
 from survtrack.cohort.sources.treatment import recode, source_name
@@ -57,17 +58,12 @@ def subject_ids(table: Table[DataConfig]) -> pd.Series:
     return _complete(table, config.id)
 
 
-def refuse_repeated_ids(table: Table[DataConfig]) -> None:
-    name = table.config.id
-    if name and not table.config.group and (repeated := subject_ids(table).duplicated()).any():
-        raise InputError(
-            f"{table.place(name, repeated)} repeats an id. If a subject has several rows, add --group {name} so that "
-            "they share a fold; if the rows are visits, add --visits."
-        )
-
-
-def read_groups(table: Table[DataConfig]) -> Integers | None:
-    return pd.factorize(_complete(table, table.config.group))[0] if table.config.group else None
+def read_groups(table: Table[DataConfig], is_given: bool) -> Integers | None:
+    """A group that the user named may have no gaps."""
+    name = table.config.group
+    if name and is_given:
+        _complete(table, name)
+    return id_codes(table, name).to_numpy() if name else None
 
 
 def as_array(ids: pd.Series) -> Array:

@@ -22,7 +22,9 @@ def open_unlabeled(config: DataConfig, recipe: Recipe, notes: list[str]) -> Tabl
     table, source = open_subjects(config, recipe, notes)
     visit_time = recipe.visit_time and table.names.find(recipe.visit_time)
     if visit_time and table.config.id:
-        table.config = table.config.model_copy(update={"time": visit_time, "start": None})
+        # Only the order of the visits matters here.
+        as_visits = {"visits": True, "time": visit_time, "start": None, "time_unit": None}
+        table.config = table.config.model_copy(update=as_visits)
         keep_first_visits(table, getattr(source or SOURCES.get(recipe.source), "stages", None))
     elif source or not recipe.grouped:
         one_row_a_patient(table, source)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from survtrack.core.arrays import Flags, Floats, as_vector
+from survtrack.core.arrays import Flags, Floats, as_vector, holds_durations, shared_index
 from survtrack.core.errors import InputError, listed
 from survtrack.core.times.units import conversion
 
@@ -40,6 +40,7 @@ class Outcome:
         right: For each subject, the first time known to follow the event.
         entry: For each subject, the start of observation.
         unit: One of hours, days, weeks, months and years, if known.
+        index: The row labels of the Series that it was built from, which `fit` checks against those of `X`.
 
     Example:
         >>> st.Outcome.interval([2, 0, 3], [2, 4, np.inf], unit="years")
@@ -50,6 +51,7 @@ class Outcome:
     right: Floats = field(metadata=_TIME)
     entry: Floats | None = field(default=None, metadata=_TIME)
     unit: str | None = None
+    index: "pd.Index | None" = None
 
     @classmethod
     def right_censored(
@@ -58,7 +60,7 @@ class Outcome:
         """An outcome whose events are seen as they happen.
 
         Args:
-            time: When the event happened, or follow-up ended.
+            time: When the event happened, or follow-up ended. Durations are converted to `unit`, or else to days.
             event: 1 or True for an event, and 0 or False for the end of follow-up.
             entry: When observation began, if not at 0.
             unit: One of hours, days, weeks, months and years.
@@ -67,13 +69,16 @@ class Outcome:
             >>> st.Outcome.right_censored([5, 8, 3], [1, 0, 1], unit="months")
             Outcome(2 exact, 1 right-censored, in months)
         """
-        times = as_vector(time, "time")
+        index = shared_index({"time": time, "event": event, "entry": entry})
+        unit = unit or _own_unit({"time": time, "entry": entry})
+        times = as_vector(time, "time", unit=unit)
         events = as_vector(event, "event", len(times))
         _refuse("The time is missing or infinite", ~np.isfinite(times))
         _refuse("The event flag is neither 0 nor 1", (events != 0) & (events != 1))
         if entry is not None:
-            _refuse("The entry is after the exit", as_vector(entry, "entry", len(times)) > times)
-        return cls.interval(times, np.where(events == 1, times, np.inf), entry, unit)
+            _refuse("The entry is after the exit", as_vector(entry, "entry", len(times), unit) > times)
+        outcome = cls.interval(times, np.where(events == 1, times, np.inf), entry, unit)
+        return replace(outcome, index=index)
 
     @classmethod
     def interval(
@@ -82,7 +87,7 @@ class Outcome:
         """An outcome whose events are known to lie between two visits.
 
         Args:
-            left: The last time known to be event-free. A missing one is read as 0.
+            left: The last time known to be event-free. A missing one, or -inf, is read as 0.
             right: The first time known to follow the event. A missing one means that none was seen.
             entry: When observation began, if not at 0.
             unit: One of hours, days, weeks, months and years.
@@ -91,24 +96,27 @@ class Outcome:
             >>> st.Outcome.interval([1, 2], [3, np.nan])
             Outcome(1 interval-censored, 1 right-censored)
         """
-        lefts = as_vector(left, "left")
-        rights = as_vector(right, "right", len(lefts))
+        bounds = {"left": left, "right": right, "entry": entry}
+        index = shared_index(bounds)
+        unit = unit or _own_unit(bounds)
+        lefts = as_vector(left, "left", unit=unit)
+        rights = as_vector(right, "right", len(lefts), unit)
         if not len(lefts):
             raise InputError("The outcome has no subjects.")
         _refuse("Both bounds are missing", np.isnan(lefts) & np.isnan(rights))
-        lefts[np.isnan(lefts)] = 0.0
+        lefts[np.isnan(lefts) | np.isneginf(lefts)] = 0.0
         rights[np.isnan(rights)] = np.inf
         _refuse("A time is negative", (lefts < 0) | (rights < 0))
         _refuse("The left bound is infinite", np.isinf(lefts))
         _refuse("The left bound is above the right bound", lefts > rights)
         if entry is None:
-            return cls(lefts, rights, None, unit)
-        entries = as_vector(entry, "entry", len(lefts))
+            return cls(lefts, rights, None, unit, index)
+        entries = as_vector(entry, "entry", len(lefts), unit)
         _refuse("The entry is missing or negative", ~(entries >= 0))
         # A left-censored subject was still free of the event on entry.
         lefts = np.where((lefts == 0) & (entries < rights), entries, lefts)
         _refuse("The entry is after the exit", entries > lefts)
-        return cls(lefts, rights, entries if entries.any() else None, unit)
+        return cls(lefts, rights, entries if entries.any() else None, unit, index)
 
     @property
     def event(self) -> Flags:
@@ -211,7 +219,8 @@ class Outcome:
             >>> st.Outcome.from_frame(y.to_frame(), unit="days")
             Outcome(299 exact, 387 right-censored, in days)
         """
-        return cls.interval(**{name: table[name] for name in cls._column_names() if name in table}, unit=unit)
+        columns = {name: table[name].to_numpy() for name in cls._column_names() if name in table}
+        return cls.interval(**columns, unit=unit)
 
     def followed_by(self, other: Self) -> Self:
         """These subjects, and then those of another outcome.
@@ -229,7 +238,7 @@ class Outcome:
             name: np.append(first.get(name, np.zeros(len(self))), second.get(name, np.zeros(len(other))))
             for name in first | second
         }
-        return self._with(joined)
+        return self._with(joined | {"index": None})
 
     @property
     def hashed_values(self) -> list[Floats | None]:
@@ -239,7 +248,7 @@ class Outcome:
 
     @classmethod
     def _column_names(cls) -> list[str]:
-        return [each.name for each in fields(cls) if each.name != "unit"]
+        return [each.name for each in fields(cls) if each.name not in ("unit", "index")]
 
     def _columns(self) -> dict[str, Floats]:
         """Every field that holds a value for each subject."""
@@ -252,7 +261,9 @@ class Outcome:
         return len(self.left)
 
     def __getitem__(self, rows: Any) -> Self:
-        return self._with({name: np.ascontiguousarray(values[rows]) for name, values in self._columns().items()})
+        columns = {name: np.ascontiguousarray(values[rows]) for name, values in self._columns().items()}
+        index = None if self.index is None else self.index[np.atleast_1d(np.arange(len(self))[rows])]
+        return self._with(columns | {"index": index})
 
     def __repr__(self) -> str:
         parts = [f"{count} {kind}" for kind, count in self.counts().items() if count]
@@ -276,6 +287,19 @@ def as_outcome(y: Any) -> Outcome:
             "or a structured array with a boolean event field followed by a time field."
         )
     return Outcome.right_censored(y[names[1]], y[names[0]])
+
+
+def _own_unit(times: Mapping[str, Any]) -> str | None:
+    """Days, if the times are durations. A plain number beside them could be in any unit."""
+    durations = [name for name, values in times.items() if holds_durations(values)]
+    if not durations:
+        return None
+    for name, values in times.items():
+        if values is not None and name not in durations:
+            numbers = as_vector(values, name)
+            if numbers[np.isfinite(numbers)].any():
+                raise InputError(f"{durations[0]} holds durations and {name} plain numbers. Give their `unit`.")
+    return "days"
 
 
 def _refuse(problem: str, flags: Flags) -> None:

@@ -19,3 +19,9 @@ MOST = {
 def check(amount: int, what: str, source: object, remedy: str = "Keep only the part that the study needs.") -> None:
     if amount > MOST[what]:
         raise InputError(f"{source} is past the limit of {MOST[what]:,} {what}. {remedy}")
+
+
+def check_shape(rows: int, columns: int, source: str, matrix: bool) -> None:
+    check(rows, "matrix rows or columns" if matrix else "rows", source)
+    check(columns, "matrix rows or columns" if matrix else "columns", source)
+    check(rows * columns, "matrix cells", source)

@@ -26,7 +26,7 @@ Filters = Annotated[list[str], BeforeValidator(_as_list)]
 
 
 class ReadOptions(Settings):
-    missing: Names = Field(default=[], description="more spellings of missing, such as 999")
+    missing: Names = Field(default=[], description="more spellings of missing, such as 999, or age=999 for one column")
     sheet: str | None = Field(default=None, description="the table's sheet, R object or file within an archive")
     encoding: str | None = Field(default=None, description="the text encoding, such as cp1251")
     sep: str | None = Field(default=None, description="the character between fields, or `tab` or `space`")

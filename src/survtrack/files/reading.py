@@ -10,15 +10,14 @@ import pandas as pd
 
 from survtrack.core.errors import InputError, suggestion
 from survtrack.files.bundled import BUNDLED, bundled_table
-from survtrack.files.cells.labels import identifiers, texts
+from survtrack.files.cells.labels import identifiers
 from survtrack.files.formats.binary import TYPED, WORKBOOKS, read_typed, workbook_text
 from survtrack.files.formats.delimited import read_delimited
 from survtrack.files.formats.text import open_text
 from survtrack.files.names import name_key
 from survtrack.files.options import ReadOptions
+from survtrack.files.summaries import count_summary_rows
 from survtrack.files.table import NotANumberError, Options, Table
-
-_SUMMARIES = ("total", "totals", "grand total", "sum", "mean", "average")
 
 
 def is_bundled(source: str) -> bool:
@@ -92,6 +91,5 @@ def _drop_what_is_no_row(table: Table) -> None:
         if len(empty):
             empty = empty[identifiers(empty[name]).isna() if empty[name].dtype.kind == "O" else empty[name].isna()]
     table.drop(table.frame.index.isin(empty.index), "Empty rows")
-    last = texts(table.frame.iloc[-1:, 0]).iloc[0]
-    if str(last).casefold().rstrip(":") in _SUMMARIES and (table.frame.iloc[:, 0].astype(str) == last).sum() <= 1:
-        table.drop(np.arange(len(table)) == len(table) - 1, "A row of totals")
+    first_summary = len(table) - count_summary_rows(table.frame)
+    table.drop(np.arange(len(table)) >= first_summary, "Rows of totals or other summaries")

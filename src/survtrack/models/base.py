@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -10,7 +11,7 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
-from survtrack.core.arrays import Array, Flags, Floats, Integers, as_times, as_weights
+from survtrack.core.arrays import Array, Flags, Floats, Integers, as_times, as_weights, shared_index
 from survtrack.core.errors import BeyondFollowUpWarning, InputError
 from survtrack.core.outcome import Outcome, as_outcome
 from survtrack.core.stored import Stored
@@ -99,7 +100,7 @@ class SurvivalModel(OutcomeEstimator):
 
         Args:
             X: The columns of training, matched by name.
-            times: In the outcome's unit. One past the training follow-up gives a warning.
+            times: Durations, or numbers in the outcome's unit. One past the training follow-up gives a warning.
 
         Example:
             >>> st.make_model("cox").fit(X, y).predict_survival(X[:1], [365, 1825]).round(2)
@@ -112,7 +113,7 @@ class SurvivalModel(OutcomeEstimator):
 
         Args:
             X: The columns of training, matched by name.
-            taus: In the outcome's unit. One past the training follow-up gives a warning.
+            taus: Durations, or numbers in the outcome's unit. One past the training follow-up gives a warning.
 
         Example:
             >>> st.make_model("cox").fit(X, y).predict_rmst(X[:1], [1825]).round()
@@ -131,6 +132,7 @@ class SurvivalModel(OutcomeEstimator):
             >>> round(st.make_model("cox").fit(X, y).score(X, y), 2)
             0.69
         """
+        shared_index({"X": X, "y": y})
         return concordance(as_outcome(y), self.predict(X))
 
     @property
@@ -232,8 +234,9 @@ class SurvivalModel(OutcomeEstimator):
         unlabeled: Any = None,
     ) -> TrainingSet:
         """The first half of `fit`: check its arguments, and learn `preparer_` from them."""
+        shared_index({"X": X, "y": y, "groups": groups, "sample_weight": sample_weight})
         table = as_frame(X)
-        outcome = as_outcome(y)
+        outcome = replace(as_outcome(y), index=None)
         codes = None if groups is None else pd.factorize(pd.Series(np.asarray(groups)), sort=True)[0]
         if len(table) != len(outcome) or (codes is not None and len(codes) != len(outcome)):
             raise InputError(f"X has {len(table)} rows, so y and any groups must have {len(table)} too.")
@@ -323,7 +326,7 @@ class SurvivalModel(OutcomeEstimator):
         self.knots_ = np.unique([*self.knots_[::4], *np.linspace(y.origin, y.follow_up, 17)])
 
     def _checked_times(self, values: ArrayLike, name: str) -> Floats:
-        times = as_times(values, name)
+        times = as_times(values, name, self.time_unit_)
         if times.max() > self.follow_up_:
             message = f"Time {times.max():g} is past the training follow-up, which ends at {self.follow_up_:g}."
             warnings.warn(message, BeyondFollowUpWarning, stacklevel=3)

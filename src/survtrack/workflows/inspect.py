@@ -29,7 +29,9 @@ def _understood(cohort: Cohort) -> dict[str, Any]:
     clinical = features.columns.difference(cohort.omics, sort=False)
     gaps = sum(int(features[names].isna().to_numpy().sum()) for names in _batches(cohort.omics))
     return {
-        "subjects": len(cohort),
+        "subjects": cohort.n_subjects,
+        "rows": len(cohort),
+        "weighted": cohort.weights is not None,
         "events": int(y.event.sum()),
         "features": features.columns.tolist(),
         "source": cohort.recipe and cohort.recipe.source,

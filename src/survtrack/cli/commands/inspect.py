@@ -40,9 +40,10 @@ def _summary(found: dict[str, Any]) -> list[str]:
     omics = found["omics"]
     kinds = [f"{count:,} {kind}" for kind, count in found["censoring"].items() if count]
     groups = f" in {found['groups']:,} groups" if found["groups"] else ""
+    analysed = f" with {found['rows']:,} rows" if found["rows"] > found["subjects"] else ""
     genes = f" and {omics['features']:,} omics, {omics['missing']:.1%} missing" if omics["features"] else ""
     return [
-        f"Subjects   {found['subjects']:,}{groups}, from {found['flow'][0]['count']:,} rows",
+        f"Subjects   {found['subjects']:,}{analysed}{groups}, from {found['flow'][0]['count']:,} rows",
         f"Events     {found['events']:,}",
         f"Censoring  {', '.join(kinds + ['delayed entry'] * found['delayed_entry'])}",
         f"Follow-up  median observed {follow_up['median_observed']:.5g}, longest {follow_up['longest']:.5g} {unit}",
@@ -52,7 +53,7 @@ def _summary(found: dict[str, Any]) -> list[str]:
 
 def _columns(found: dict[str, Any]) -> list[str]:
     columns = found["columns"]
-    rows = found.get("rows", found["subjects"])
+    rows = found["rows"]
     width = max(len(name) for name in ["Column", *(column["name"] for column in columns[:_MOST_COLUMNS])])
     lines = [
         f"{column['name']:<{width}}  {column['type']:<8}  {column['missing'] / rows:>7.1%}  {column['values'][:70]}"

@@ -5,11 +5,13 @@ import re
 import pandas as pd
 
 from survtrack.cohort.config import DataConfig
+from survtrack.cohort.covariates.endpoints import other_endpoints
 from survtrack.cohort.covariates.leaks import find_leaks, suspects
 from survtrack.cohort.covariates.objections import is_outcome_name, kind_objections, objection
 from survtrack.cohort.covariates.types import typed_columns
 from survtrack.cohort.recipe import Recipe
 from survtrack.cohort.sources.source import Source
+from survtrack.cohort.stand_ins import refuse_far_codes
 from survtrack.core.errors import InputError, listed
 from survtrack.core.outcome import Outcome
 from survtrack.files.names import Names, words
@@ -24,7 +26,7 @@ _HINT = r"(?i)^(?:os|[dpr]fs|dss|pfi)$|time|event|status|dea[dt]|surv|days|month
 class Choice:
     """The user's choice among the table's `clinical` columns and the matrix's `omics`, and then the screens'."""
 
-    def __init__(self, table: Table[DataConfig], omics: pd.Index, bundled: list[str]) -> None:
+    def __init__(self, table: Table[DataConfig], omics: pd.Index, bundled: list[str], visit_time: str | None) -> None:
         config = table.config
         # The time of the first visit, such as an age, is known at baseline.
         roles = {config.id, config.group, config.weight, config.entry, *config.outcome_columns}
@@ -40,7 +42,9 @@ class Choice:
         self.kept = set(map(names.require, config.keep))
         dropped = set(map(names.require, config.drop))
         self.categorical = list(map(names.require, config.categorical))
-        if taken := (wanted | self.kept) & roles:
+        # For a column of times, --keep vouches for its numbers.
+        times = {config.entry, *config.outcome_columns} - {config.event}
+        if taken := (wanted | (self.kept - times)) & roles:
             raise InputError(
                 f"Column {listed(taken)} is the id, group or outcome, or the weight. "
                 "Take it out of --features or --keep."
@@ -53,6 +57,9 @@ class Choice:
         self.clinical = asked(pd.Index(clinical), not config.features)
         self.omics = asked(omics, whole or not config.features)
         self.left_out = {name: UNASKED for name in clinical if name not in self.clinical}
+        self.bundled = bundled
+        if visit_time and visit_time in self.clinical and "age" not in words(visit_time).split("_"):
+            self._leave_out({visit_time: "the time of the visit"})
 
     def clinical_features(self, source: Source | None, y: Outcome, trained: Recipe | None) -> pd.DataFrame:
         """The columns of a `trained` model keep their types, and are never screened out."""
@@ -74,7 +81,10 @@ class Choice:
         if source or table.config.visits:
             same = features.columns[(features.nunique(dropna=False) == 1).to_numpy()]
             self._leave_out({name: "constant" for name in same if name not in self.left_out})
-        self._leave_out(find_leaks(features.loc[:, ~features.columns.isin([*self.left_out, *self.kept])], y))
+        self._leave_out(find_leaks(self._in_doubt(features), y))
+        self._leave_out(other_endpoints(table, self._in_doubt(features), y))
+        numbers = self._in_doubt(features).select_dtypes("number").drop(columns=self.bundled, errors="ignore")
+        refuse_far_codes(table, dict(zip(numbers, numbers.to_numpy(float).T, strict=True)))
         return features.loc[:, ~features.columns.isin(self.left_out)]
 
     def screened(self, matrix: pd.DataFrame, y: Outcome, clinical: pd.Index) -> pd.DataFrame:
@@ -99,6 +109,9 @@ class Choice:
             f"Left out ({why}): {listed(names, 4 if why in _HARMLESS else 50)}." for why, names in by_reason.items()
         ]
         return lines + (["--keep COLUMN brings one back."] if by_reason.keys() - set(_HARMLESS) else [])
+
+    def _in_doubt(self, features: pd.DataFrame) -> pd.DataFrame:
+        return features.loc[:, ~features.columns.isin([*self.left_out, *self.kept])]
 
     def _leave_out(self, reasons: dict[str, str]) -> None:
         self.left_out |= {name: reason for name, reason in reasons.items() if name not in self.kept}

@@ -1,12 +1,14 @@
 """Columns that give the outcome away, found by their values.
 
-The tests ask for near certainty, which no honest predictor reaches, and for more of it than chance could give.
+Strength alone is no sign of a leak. The tests ask for near certainty, or for a pattern that nothing known at baseline
+gives, and for more of either than chance could.
 """
 
 import numpy as np
 import pandas as pd
 from scipy import special, stats
 
+from survtrack.cohort.covariates.follow_up import expected_censorings, spread, tracks_follow_up
 from survtrack.core.arrays import Array, Flags, Floats, Integers
 from survtrack.core.outcome import Outcome
 from survtrack.core.times.units import DAYS_IN
@@ -21,12 +23,13 @@ _NARROW = 300
 _SCREENED_ROWS = 100
 _SCREENED_COLUMNS = 2000
 _MOST_SUSPECTS = 20
+_EARLIER = 0.67
 _UNIT_RATIOS = np.array([a / b for a in DAYS_IN.values() for b in DAYS_IN.values()])
 
 
 def find_leaks(features: pd.DataFrame, y: Outcome) -> dict[str, str]:
     """The reason for each column that restates the outcome."""
-    rows = _spread(np.arange(len(y)), _MOST_ROWS)
+    rows = spread(np.arange(len(y)), _MOST_ROWS)
     if len(rows) < len(y):
         features = features.iloc[rows]
         y = y[rows]
@@ -42,7 +45,7 @@ def suspects(numbers: Array, y: Outcome) -> Integers:
     """Of thousands of genes, the few worth a full test: a look at some rows finds any near copy of the outcome."""
     if numbers.shape[1] <= _NARROW:
         return np.arange(numbers.shape[1])
-    events, others = (_spread(np.flatnonzero(part), _SCREENED_ROWS // 2) for part in (y.event, ~y.event))
+    events, others = (spread(np.flatnonzero(part), _SCREENED_ROWS // 2) for part in (y.event, ~y.event))
     rows = np.concatenate([events, others])
     strength = np.zeros(numbers.shape[1])
     event = y.event[rows].astype(float)
@@ -57,26 +60,43 @@ def suspects(numbers: Array, y: Outcome) -> Integers:
     return np.sort(strong[np.argsort(-strength[strong])[:_MOST_SUSPECTS]])
 
 
+def restates_time(values: Floats, y: Outcome) -> bool:
+    """Whether a column is a copy of the time, or grows with it as only a later record can."""
+    rows = spread(np.arange(len(y)), _MOST_ROWS)
+    return _time_reason(values[rows], y[rows]) is not None
+
+
 def _reason(column: pd.Series, y: Outcome) -> str | None:
     present = column.notna().to_numpy()
     codes = pd.factorize(column)[0] + 1
+    has_levels = codes.max() <= _MOST_LEVELS
     values = column.to_numpy(float) if column.dtype.kind in "iuf" else None
-    times = [y.left, y.right] if y.has_intervals else [y.left]
-    if values is not None and any(_equals(values, time) or _follows(values, time, y.event) for time in times):
-        return "restates the time"
-    if _decides(present, y.event) or _only_with_events(present, y.event) or _only_with_events(~present, y.event):
+    if values is not None and (reason := _time_reason(values, y)):
+        return reason
+    if _decides(present, y.event) or _only_with_events(present, y) or _only_with_events(~present, y):
         return "filled or empty according to the event"
     if _follows(present.astype(float), y.midpoint, y.event):
         return "filled or empty according to the time"
-    if codes.max() <= _MOST_LEVELS and _decides(codes[present], y.event[present]):
+    if not present.any():
+        return None
+    if has_levels and _decides(codes[present], y.event[present]):
         return "restates the event"
-    if values is not None and _in_step(values, y.event.astype(float)):
+    if values is not None and _separates(values[present], y.event[present]):
         return "restates the event"
-    if values is None and codes.max() <= _MOST_LEVELS and present.any():
+    if _marks_events(codes, y):
+        return "restates the event"
+    if values is None and has_levels:
         by_time = pd.Series(y.midpoint).groupby(codes).transform("mean").where(present).to_numpy()
         if _follows(by_time, y.midpoint, y.event):
             return "restates the time"
     return None
+
+
+def _time_reason(values: Floats, y: Outcome) -> str | None:
+    times = [y.left, y.right] if y.has_intervals else [y.left]
+    if any(_equals(values, time) or _follows(values, time, y.event) for time in times):
+        return "restates the time"
+    return "tracks follow-up, as if recorded later" if tracks_follow_up(values, y) else None
 
 
 def _equals(values: Floats, time: Floats) -> bool:
@@ -101,7 +121,7 @@ def _follows(values: Floats, time: Floats, event: Flags) -> bool:
 
 def _in_step(a: Floats, b: Floats) -> bool:
     """Do nearly all pairs of rows that differ in both stand in the same order, or all in the opposite?"""
-    rows = _spread(np.flatnonzero(np.isfinite(a) & np.isfinite(b)), _MOST_PAIRED_ROWS)
+    rows = spread(np.flatnonzero(np.isfinite(a) & np.isfinite(b)), _MOST_PAIRED_ROWS)
     if len(rows) < _FEWEST_ROWS:
         return False
     a = a[rows]
@@ -122,26 +142,75 @@ def _decides(codes: Array, event: Flags) -> bool:
     return is_right and special.comb(len(codes), events.sum()) > 2.0 ** (events + others > 0).sum() / _CHANCE
 
 
-def _only_with_events(rows: Flags, event: Flags) -> bool:
-    """As a cause of death is: recorded for many of the dead, and for none of the living."""
+def _separates(values: Floats, event: Flags) -> bool:
+    """Are nearly all events on one side of nearly all the others? A tie is on neither side."""
+    if event.all() or not event.any():
+        return False
+    return abs(2 * _share_above(values[event], values[~event]) - 1) > _CERTAIN and (
+        stats.kendalltau(values, event).pvalue < _CHANCE
+    )
+
+
+def _marks_events(codes: Integers, y: Outcome) -> bool:
+    """Is it a flag for some of the events, as death from the disease is; or for all and more, as progression is?
+
+    Code 0 is a gap.
+    """
+    counts = np.bincount(codes)
+    counts[0] = 0
+    levels = [codes == code for code in np.argsort(-counts)[:_MOST_LEVELS] if counts[code] >= _FEWEST_ROWS / 2]
+    if not levels:
+        return False
+    is_unusual = (codes > 0) & ~levels[0]
+    if any(_only_with_events(rows, y) for rows in (is_unusual, *levels)):
+        return True
+    return np.count_nonzero(counts) == 2 and any(_never_with_events(rows, y.event) for rows in levels)
+
+
+def _only_with_events(rows: Flags, y: Outcome) -> bool:
+    """As a cause of death is: recorded for many of the dead, and for none of the living.
+
+    All may die in a subgroup of high risk too, but then they die early, before they could be censored.
+    """
+    event = y.event
     both = (rows & event).sum()
     if both < 0.2 * event.sum() or (rows & ~event).sum() > 0.01 * min(both, (~event).sum()):
         return False
-    return stats.hypergeom.sf(both - 1, len(event), event.sum(), rows.sum()) < _CHANCE
+    if not stats.hypergeom.sf(both - 1, len(event), event.sum(), rows.sum()) < _CHANCE:
+        return False
+    others = y.midpoint[event & ~rows]
+    if len(others) < 0.1 * event.sum() or _share_above(others, y.midpoint[event & rows]) < _EARLIER:
+        return True
+    return stats.poisson.cdf((rows & ~event).sum(), expected_censorings(rows, y)) < _CHANCE
+
+
+def _never_with_events(rows: Flags, event: Flags) -> bool:
+    """A subgroup of low risk may have no events either, so it must be most of the censored, and far beyond chance."""
+    both = (rows & event).sum()
+    if both > 0.01 * event.sum() or (rows & ~event).sum() < 0.5 * (~event).sum():
+        return False
+    return stats.hypergeom.cdf(both, len(event), event.sum(), rows.sum()) < _CHANCE**3
+
+
+def _share_above(first: Floats, second: Floats) -> float:
+    """Of all pairs of one value from each, the share in which the first is larger. A tie counts as half."""
+    ranks = stats.rankdata(np.concatenate([first, second]))
+    return (ranks[: len(first)].mean() - (len(first) + 1) / 2) / len(second)
 
 
 def _differences(numbers: pd.DataFrame, y: Outcome) -> dict[str, str]:
     """An age at death is no copy of the time, but less the age at diagnosis it is."""
-    rows = _spread(np.flatnonzero(y.event), _MOST_PAIRED_ROWS)
-    values = numbers.iloc[rows].to_numpy(float)
+    rows = spread(np.flatnonzero(y.event), _MOST_PAIRED_ROWS)
+    every_row = numbers.to_numpy(float)
+    values = every_row[rows]
     time = y.right[rows]
     reasons = {}
     for k, name in enumerate(numbers):
         with np.errstate(all="ignore"):
             gaps = values[:, [k]] - values
-            close = _correlations(gaps, time) > 0.95
+            close = _correlations(gaps, time) > 0.7
         for other in np.flatnonzero(close & ((gaps < 0).mean(axis=0) < 0.02)):
-            if _in_step(gaps[:, other], time):
+            if _in_step(gaps[:, other], time) or tracks_follow_up(every_row[:, k] - every_row[:, other], y):
                 reasons[name] = f"less {numbers.columns[other]}, restates the time"
     return reasons
 
@@ -160,7 +229,3 @@ def _correlations(columns: Floats, other: Floats) -> Floats:
             other_squares - other_total**2 / count
         )
         return np.nan_to_num((products - total * other_total / count) / np.sqrt(spreads), posinf=0, neginf=0)
-
-
-def _spread(rows: Array, most: int) -> Array:
-    return rows if len(rows) <= most else rows[np.linspace(0, len(rows) - 1, most).astype(int)]

@@ -2,14 +2,13 @@
 
 import re
 
-import numpy as np
 import pandas as pd
 
 from survtrack.cohort.config import DataConfig
+from survtrack.cohort.outcomes.doubts import is_calendar_time
+from survtrack.cohort.rows.ids import has_too_many_labels, is_id
 from survtrack.files.names import words
 from survtrack.files.table import Table
-
-MOST_LABELS = 200
 
 _ENDPOINT = "(os|dfs|dfi|dss|css|pfs|pfi|rfs|efs|dmfs|ttp|surv|survival|follow_?up|fu|death|event)"
 _MEASURE = "(time|days?|weeks|months?|years?|yrs|date|status|event|ind|indicator|censor(ed)?|flag)"
@@ -20,10 +19,8 @@ _OUTCOME_NAME = re.compile(
     r"|(^|_)(vital_status|death_(cause|reason|age)|last_(follow_?up|contact)|lost_(to_)?follow|overall_survival)"
 )
 _OF_ANOTHER = re.compile(r"famil|father|mother|parent|sibling|spouse|history|prior|previous|since|predict|expected")
-_ID_NAME = re.compile(
-    r"(^|_)(id|uuid|mrn|barcode|accession)$|^(patient|subject|case|record|sample|row)_?(id|no|nr|num|number)?$"
-    r"|^(patid|subjid|usubjid|ptid|pid|rid|index|obs|column_1|unnamed_0)$"
-)
+_DATE_NAME = re.compile(r"(^|_)date$|^date_")
+_MOST_ANSWERS = 5
 
 
 def is_outcome_name(name: str) -> bool:
@@ -34,33 +31,26 @@ def objection(table: Table[DataConfig], name: str) -> str | None:
     """Why the column, as the file has it, cannot be a covariate."""
     if is_outcome_name(name):
         return "named like an outcome"
-    column = table.frame[name]
-    if words(name).endswith("_date"):
+    if table.holds_dates(name) or _holds_counted_dates(table, name):
         return "dates"
-    if column.dtype.kind == "f" and not _ID_NAME.search(words(name)):
-        return None
-    if table.holds_dates(name):
-        return "dates"
-    return "an id" if _is_id(column.dropna(), name) else None
+    return "an id" if is_id(table, name) else None
 
 
 def kind_objections(features: pd.DataFrame) -> dict[str, str]:
     """The same, once the columns have their types."""
     reasons = dict.fromkeys(features.columns[features.isna().all().to_numpy()], "empty")
     for name in features.select_dtypes("category"):
-        distinct = features[name].nunique()
-        filled = features[name].count()
-        if distinct >= MOST_LABELS or (distinct > 10 and distinct > 0.8 * filled):
+        if has_too_many_labels(features[name]):
             reasons[name] = "an id, free text or too many labels"
     return reasons
 
 
-def _is_id(column: pd.Series, name: str) -> bool:
-    if len(column) < 10 or (column.dtype.kind == "f" and (column % 1 > 0).any()):
+def _holds_counted_dates(table: Table[DataConfig], name: str) -> bool:
+    """A name alone is not enough: `vaccines_up_to_date` is a flag."""
+    if name == table.config.start:
+        return is_calendar_time(table.quietly().times(name).values)
+    if not _DATE_NAME.search(words(name)):
         return False
-    if _ID_NAME.search(words(name)):
-        return column.nunique() > max(len(column) / 5, 9)
-    # Row numbers, under any name.
-    return (
-        column.dtype.kind in "iuf" and len(column) >= 30 and bool((np.diff(column.to_numpy(float)) == 1).mean() > 0.9)
-    )
+    if table.frame[name].dtype.kind in "iuf":
+        return is_calendar_time(table.numbers(name))
+    return table.texts(name).nunique() > _MOST_ANSWERS

@@ -5,9 +5,10 @@ import re
 import pandas as pd
 
 from survtrack.cohort.config import DataConfig
+from survtrack.cohort.outcomes.cross_checks import contradicting_column
 from survtrack.core.errors import InputError, listed
 from survtrack.core.privacy import FEWEST_SUBJECTS, RARE
-from survtrack.files.cells.labels import one_spelling, spelling_key, tidy
+from survtrack.files.cells.labels import one_spelling, spelling_key, texts, tidy
 from survtrack.files.table import Table
 
 _YES = "1|true|yes|y"
@@ -37,17 +38,38 @@ def read_status(table: Table[DataConfig], name: str) -> pd.Series:
             raise InputError(f"{place} holds {seen}. Say which means that the event happened with --event-value.")
         events = [label for label, key in keys.items() if _EVENT.fullmatch(key)]
     else:
-        wanted = {_key(given)} if _key(given) in keys.values() else set(map(_key, given.split(",")))
-        events = [label for label, key in keys.items() if key in wanted]
+        wanted = _listed_values(table, name, given)
+        if absent := [repr(value) for value, is_used in wanted.items() if not is_used]:
+            raise InputError(f"{place} holds {seen}, and no row has {listed(absent)}. Check --event and --event-value.")
+        events = [label for label, key in keys.items() if key in map(_key, wanted)]
     if not events:
         raise InputError(f"{place} holds {seen}, so nobody has the event. Check --event and --event-value.")
+    status = column.isin(events).astype(float).where(column.notna())
+    if given is None and (other := contradicting_column(table, status)):
+        raise InputError(
+            f"{place} holds {seen}. By column {other!r}, the rows with {listed(events)} are the living. "
+            "Say which value means that the event happened with --event-value."
+        )
     # Notes are shared, and a rare label that is no usual word for a status may tell of one subject.
     counts = column.value_counts()
     is_private = {label: counts[label] < FEWEST_SUBJECTS and not _is_usual(key) for label, key in keys.items()}
     shown = {label: RARE if is_private[label] else label for label in keys}
     others = listed(dict.fromkeys(shown[label] for label in keys if label not in events))
     table.note(f"An event is a row with {name} = {listed(events)}" + (f"; {others} means none." if others else "."))
-    return column.isin(events).astype(float).where(column.notna())
+    return status
+
+
+def values_in_use(table: Table[DataConfig], given: str) -> str:
+    """Those of another cohort's event values that this one has. It may well lack a rare one."""
+    wanted = _listed_values(table, str(table.config.event), given)
+    return ",".join(value for value, is_used in wanted.items() if is_used) or given
+
+
+def _listed_values(table: Table[DataConfig], name: str, given: str) -> dict[str, bool]:
+    """Each value, and whether any row of the file has it, filtered out or not. A label may itself hold a comma."""
+    used = set(map(_key, texts(table.whole[name]).cat.categories))
+    values = [given] if _key(given) in used else filter(None, map(str.strip, given.split(",")))
+    return {value: _key(value) in used for value in values}
 
 
 def _is_usual(key: str) -> bool:

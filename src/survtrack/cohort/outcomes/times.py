@@ -5,42 +5,84 @@ import pandas as pd
 
 from survtrack.cohort.config import DataConfig
 from survtrack.cohort.filters import quoted
+from survtrack.cohort.outcomes.doubts import refuse_doubtful_times
 from survtrack.cohort.outcomes.events import read_status
 from survtrack.core.arrays import Floats
 from survtrack.core.errors import InputError, listed
 from survtrack.core.outcome import InvalidOutcomeError, Outcome
-from survtrack.core.times.units import conversion
-from survtrack.files.table import Table
+from survtrack.core.times.units import DAYS_IN, conversion
+from survtrack.files.table import Table, Times
+
+# Relative to the numbers subtracted, which programs write with 15 digits or more.
+_ROUNDING_ERROR = 2e-14
+_TYPED_DECIMALS = 6
 
 
-def read_times(table: Table[DataConfig]) -> tuple[pd.DataFrame, bool]:
-    """Each row's `time` and `event`, or `left` and `right`, and any `entry`; and whether they came from dates."""
+def read_times(table: Table[DataConfig]) -> tuple[pd.DataFrame, str | None]:
+    """Each row's `time` and `event`, or `left` and `right`, and any `entry`; and their unit, if the file shows it."""
     config = table.config
     roles = {role: name for role in ("time", "last_seen", "left", "right", "entry") if (name := getattr(config, role))}
-    values, dated = since_start(table, list(roles.values()))
-    if dated and not config.start:
+    if not config.start and any(map(table.holds_dates, roles.values())):
         raise InputError(f"{table.source}: the times are dates. Name the column of starting dates with --start.")
+    values, unit = since_start(table, list(roles.values()))
     times = pd.DataFrame(dict(zip(roles, values, strict=True)), index=table.frame.index)
+    if config.left:
+        times["left"] = times["left"].replace(-np.inf, np.nan)
     if config.time:
         times["event"] = read_status(table, config.event) if config.event else times["time"].notna().astype(float)
     if config.last_seen:
         times["time"] = times["time"].where(times["event"] == 1, times.pop("last_seen").fillna(times["time"]))
         if not config.event:
             table.note(f"The event happened where {config.time} is filled; the others are censored when last seen.")
-    return times, dated
+    return times, unit
 
 
-def since_start(table: Table[DataConfig], names: list[str]) -> tuple[list[Floats], bool]:
-    """The columns less the `start` column, if there is one; and whether they are dates, and so now days."""
+def since_start(table: Table[DataConfig], names: list[str]) -> tuple[list[Floats], str | None]:
+    """The columns in one unit, less the `start` column if there is one; and that unit, if the file shows it."""
     start = table.config.start
-    filled = [name for name in [*names, start] if name and table.frame[name].notna().any()]
-    dated = [name for name in filled if table.holds_dates(name)]
-    if dated and (plain := [name for name in filled if name not in dated]):
+    columns = {name: table.times(name) for name in [start, *names] if name}
+    refuse_doubtful_times(table, columns)
+    unit = _common_unit(table, columns)
+    values = {}
+    for name, times in columns.items():
+        own_unit = times.unit or table.config.time_unit or unit
+        values[name] = times.values * (conversion(own_unit, unit) if own_unit and unit else 1.0)
+    ends = np.array([values[name] for name in names])
+    return list(elapsed(values[start], ends) if start else ends), unit
+
+
+def elapsed(start: Floats, ends: Floats) -> Floats:
+    """`ends - start`, with the ties that subtraction would split: 60.2 - 60.1 is not 70.4 - 70.3 in floating point."""
+    differences = ends - start
+    is_finite = np.isfinite(differences)
+    noise = _ROUNDING_ERROR * np.abs(ends[is_finite]).max(initial=0)
+    distinct, positions = np.unique(differences[is_finite], return_inverse=True)
+    is_new = np.diff(distinct, prepend=-np.inf) > noise
+    if is_new.all():
+        return differences
+    merged = distinct[is_new]
+    as_typed = merged.round(_TYPED_DECIMALS)
+    merged = np.where(np.abs(as_typed - merged) <= noise, as_typed, merged)
+    differences[is_finite] = merged[is_new.cumsum() - 1][positions]
+    return differences
+
+
+def _common_unit(table: Table[DataConfig], columns: dict[str, Times]) -> str | None:
+    """The shortest that any column has. Plain numbers beside durations are in the unit that the user gave."""
+    filled = {name: times for name, times in columns.items() if times.values[np.isfinite(times.values)].any()}
+    dated = [name for name, times in filled.items() if times.is_date]
+    if dated and (others := [name for name in filled if name not in dated]):
         raise InputError(
-            f"{table.source}: column {dated[0]!r} holds dates and {plain[0]!r} does not. Write both in one way."
+            f"{table.source}: column {dated[0]!r} holds dates and {others[0]!r} does not. Write both in one way."
         )
-    origin = table.moments(start) if start else 0.0
-    return [table.moments(name) - origin for name in names], bool(dated)
+    units = {times.unit: name for name, times in filled.items()}
+    shortest = min(filter(None, units), key=DAYS_IN.__getitem__, default=None)
+    if shortest and None in units and not table.config.time_unit:
+        raise InputError(
+            f"{table.source}: column {units[shortest]!r} is in {shortest}, and {units[None]!r} has no unit. "
+            "Give its unit with --time-unit."
+        )
+    return shortest
 
 
 def lacks_outcome(times: pd.DataFrame) -> pd.Series:
@@ -57,11 +99,12 @@ def build_outcome(table: Table[DataConfig], times: pd.DataFrame, unit: str | Non
         table.note(f"Times are converted from {unit} to {target}.")
     while True:
         rows = times.loc[table.frame.index]
-        entry = rows["entry"] * factor if "entry" in rows else None
+        scaled = {role: column.to_numpy() * factor for role, column in rows.items()}
+        entry = scaled.get("entry")
         try:
             if "time" in rows:
-                return Outcome.right_censored(rows["time"] * factor, rows["event"], entry, target)
-            return Outcome.interval(rows["left"] * factor, rows["right"] * factor, entry, target)
+                return Outcome.right_censored(scaled["time"], rows["event"].to_numpy(), entry, target)
+            return Outcome.interval(scaled["left"], scaled["right"], entry, target)
         except InvalidOutcomeError as error:
             if not lenient:
                 raise InputError(_refusal(table, error, rows.iloc[error.rows])) from None

@@ -5,7 +5,7 @@ import pandas as pd
 
 from survtrack.cohort.config import DataConfig
 from survtrack.cohort.outcomes.events import read_status
-from survtrack.cohort.outcomes.times import since_start
+from survtrack.cohort.outcomes.times import elapsed, since_start
 from survtrack.cohort.sources.source import Stages
 from survtrack.cohort.sources.treatment import staged_visits
 from survtrack.core.errors import InputError
@@ -13,13 +13,13 @@ from survtrack.files.cells.labels import identifiers
 from survtrack.files.table import Table
 
 
-def read_visits(table: Table[DataConfig], stages: Stages | None) -> tuple[pd.DataFrame, bool]:
-    """Each subject's `left` and `right`, both NaN without follow-up; and whether they came from dates.
+def read_visits(table: Table[DataConfig], stages: Stages | None) -> tuple[pd.DataFrame, str | None]:
+    """Each subject's `left` and `right`, both NaN without follow-up; and their unit, if the file shows it.
 
     Time runs from `start`, or else from the first visit. `table` keeps the first visits alone.
     """
     config = table.config
-    visits, dated = _in_order(table, [config.onset] if config.onset else [])
+    visits, unit = _in_order(table, [config.onset] if config.onset else [])
     if stages:
         visits["at_risk"], visits["status"] = staged_visits(table, stages, _is_first(table, visits))
         table.note(f"The event is {stages.description}.")
@@ -31,7 +31,7 @@ def read_visits(table: Table[DataConfig], stages: Stages | None) -> tuple[pd.Dat
     visits = visits.dropna(subset="status")
     by_subject = visits.groupby("subject", sort=False)
     if not config.start:
-        visits["time"] -= by_subject["time"].transform("first")
+        visits["time"] = elapsed(by_subject["time"].transform("first").to_numpy(), visits["time"].to_numpy())
     happened = by_subject["status"].cummax() == 1
     _refuse_ever_status(table, visits, happened)
     right = visits["time"].where(happened).groupby(visits["subject"]).transform("min")
@@ -43,7 +43,7 @@ def read_visits(table: Table[DataConfig], stages: Stages | None) -> tuple[pd.Dat
         )
     table.drop((right <= 0)[table.frame.index], "Subjects who had had the event by their first visit")
     table.note(f"Time runs from {config.start or 'the first visit'}, and covariates are those of the first visit.")
-    return pd.DataFrame({"left": left.where((left > 0) | right.notna()), "right": right}), dated
+    return pd.DataFrame({"left": left.where((left > 0) | right.notna()), "right": right}), unit
 
 
 def keep_first_visits(table: Table[DataConfig], stages: Stages | None) -> None:
@@ -57,17 +57,17 @@ def keep_first_visits(table: Table[DataConfig], stages: Stages | None) -> None:
         table.drop(elsewhere, f"Subjects not at risk of {stages.description} at first")
 
 
-def _in_order(table: Table[DataConfig], onset: list[str]) -> tuple[pd.DataFrame, bool]:
+def _in_order(table: Table[DataConfig], onset: list[str]) -> tuple[pd.DataFrame, str | None]:
     config = table.config
     if config.id is None:
         raise InputError(f"{table.source}: a table of visits needs its column of subjects. Name it with --id.")
     ids = identifiers(table.frame[config.id])
     if ids.isna().any():
         raise InputError(f"{table.place(config.id, ids.isna())} is empty. Fill it in.")
-    times, dated = since_start(table, [str(config.time), *onset])
+    times, unit = since_start(table, [str(config.time), *onset])
     visits = pd.DataFrame({"subject": pd.factorize(ids)[0], "time": times[0], "onset": times[-1]}, index=ids.index)
     table.drop(visits["time"].isna(), "Visits with no time")
-    return visits.dropna(subset="time").sort_values(["subject", "time"], kind="stable"), dated
+    return visits.dropna(subset="time").sort_values(["subject", "time"], kind="stable"), unit
 
 
 def _is_first(table: Table[DataConfig], visits: pd.DataFrame) -> pd.Series:

@@ -1,10 +1,10 @@
 """The sources that are recognised by their header."""
 
-from survtrack.cohort.sources.source import Source, Stages
+from survtrack.cohort.sources.source import FollowUp, Source, Stages
 
 # The first three serve TCGA's clinical forms, under much the same names.
 _FORMS_LATER = (
-    r"death|vital|survival|follow_?up|last_(contact|known|alive|communication)|new_(tumor|neoplasm)|recurr|progress|"
+    r"death|vital_status|survival|follow_?up|last_(contact|known|alive|communication)|new_(tumor|neoplasm)|recurr|progress|"
     r"^(os|dfs|dfi|dss|pfs|pfi|rfs)(_|$)|disease_free|disease_specific|^(event|time_to_event)|"
     r"(tumor|neoplasm|cancer)_status|outcome|response|days_to_(?!birth)|consent|^additional_|"
     r"^(?!.*(prior|history|neoadj)).*(radiation|therapy|treatment|adjuvant|pharmaceutical|_tx_|postoperative)|"
@@ -13,7 +13,7 @@ _FORMS_LATER = (
 )
 _FORMS_CLERICAL = (
     r"(^|_)(id|uuid|barcode)(_|$)|form_completion|spective_|project_code|disease_code|source_site|file_name|"
-    r"obfuscated|_datetime$|(^|_)state$|edition|system_version|days_to_birth|sample_type|vial_number|is_ffpe|"
+    r"obfuscated|_datetime$|^([a-z]+s_|demographic_|project_)?state$|edition|system_version|days_to_birth|sample_type|vial_number|is_ffpe|"
     r"oct_embedded|^integration$|^patient$|redaction|in_pancanpathways|classification_of_tumor|is_primary_disease"
 )
 
@@ -34,6 +34,7 @@ _GDC = Source(
     later=rf"{_FORMS_LATER}|^treatments_|therapeutic|regimen|initial_disease_status",
     clerical=_FORMS_CLERICAL,
     secondary={"diagnoses.diagnosis_is_primary_disease": "false"},
+    follow_up=FollowUp("follow_up.tsv", ("follow_ups.days_to_follow_up", "days_to_follow_up")),
 )
 
 _CBIOPORTAL = Source(
@@ -101,7 +102,7 @@ _SEER = Source(
         r"survival|vital_status|death|^cod_|follow_?up|^rx_summ|^(radiation|chemotherapy)_recode|surgery|"
         r"to_treatment|sequence_number|^total_number_of|record_number|reporting_source"
     ),
-    missing_codes={r"^cs_tumor_size|^tumor_size_summary": range(989, 1000), r"^regional_nodes": range(95, 100)},
+    missing_codes={r"tumor_size|^eod.*_size": range(989, 1000), r"^regional_nodes": range(95, 100)},
     categories=r"histologic_type|^primary_site|^rx_summ|^cs_(extension|lymph_nodes|mets)",
 )
 

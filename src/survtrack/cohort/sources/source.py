@@ -19,6 +19,14 @@ class Stages:
 
 
 @dataclass(frozen=True)
+class FollowUp:
+    """A second file of the download, with a row for each contact. One of `times` is its column of times."""
+
+    file: str
+    times: tuple[str, ...]
+
+
+@dataclass(frozen=True)
 class Source:
     """Patterns are searched for in a column's name, written as `days_to_death`.
 
@@ -39,6 +47,7 @@ class Source:
     categories: str = "$^"
     fallbacks: dict[str, str] = field(default_factory=dict)
     stages: Stages | None = None
+    follow_up: FollowUp | None = None
 
     def recognises(self, names: Names) -> bool:
         return any(all(map(names.find, signature)) for signature in self.signatures)

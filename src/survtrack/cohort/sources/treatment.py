@@ -38,7 +38,7 @@ def recode(table: Table[DataConfig], source: Source) -> None:
         first, second = map(table.names.find, pair)
         if first and second:
             changed[first] = table.texts(first).astype(object).fillna(table.texts(second).astype(object))
-    table.frame = table.frame.assign(**changed)
+    table.set_columns(changed)
 
 
 def one_row_a_patient(table: Table[DataConfig], source: Source | None) -> None:

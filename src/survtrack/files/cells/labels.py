@@ -1,5 +1,6 @@
 """Text as labels: without stray spaces, with one spelling of each, and with the spellings of missing removed."""
 
+import datetime
 import re
 import unicodedata
 from collections.abc import Iterable
@@ -17,6 +18,8 @@ MISSING = frozenset({
 })  # fmt: skip
 
 _INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\u200b\ufeff]")
+_DASHES = frozenset({"-", "\u2013", "\u2014"})
+_PLUS = re.compile(r"\++|\+/-|\u00b1|[1-4]\+")
 _GENOTYPE = re.compile(r"([a-z])/?\1", re.IGNORECASE)
 
 
@@ -40,14 +43,20 @@ def spelling_key(label: str) -> str:
 
 
 def as_text(value: object) -> str:
+    if isinstance(value, datetime.datetime):
+        return str(value).removesuffix(" 00:00:00")
     return str(int(value)) if isinstance(value, float | np.floating) and value % 1 == 0 else tidy(str(value))
 
 
-def texts(column: pd.Series, missing: Iterable[str] = ()) -> pd.Series:
-    """The column as a categorical of tidy text, with every spelling of missing made missing."""
+def texts(column: pd.Series, missing: Iterable[str] = (), known: Iterable[str] = ()) -> pd.Series:
+    """The column as a categorical of tidy text, with every spelling of missing made missing.
+
+    `known` are the labels that the column had in another file.
+    """
     codes, distinct = pd.factorize(column)
-    absent = MISSING | {word.casefold() for word in missing}
-    tidied = map(as_text, distinct.tolist())
+    tidied = list(map(as_text, distinct.tolist()))
+    usual = MISSING - _DASHES if _dash_is_negative({*tidied, *known}) else MISSING
+    absent = usual | {word.casefold() for word in missing}
     return _recoded(column, codes, [None if text.casefold() in absent else text for text in tidied])
 
 
@@ -65,6 +74,11 @@ def identifiers(column: pd.Series) -> pd.Series:
         column = texts(column)
     ids = column.astype("string[pyarrow]").str.strip().str.strip('"')
     return ids.mask(ids.str.lower().isin(MISSING))
+
+
+def _dash_is_negative(labels: set[str]) -> bool:
+    """It is, beside a plus, unless 0 stands for a negative result."""
+    return not _DASHES.isdisjoint(labels) and "0" not in labels and any(map(_PLUS.fullmatch, labels))
 
 
 def _recoded(column: pd.Series, codes: Integers, labels: list[str | None]) -> pd.Series:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from survtrack.core.arrays import Flags, Floats
+from survtrack.files.cells.durations import TIME_WORD
 
 # These can be levels of a category, but not values of a number.
 NO_NUMBER = frozenset({"none", "nd", "n.d.", "n/d", "not done", "not measured", "not assessed", "x"})
@@ -17,7 +18,10 @@ _SWAP_MARKS = str.maketrans(".,", ",.")
 _NUMBER = re.compile(
     r"[+-]?(?:(?:[1-9]\d{0,2}(?:[, ']\d{3})+|\d+)(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?|[+-]?inf(?:inity)?", re.IGNORECASE
 )
-_PARTS = re.compile(r"([<>]=? ?)?([+-]?[\d.,][\d.,' ]*?)(\+)?( ?%| [^\W\d_][^\d]*)?")
+# After a space, any word is a unit. Without one it must be a known unit, since 3a and 1st are labels.
+_MEASURE = r"[kdcm\u00b5\u03bcunpf]?(?:m|g|l|mol|eq|i?u|gy|pa|hz|v)|mmhg|bpm|lbs?|oz|cc|in|ft|\u00b0[cf]?"
+_UNIT = rf" ?%| [^\W\d_][^\d]*| ?(?:{_MEASURE}|{TIME_WORD})[23\u00b2\u00b3]?(?:/\S+)?"
+_PARTS = re.compile(rf"([<>]=? ?)?([+-]?[\d.,][\d.,' ]*?)(\+)?({_UNIT})?", re.IGNORECASE)
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 

@@ -18,6 +18,7 @@ from survtrack.files.options import ReadOptions
 
 # A table has too few letters to tell one code page from another, so only the commonest is guessed.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
+_TARS = (".tar.gz", ".tgz", ".tar")
 _SAMPLE_BYTES = 2**24
 _BLOCK_CHARACTERS = 2**20
 
@@ -31,6 +32,21 @@ def choose(names: list[str], wanted: str | None, source: str, notes: list[str]) 
     if len(names) > 1 and not wanted:
         notes.append(f"Of {len(names)} tables in the file, {chosen!r} is read; --sheet chooses another.")
     return chosen
+
+
+def members(source: str) -> list[str]:
+    """The visible files of an archive. Any other file has none."""
+    names = []
+    if source.lower().endswith(_TARS):
+        with tarfile.open(source) as archive:
+            for entry in archive:
+                limits.check(entry.offset + entry.size, "unpacked bytes", source, "Unpack the file that you need.")
+                if entry.isfile():
+                    names.append(entry.name)
+    elif source.lower().endswith(".zip"):
+        with zipfile.ZipFile(source) as folder:
+            names = folder.namelist()
+    return [name for name in names if not name.endswith("/") and not PurePath(name).name.startswith(".")]
 
 
 @contextmanager
@@ -79,20 +95,12 @@ def _decoded(file: Any, encoding: str) -> IO[str]:
 @contextmanager
 def _unpacked(source: str, member: str | None, notes: list[str]) -> Iterator[Any]:
     name = source.lower()
-    if name.endswith((".tar.gz", ".tgz", ".tar")):
+    if name.endswith(_TARS):
         with tarfile.open(source) as archive:
-            names = []
-            for entry in archive:
-                limits.check(entry.offset + entry.size, "unpacked bytes", source, "Unpack the file that you need.")
-                names += [entry.name] * entry.isfile()
-            yield archive.extractfile(choose(_visible(names), member, source, notes))
+            yield archive.extractfile(choose(members(source), member, source, notes))
     elif name.endswith(".zip"):
         with zipfile.ZipFile(source) as folder:
-            yield folder.open(choose(_visible(folder.namelist()), member, source, notes))
+            yield folder.open(choose(members(source), member, source, notes))
     else:
         with (gzip.open if name.endswith(".gz") else open)(source, "rb") as file:
             yield file
-
-
-def _visible(names: list[str]) -> list[str]:
-    return [name for name in names if not name.endswith("/") and not PurePath(name).name.startswith(".")]

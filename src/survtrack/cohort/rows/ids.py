@@ -1,0 +1,136 @@
+"""Columns that identify a row's subject, under any name."""
+
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from survtrack.cohort.config import DataConfig
+from survtrack.files.cells.labels import identifiers
+from survtrack.files.cells.numbers import readings
+from survtrack.files.names import words
+from survtrack.files.table import Table
+
+MOST_LABELS = 200
+# Ids and visit times stand near the front of a table, and thousands of genes may follow.
+SEARCHED_COLUMNS = 60
+
+_NUMBER = "(id|no|nr|num|number|code|key)"
+_PERSON = "(patient|subject|participant|person|individual)"
+_PERSON_NAME = re.compile(
+    rf"^({_PERSON}|u?subjid|ptid|pid|rid|eid|seqn)$|(^|_)(mrn|({_PERSON}|pat|pt|subj|record|case)_?{_NUMBER})$"
+)
+_ID_NAME = re.compile(
+    rf"(^|_)(id|uuid|barcode|accession|identifier)$|^(case|record|sample|row)_?{_NUMBER}?$|^(index|obs|column_1|unnamed_0)$"
+)
+_CLUSTER_NAME = re.compile("famil|pair|twin|match|house|litter|cluster|cent(re|er)|site|hospital|clinic|donor|mother")
+_CHANCE = 1e-6
+
+
+def is_id(table: Table[DataConfig], name: str) -> bool:
+    """By its name and its many values, or by counting the rows."""
+    column = table.frame[name].dropna()
+    is_named = _PERSON_NAME.search(words(name)) or _ID_NAME.search(words(name))
+    if len(column) < 10 or (column.dtype.kind == "f" and (not is_named or (column % 1 > 0).any())):
+        return False
+    if is_named:
+        return column.nunique() > max(len(column) / 5, 9)
+    is_long_count = column.dtype.kind in "iu" and len(column) >= 30
+    return is_long_count and bool((np.diff(column.to_numpy(float)) == 1).mean() > 0.9)
+
+
+def has_too_many_labels(column: pd.Series) -> bool:
+    distinct = column.nunique()
+    return distinct >= MOST_LABELS or (distinct > 10 and distinct > 0.8 * column.count())
+
+
+def names_cluster(name: str) -> bool:
+    """Whether an id is that of several subjects together, such as a family."""
+    return bool(_CLUSTER_NAME.search(words(name))) and not _PERSON_NAME.search(words(name))
+
+
+def id_codes(table: Table[DataConfig], name: str) -> pd.Series:
+    """A number for each id. A row without one is a subject of its own."""
+    codes = pd.factorize(identifiers(table.frame[name]))[0]
+    is_empty = codes < 0
+    codes[is_empty] = codes.max() + 1 + np.arange(is_empty.sum())
+    return pd.Series(codes, table.frame.index)
+
+
+def repeating_id(table: Table[DataConfig], time: pd.Series, by_name_only: bool) -> str | None:
+    """The column that best shows which rows are one subject's, if any subject has several."""
+    config = table.config
+    if config.id and identifiers(table.frame[config.id]).dropna().duplicated().any():
+        return config.id
+    counts = dict(_repeating_columns(table))
+    columns = sorted(counts, key=lambda name: -counts[name])
+    people = [name for name in columns if _PERSON_NAME.search(words(name))]
+    if people or by_name_only:
+        return next(iter(people), None)
+    named = [name for name in columns if is_id(table, name) or _holds_codes(table, name, counts[name])]
+    in_order = sorted(columns, key=lambda name: name not in named)
+    shown = (name for name in in_order if _rows_agree(table, name, time, counts[name]))
+    return next(shown, None) or min(named, key=names_cluster, default=None)
+
+
+def _repeating_columns(table: Table[DataConfig]) -> Iterator[tuple[str, int]]:
+    """Those with as many different values as subjects would give, and that number."""
+    config = table.config
+    taken = {config.id, config.start, config.entry, config.weight, *config.outcome_columns}
+    taken |= set(map(table.names.find, config.keep))
+    fewest = max(4, min(10, len(table) / 5), len(table) / 50)
+    for position, (name, dtype) in enumerate(table.frame.dtypes.items()):
+        is_searched = position < SEARCHED_COLUMNS or _PERSON_NAME.search(words(name)) or _ID_NAME.search(words(name))
+        if not is_searched or name in taken or dtype.kind not in "iufO":
+            continue
+        column = table.frame[name].dropna()
+        if (dtype.kind == "f" and (column % 1 > 0).any()) or column.nunique() < fewest:
+            continue
+        ids = identifiers(column).dropna() if dtype.kind == "O" else column
+        distinct = ids.nunique()
+        if fewest <= distinct < len(ids) and 2 * len(ids) > len(table) and not table.holds_dates(name):
+            yield name, distinct
+
+
+def _holds_codes(table: Table[DataConfig], name: str, distinct: int) -> bool:
+    """Text like P0017, in too many variants to be a category."""
+    if table.frame[name].dtype.kind != "O" or distinct <= len(table) / 5:
+        return False
+    column = table.texts(name)
+    labels = column.cat.categories[:MOST_LABELS].tolist()
+    is_coded = all(re.fullmatch(r"\S*\d\S*", label) for label in labels) and readings(labels).is_number.mean() < 0.25
+    return is_coded and has_too_many_labels(column)
+
+
+def _rows_agree(table: Table[DataConfig], name: str, time: pd.Series, distinct: int) -> bool:
+    """Do rows that agree in this column agree in the time too, or in another number such as the age?
+
+    A column that restates the other, as a year of birth does an age, agrees with it without being an id.
+    """
+    others = time.to_frame()
+    # Few and large groups that share a number are as likely hospitals.
+    if distinct > len(table) / 5:
+        numbers = table.frame.iloc[:, :SEARCHED_COLUMNS].select_dtypes("number")
+        others = pd.concat([others, numbers.drop(columns=name, errors="ignore")], axis=1, ignore_index=True)
+    others = others.astype(float)
+    by_id = others.groupby(id_codes(table, name))
+    is_compared = by_id.count() > 1
+    agreeing = (is_compared & (by_id.min() == by_id.max())).sum()
+    compared = is_compared.sum()
+    for other in others.columns[(agreeing >= 0.9 * compared) & (compared > 2)]:
+        shares = others[other].value_counts(normalize=True)
+        by_chance = stats.binom.sf(agreeing[other] - 1, compared[other], (shares**2).sum())
+        if len(shares) > 10 and by_chance < _CHANCE and not _restates(table, name, others[other]):
+            return True
+    return False
+
+
+def _restates(table: Table[DataConfig], name: str, other: pd.Series) -> bool:
+    column = table.frame[name]
+    if column.dtype.kind == "O":
+        labels = table.texts(name)
+        numbers = readings(labels.cat.categories.tolist()).point
+        column = pd.Series(np.append(numbers, np.nan)[labels.cat.codes], column.index)
+    return abs(column.astype(float).rank().corr(other.rank())) > 0.8
