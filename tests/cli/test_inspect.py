@@ -72,3 +72,10 @@ def test_a_label_that_the_terminal_cannot_show_stops_nothing(monkeypatch):
     monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True))
     assert main(["inspect", "c.csv"]) == 0
     assert rb"K\xf6ln" in sys.stdout.buffer.getvalue()
+
+
+def test_only_matching_times_and_flags_are_suggested(cli):
+    table = cohort_table().rename(columns={"time": "dtime", "event": "death"})
+    table.assign(rtime=table["dtime"] / 2, recur=1 - table["death"]).to_csv("c.csv", index=False)
+    suggested = json.loads(cli("inspect", "c.csv", "--json")[1])["suggestions"]
+    assert suggested == ["--id id --time dtime --event death", "--id id --time rtime --event recur"]

@@ -77,3 +77,19 @@ def test_no_column_of_a_prepared_real_cohort_is_left_out(read, real_data):
     for table in tables:
         matrix = table.with_name("expression.csv.gz")
         assert not read(table, omics=str(matrix) if matrix.exists() else None).left_out, table
+
+
+@pytest.mark.parametrize("names", [("rtime", "recur"), ("v", "w"), ("months_to_mets", "mets")])
+def test_an_endpoints_flag_goes_with_its_time(read, names):
+    time, flag = names
+    relapsed = np.arange(200) % 5 < 2
+    table = TABLE.assign(radio=np.arange(200) % 2, **{time: TIME.mask(relapsed, TIME / 3), flag: relapsed * 1})
+    assert set(read(table).left_out) == {time, flag}
+    assert list(read(table, features=f"radio,{flag}").features) == ["radio"]
+
+
+def test_a_name_alone_drops_no_flag_or_baseline_state(read):
+    assert "vaccines_up_to_date" in read(TABLE.assign(vaccines_up_to_date=np.arange(200) % 2)).features
+    portal = TABLE.rename(columns={"id": "PATIENT_ID", "time": "OS_MONTHS", "event": "OS_STATUS"})
+    baseline = {"Inferred Menopausal State": np.resize(["Pre", "Post"], 200), "Vital Capacity": TABLE["marker"] + 4}
+    assert not read(portal.assign(**baseline)).left_out

@@ -164,3 +164,9 @@ def test_dxsum_with_a_column_for_each_phase(read):
     cohort = read(table)
     assert_conversions(cohort)
     assert cohort.features.empty
+
+
+@pytest.mark.parametrize("name", ["Tumor Size Over Time Recode (1988+)", "EOD 10 - size (1988-2003)"])
+def test_every_tumour_size_of_seer_has_its_codes(read, name):
+    table = pd.DataFrame({"Survival months": [5, 9, 7], "Vital status recode (study cutoff used)": "Dead"})
+    np.testing.assert_array_equal(read(table.assign(**{name: [25, 999, 990]})).features[name], [25, np.nan, np.nan])

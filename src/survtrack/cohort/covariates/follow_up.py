@@ -13,6 +13,8 @@ _TRACKING = 0.7
 # Age and calendar year fall as follow-up rises, and may foretell both to a degree.
 _TRACKING_INVERSELY = 0.8
 _STANDARD_ERRORS = 3
+_FEW_VALUES = 10
+_FEWEST_BY_CHANCE = 15
 _MOST_EXITS = 200
 _MOST_OTHERS = 400
 
@@ -27,6 +29,17 @@ def tracks_follow_up(values: Floats, y: Outcome) -> bool:
             return False
         found.append(concordance)
     return min(found) > _TRACKING or max(found) < 1 - _TRACKING_INVERSELY
+
+
+def ends_with_follow_up(values: Floats, y: Outcome) -> bool:
+    """Is it never above a subject's own time, though often above another's? So is the time of any earlier event."""
+    rows = np.isfinite(values) & (values > 0)
+    # With delayed entry, an honest age at entry is never above the age at exit.
+    if y.entry is not None or len(np.unique(values[rows])) <= _FEW_VALUES:
+        return False
+    time = np.where(y.event, y.right, y.left)[rows]
+    by_chance = np.searchsorted(np.sort(time), values[rows]).sum() / len(time)
+    return by_chance >= max(_FEWEST_BY_CHANCE, 0.05 * len(time)) and (values[rows] > time).sum() <= 0.02 * by_chance
 
 
 def expected_censorings(rows: Flags, y: Outcome) -> float:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from survtrack.cohort.covariates.follow_up import expected_censorings, spread, tracks_follow_up
+from survtrack.cohort.covariates.follow_up import ends_with_follow_up, expected_censorings, spread, tracks_follow_up
 from survtrack.core.arrays import Array, Flags, Floats, Integers
 from survtrack.core.outcome import Outcome
 from survtrack.core.times.units import DAYS_IN
@@ -96,7 +96,8 @@ def _time_reason(values: Floats, y: Outcome) -> str | None:
     times = [y.left, y.right] if y.has_intervals else [y.left]
     if any(_equals(values, time) or _follows(values, time, y.event) for time in times):
         return "restates the time"
-    return "tracks follow-up, as if recorded later" if tracks_follow_up(values, y) else None
+    is_later = tracks_follow_up(values, y) or ends_with_follow_up(values, y)
+    return "tracks follow-up, as if recorded later" if is_later else None
 
 
 def _equals(values: Floats, time: Floats) -> bool:

@@ -109,22 +109,27 @@ def _rows_agree(table: Table[DataConfig], name: str, time: pd.Series, distinct: 
 
     A column that restates the other, as a year of birth does an age, agrees with it without being an id.
     """
-    others = time.to_frame()
-    # Few and large groups that share a number are as likely hospitals.
-    if distinct > len(table) / 5:
-        numbers = table.frame.iloc[:, :SEARCHED_COLUMNS].select_dtypes("number")
-        others = pd.concat([others, numbers.drop(columns=name, errors="ignore")], axis=1, ignore_index=True)
-    others = others.astype(float)
-    by_id = others.groupby(id_codes(table, name))
+    ids = id_codes(table, name)
+    # An id's rows mostly stand together. Scattered whole numbers are as likely a measurement, and need more proof.
+    is_scattered = (ids.diff() != 0).sum() > 1.1 * distinct and table.frame[name].dtype.kind != "O"
+    numbers = table.frame.iloc[:, :SEARCHED_COLUMNS].select_dtypes("number")
+    numbers = numbers.drop(columns=[name, *table.config.outcome_columns], errors="ignore")
+    others = pd.concat([time, numbers], axis=1, ignore_index=True).astype(float)
+    by_id = others.groupby(ids)
     is_compared = by_id.count() > 1
     agreeing = (is_compared & (by_id.min() == by_id.max())).sum()
     compared = is_compared.sum()
+    shared = []
     for other in others.columns[(agreeing >= 0.9 * compared) & (compared > 2)]:
         shares = others[other].value_counts(normalize=True)
         by_chance = stats.binom.sf(agreeing[other] - 1, compared[other], (shares**2).sum())
         if len(shares) > 10 and by_chance < _CHANCE and not _restates(table, name, others[other]):
-            return True
-    return False
+            shared.append(other)
+    shares_time = 0 in shared
+    if is_scattered:
+        return shares_time and len(shared) > 1
+    # Few and large groups that share another number are as likely hospitals.
+    return shares_time or (bool(shared) and distinct > len(table) / 5)
 
 
 def _restates(table: Table[DataConfig], name: str, other: pd.Series) -> bool:

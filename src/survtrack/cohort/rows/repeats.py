@@ -51,7 +51,7 @@ def settle_repeats(
     by_subject = table.frame[table.config.outcome_columns].groupby(subjects)
     has_one_outcome = (by_subject.nunique().max(axis=1) <= 1)[by_subject.size() > 1].mean() >= _NEARLY_ALL
     if has_one_outcome:
-        if visit_time := _visit_time(table, subjects, time):
+        if visit_time := _visit_time(table, name, time) or _visit_time(unfiltered, name, time):
             times.loc[subjects.index] = times.loc[subjects.index].groupby(subjects).transform("first")
             _keep_first_visits(table, unfiltered, name, visit_time)
             return Repeats(name, visit_time)
@@ -145,10 +145,11 @@ def _refuse_endpoints(table: Table[DataConfig], rows: pd.DataFrame) -> None:
             )
 
 
-def _visit_time(table: Table[DataConfig], subjects: pd.Series, time: pd.Series) -> str | None:
+def _visit_time(table: Table[DataConfig], name: str, time: pd.Series) -> str | None:
     """A column that tells a subject's rows apart, and is named like a time or reaches further with longer follow-up."""
+    subjects = id_codes(table, name)
     has_several = subjects.duplicated(keep=False)
-    follow_up = time.groupby(subjects).first()
+    follow_up = time.reindex(subjects.index).groupby(subjects).first()
     ranks = {}
     for column, values in _quantities(table):
         is_distinct = values.notna() & ~pd.concat([subjects, values], axis=1).duplicated()
@@ -165,9 +166,11 @@ def _visit_time(table: Table[DataConfig], subjects: pd.Series, time: pd.Series) 
 
 def _keep_first_visits(table: Table[DataConfig], unfiltered: Table[DataConfig], name: str, visit_time: str) -> None:
     """First in the whole file, since a filter that chose a later visit would choose those who lived to have it."""
-    when = pd.Series(unfiltered.moments(visit_time), unfiltered.frame.index).sort_values(kind="stable")
-    is_later = id_codes(unfiltered, name)[when.index].duplicated()
-    table.drop(is_later[table.frame.index], "Visits after a subject's first")
+    when = pd.Series(unfiltered.moments(visit_time), unfiltered.frame.index)
+    earliest = when.groupby(id_codes(unfiltered, name)).transform("min")
+    is_later = ((when != earliest) & earliest.notna())[table.frame.index]
+    is_repeat = id_codes(table, name).mask(is_later).duplicated()
+    table.drop(is_later | is_repeat, "Visits after a subject's first")
     table.note(f"The rows are visits, in the order of {visit_time!r}. Covariates are those of the first visit.")
 
 

@@ -13,7 +13,7 @@ from survtrack.files.cells.labels import MISSING
 _NINES = [10**digits - less for digits in range(2, 10) for less in (1, 2, 3, 4)]
 _REPEATED = [int(digit * count) for digit in "678" for count in range(2, 8)]
 _LONG_CODES = [*_NINES, *_REPEATED, 9.99, 99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99]
-USUAL_CODES = np.array([9, *_LONG_CODES, *range(-9, 0), *np.negative(_LONG_CODES)], float)
+USUAL_CODES = np.array([9, *_LONG_CODES, -1, -2, -7, -8, -9, *np.negative(_LONG_CODES)], float)
 
 _NO_ANSWER = re.compile(
     r"refus|declin|(don.?t|do not|doesn.?t) know|^dk\b|unknown|missing|no (answer|response|data)|skip|inapplicable|"
@@ -60,5 +60,5 @@ def _is_code(value: Any, text: str, plain: pd.Series) -> bool:
     low = plain.min()
     high = plain.max()
     gap = max(value - high, low - value)
-    looks_like_code = value in USUAL_CODES and (value < 0 <= low or gap > 1)
+    looks_like_code = value < 0 <= low or (value in USUAL_CODES and gap > 1)
     return looks_like_code or (value != 0 and gap > max(high - low, 2))

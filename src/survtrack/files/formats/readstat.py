@@ -4,7 +4,9 @@ import re
 
 import numpy as np
 import pandas as pd
+from pandas.api.extensions import ExtensionArray
 
+from survtrack.core.arrays import Floats
 from survtrack.files import limits
 from survtrack.files.cells.codes import by_value_labels
 
@@ -49,11 +51,11 @@ def read_stat(source: str, kind: str, encoding: str | None, matrix: bool) -> pd.
     return frame
 
 
-def counted_from(counts: np.ndarray, origin: str | None, step: str) -> np.ndarray:
+def counted_from(counts: Floats, origin: str | None, step: str) -> ExtensionArray:
     """Dates from counts of steps since `origin`, or durations if there is none."""
     counts = np.where(np.isfinite(counts), counts, np.nan)
     if step in _SECONDS_IN:
         elapsed = np.round(counts * _SECONDS_IN[step] * 1e6).astype("timedelta64[us]")
     else:
         elapsed = counts.astype(f"timedelta64[{step}]")
-    return elapsed if origin is None else (np.datetime64(origin) + elapsed).astype("datetime64[us]")
+    return pd.array(elapsed if origin is None else (np.datetime64(origin) + elapsed).astype("datetime64[us]"))

@@ -1,0 +1,23 @@
+# Writes the made-up files that test_r_files.py reads. Run it in this folder.
+library(survival)
+days <- c(77, 119, 16, 240, 35, 364)
+event <- c(1, 0, 1, 1, 0, 1)
+start <- as.Date("2010-01-01") + 0:5 * 30
+d <- data.frame(event = event, age = c(50, 61, 47, 72, 66, 58))
+d$posix_start <- as.POSIXct(start, tz = "UTC")
+d$posix_end <- as.POSIXct(start + days, tz = "UTC")
+d$idate_start <- structure(as.integer(start), class = c("IDate", "Date"))
+d$idate_end <- structure(c(as.integer(start + days)[-6], NA), class = c("IDate", "Date"))
+d$span <- as.difftime(days / 7, units = "weeks")
+d$y <- Surv(days, event)
+d$seen <- Surv(c(NA, 1, 2, 3, NA, 5), c(4, NA, 2, 6, 1, 9), type = "interval2")
+d$scaled <- scale(d$age)
+haven <- c("haven_labelled", "vctrs_vctr", "double")
+d$sex <- structure(c(1, 2, 2, 1, NA, 2), labels = c(Male = 1, Female = 2), class = haven)
+d$cigs <- structure(c(0, 20, 97, 5, -1, 10), labels = c(Refused = 97), na_values = -1,
+                    class = c("haven_labelled_spss", haven))
+saveRDS(d, "classes.rds")
+helper <- compiler::cmpfun(function(x, by = 2, ...) for (i in x) if (i > by) print(i))
+environment(helper) <- globalenv()
+fit <- coxph(y ~ age, d)
+save(helper, fit, d, file = "workspace.RData")
