@@ -114,6 +114,7 @@ def test_a_row_for_each_endpoint_is_refused_with_the_filter_for_one(read, name):
     table = table.rename(columns={"k": name})
     with pytest.raises(InputError, match=f'--where "{name} = 1"'):
         read(table, group="id")
+    assert len(read(table, group="id", keep="id")) == 2 * N
     assert read(table, where=f"{name} = 1").outcome.left.tolist() == PEOPLE["time"].tolist()
     opened, _ = open_subjects(DataConfig(table="cohort.csv"), None, [])
     assert suggested_options(opened) == ["--id id --time time --event event"]

@@ -79,7 +79,7 @@ def _is_bracketed(name: str) -> bool:
 
 
 def _other_side(table: Table[DataConfig], name: str, value: str) -> Floats | float:
-    if table.holds_dates(name) and re.fullmatch(r"\d{4}-\d\d-\d\d", value):
+    if table.holds_dates(name) and re.fullmatch(r"\d{4}-?\d\d-?\d\d", value):
         return dates.days([value], "dmy")[0]
     if not table.holds_dates(name) and np.isfinite(number := readings([value]).point[0]):
         return number

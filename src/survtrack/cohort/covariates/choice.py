@@ -42,9 +42,9 @@ class Choice:
         self.kept = set(map(names.require, config.keep))
         dropped = set(map(names.require, config.drop))
         self.categorical = list(map(names.require, config.categorical))
-        # For a column of times, --keep vouches for its numbers.
-        times = {config.entry, *config.outcome_columns} - {config.event}
-        if taken := (wanted | (self.kept - times)) & roles:
+        # For an id or a column of times, --keep says that it is to be taken as it stands.
+        vouched = {config.id, config.entry, *config.outcome_columns} - {config.event}
+        if taken := (wanted | (self.kept - vouched)) & roles:
             raise InputError(
                 f"Column {listed(taken)} is the id, group or outcome, or the weight. "
                 "Take it out of --features or --keep."

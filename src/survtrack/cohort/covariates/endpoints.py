@@ -34,12 +34,15 @@ def other_endpoints(table: Table[DataConfig], features: pd.DataFrame, y: Outcome
     config = table.config
     columns = table.frame.columns[:_MOST_COLUMNS].tolist()
     flags = [name for name in columns if name in features and features[name].nunique() == 2]
-    own = {config.start, config.entry, *config.outcome_columns}
+    # `features` have passed the screens, so none of them is such a time.
+    cleared = {config.id, config.start, config.entry, *config.outcome_columns, *features}
     reasons = {}
     for name in columns if flags else ():
         column = table.frame[name]
+        if name in cleared or column.nunique() <= 3:
+            continue
         is_time = column.dtype.kind in "iuf" and restates_time(column.to_numpy(float, na_value=np.nan), y)
-        if name in own or column.nunique() <= 3 or not (is_time or is_outcome_name(name)):
+        if not (is_time or is_outcome_name(name)):
             continue
         happened = _happened(table, name) if is_time else None
         by_values = (flag for flag in flags if happened is not None and _agree(features[flag], happened))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -20,7 +21,7 @@ SEARCHED_COLUMNS = 60
 _NUMBER = "(id|no|nr|num|number|code|key)"
 _PERSON = "(patient|subject|participant|person|individual)"
 _PERSON_NAME = re.compile(
-    rf"^({_PERSON}|u?subjid|ptid|pid|rid|eid|seqn)$|(^|_)(mrn|({_PERSON}|pat|pt|subj|record|case)_?{_NUMBER})$"
+    rf"^({_PERSON}|u?subjid|ptid|pid|rid|eid|seqn)$|(^|_)(mrn|({_PERSON}|pat|pt|subj|record)_?{_NUMBER})$"
 )
 _ID_NAME = re.compile(
     rf"(^|_)(id|uuid|barcode|accession|identifier)$|^(case|record|sample|row)_?{_NUMBER}?$|^(index|obs|column_1|unnamed_0)$"
@@ -29,11 +30,21 @@ _CLUSTER_NAME = re.compile("famil|pair|twin|match|house|litter|cluster|cent(re|e
 _CHANCE = 1e-6
 
 
+class RepeatingId(NamedTuple):
+    """`is_subject` is false for the id of several subjects together, such as a family's."""
+
+    name: str
+    is_subject: bool
+
+
 def is_id(table: Table[DataConfig], name: str) -> bool:
     """By its name and its many values, or by counting the rows."""
+    is_named = _is_named_like_id(name)
+    is_float = table.frame[name].dtype.kind == "f"
+    if is_float and not is_named:
+        return False
     column = table.frame[name].dropna()
-    is_named = _PERSON_NAME.search(words(name)) or _ID_NAME.search(words(name))
-    if len(column) < 10 or (column.dtype.kind == "f" and (not is_named or (column % 1 > 0).any())):
+    if len(column) < 10 or (is_float and (column % 1 > 0).any()):
         return False
     if is_named:
         return column.nunique() > max(len(column) / 5, 9)
@@ -46,11 +57,6 @@ def has_too_many_labels(column: pd.Series) -> bool:
     return distinct >= MOST_LABELS or (distinct > 10 and distinct > 0.8 * column.count())
 
 
-def names_cluster(name: str) -> bool:
-    """Whether an id is that of several subjects together, such as a family."""
-    return bool(_CLUSTER_NAME.search(words(name))) and not _PERSON_NAME.search(words(name))
-
-
 def id_codes(table: Table[DataConfig], name: str) -> pd.Series:
     """A number for each id. A row without one is a subject of its own."""
     codes = pd.factorize(identifiers(table.frame[name]))[0]
@@ -59,20 +65,30 @@ def id_codes(table: Table[DataConfig], name: str) -> pd.Series:
     return pd.Series(codes, table.frame.index)
 
 
-def repeating_id(table: Table[DataConfig], time: pd.Series, by_name_only: bool) -> str | None:
+def repeating_id(table: Table[DataConfig], time: pd.Series, by_name_only: bool) -> RepeatingId | None:
     """The column that best shows which rows are one subject's, if any subject has several."""
     config = table.config
     if config.id and identifiers(table.frame[config.id]).dropna().duplicated().any():
-        return config.id
+        return RepeatingId(config.id, is_subject=True)
     counts = dict(_repeating_columns(table))
     columns = sorted(counts, key=lambda name: -counts[name])
     people = [name for name in columns if _PERSON_NAME.search(words(name))]
     if people or by_name_only:
-        return next(iter(people), None)
+        return RepeatingId(people[0], is_subject=True) if people else None
     named = [name for name in columns if is_id(table, name) or _holds_codes(table, name, counts[name])]
-    in_order = sorted(columns, key=lambda name: name not in named)
-    shown = (name for name in in_order if _rows_agree(table, name, time, counts[name]))
-    return next(shown, None) or min(named, key=names_cluster, default=None)
+    clusters = [name for name in columns if _CLUSTER_NAME.search(words(name))]
+    for name in sorted(columns, key=lambda name: name not in named):
+        if name not in clusters and _rows_agree(table, name, time, counts[name]):
+            return RepeatingId(name, is_subject=True)
+    if not named:
+        return None
+    name = min(named, key=clusters.__contains__)
+    # Where each row has an id of its own, only the values could show that this one is a subject's.
+    return RepeatingId(name, is_subject=name not in clusters and config.id is None)
+
+
+def _is_named_like_id(name: str) -> bool:
+    return bool(_PERSON_NAME.search(words(name)) or _ID_NAME.search(words(name)))
 
 
 def _repeating_columns(table: Table[DataConfig]) -> Iterator[tuple[str, int]]:
@@ -82,15 +98,15 @@ def _repeating_columns(table: Table[DataConfig]) -> Iterator[tuple[str, int]]:
     taken |= set(map(table.names.find, config.keep))
     fewest = max(4, min(10, len(table) / 5), len(table) / 50)
     for position, (name, dtype) in enumerate(table.frame.dtypes.items()):
-        is_searched = position < SEARCHED_COLUMNS or _PERSON_NAME.search(words(name)) or _ID_NAME.search(words(name))
-        if not is_searched or name in taken or dtype.kind not in "iufO":
+        is_named = _is_named_like_id(name)
+        if not (is_named or position < SEARCHED_COLUMNS) or name in taken or dtype.kind not in "iufO":
             continue
         column = table.frame[name].dropna()
         if (dtype.kind == "f" and (column % 1 > 0).any()) or column.nunique() < fewest:
             continue
         ids = identifiers(column).dropna() if dtype.kind == "O" else column
         distinct = ids.nunique()
-        if fewest <= distinct < len(ids) and 2 * len(ids) > len(table) and not table.holds_dates(name):
+        if fewest <= distinct < len(ids) and 2 * len(ids) > len(table) and (is_named or not table.holds_dates(name)):
             yield name, distinct
 
 

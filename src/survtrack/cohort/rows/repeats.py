@@ -15,7 +15,7 @@ from scipy import stats
 
 from survtrack.cohort.config import DataConfig
 from survtrack.cohort.filters import quoted
-from survtrack.cohort.rows.ids import SEARCHED_COLUMNS, id_codes, names_cluster, repeating_id
+from survtrack.cohort.rows.ids import SEARCHED_COLUMNS, RepeatingId, id_codes, repeating_id
 from survtrack.core.errors import InputError, listed
 from survtrack.files.names import words
 from survtrack.files.table import Table
@@ -41,11 +41,12 @@ def settle_repeats(
 ) -> Repeats:
     """Groups a subject's rows, keeps the first visit, or refuses. Gaps in a subject's `times` may be filled."""
     time = times["time" if "time" in times else "left"].loc[table.frame.index]
-    name = repeating_id(table, time, by_name_only=is_known_source)
-    if name is None:
+    found = repeating_id(table, time, by_name_only=is_known_source)
+    if found is None:
         return Repeats()
-    if names_cluster(name):
-        _group_by(table, name)
+    name = found.name
+    if not found.is_subject or name in map(table.names.find, table.config.keep):
+        _group_by(table, found)
         return Repeats()
     subjects = id_codes(table, name)
     by_subject = table.frame[table.config.outcome_columns].groupby(subjects)
@@ -61,16 +62,17 @@ def settle_repeats(
         if table.config.time:
             _refuse_visit_statuses(table, name, rows)
         _refuse_endpoints(table, rows)
-    _group_by(table, name)
+    _group_by(table, found)
     return Repeats(name)
 
 
-def _group_by(table: Table[DataConfig], name: str) -> None:
+def _group_by(table: Table[DataConfig], found: RepeatingId) -> None:
+    name = found.name
     config = table.config
     subjects = id_codes(table, name)
     if config.group:
         is_split = id_codes(table, config.group).groupby(subjects).transform("nunique") > 1
-        if is_split.any() and not names_cluster(name):
+        if is_split.any() and found.is_subject:
             raise InputError(
                 f"{table.place(name, is_split)} are rows of one subject that differ in {config.group!r}, so they "
                 f"could be on both sides of a split. Give --group {quoted(name)} instead."
@@ -88,7 +90,7 @@ def _group_by(table: Table[DataConfig], name: str) -> None:
 def _are_periods(table: Table[DataConfig], name: str, subjects: pd.Series) -> bool:
     """Whether each row starts where the subject's last one stopped. Unless `entry` says so, they are refused."""
     config = table.config
-    stop = pd.Series(table.moments(str(config.time)), subjects.index).sort_values(kind="stable")
+    stop = pd.Series(table.times(str(config.time)).values, subjects.index).sort_values(kind="stable")
     last_stop = stop.groupby(subjects).shift().dropna()
     for column, start in _quantities(table):
         later = start[last_stop.index]
@@ -115,7 +117,8 @@ def _refuse_visit_statuses(table: Table[DataConfig], name: str, rows: pd.DataFra
     seen_again = (is_later & (before["event"] == 0)).sum()
     rises = (is_later & (rows["event"] > before["event"])).sum()
     falls = (is_later & (rows["event"] < before["event"])).sum()
-    is_series = rises >= _ENOUGH or rows["subject"].value_counts().max() > 2
+    starts_free = rows.groupby("subject")["event"].first().mean() < 0.5
+    is_series = (rises >= _ENOUGH and starts_free) or rows["subject"].value_counts().max() > 2
     if is_series and seen_again >= 3 and 5 * falls <= rises and is_later.sum() >= 0.9 * before["time"].count():
         raise InputError(
             f"{table.source} has a row for each visit, since subjects are seen again after a row with no event. "

@@ -25,7 +25,10 @@ _MANY_VALUES = 10
 
 def far_codes(values: Floats, fewest_rows: int = 1) -> list[float]:
     """The usual codes for a missing value that lie far outside the column's other values."""
-    distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+    finite = values[np.isfinite(values)]
+    if not len(finite) or not (finite.min() in USUAL_CODES or finite.max() in USUAL_CODES):
+        return []
+    distinct, counts = np.unique(finite, return_counts=True)
     is_code = np.isin(distinct, USUAL_CODES)
     rest = distinct[~is_code]
     if len(rest) < 2:

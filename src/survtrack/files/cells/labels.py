@@ -3,7 +3,7 @@
 import datetime
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 import numpy as np
 import pandas as pd
@@ -48,14 +48,14 @@ def as_text(value: object) -> str:
     return str(int(value)) if isinstance(value, float | np.floating) and value % 1 == 0 else tidy(str(value))
 
 
-def texts(column: pd.Series, missing: Iterable[str] = (), known: Iterable[str] = ()) -> pd.Series:
+def texts(column: pd.Series, missing: Iterable[str] = (), known: Collection[str] = ()) -> pd.Series:
     """The column as a categorical of tidy text, with every spelling of missing made missing.
 
-    `known` are the labels that the column had in another file.
+    `known` are the labels that the column had in training, which settle what a dash means.
     """
     codes, distinct = pd.factorize(column)
     tidied = list(map(as_text, distinct.tolist()))
-    usual = MISSING - _DASHES if _dash_is_negative({*tidied, *known}) else MISSING
+    usual = MISSING - _DASHES if _dash_is_negative(set(known or tidied)) else MISSING
     absent = usual | {word.casefold() for word in missing}
     return _recoded(column, codes, [None if text.casefold() in absent else text for text in tidied])
 

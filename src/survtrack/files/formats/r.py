@@ -28,8 +28,8 @@ def read_r(source: str, name: str | None, encoding: str | None, notes: list[str]
         # R packs a file in any of these ways, or in none.
         with suppress(OSError, lzma.LZMAError), unpack(source) as packed:
             limits.check(packed.seek(limits.MOST["unpacked bytes"] + 1), "unpacked bytes", source)
-    classes = {**rdata.conversion.DEFAULT_CLASS_MAP, **_CLASSES}
-    tables = {}
+    classes: dict[Any, Any] = {**rdata.conversion.DEFAULT_CLASS_MAP, **_CLASSES}
+    tables: dict[str, Any] = {}
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         for key, stored in _vectors(rdata.parser.parse_file(source).object):
@@ -72,7 +72,7 @@ def _labelled(values: Any, attributes: Attributes) -> Any:
     column = column.mask(column.isin(np.asarray(attributes.get("na_values", []))))
     if "na_range" in attributes:
         column = column.mask(column.between(*attributes["na_range"]))
-    labels = attributes.get("labels")
+    labels: Any = attributes.get("labels")
     # The library drops the names of a vector of text.
     if hasattr(labels, "to_series"):
         column = by_value_labels(column, {value: text for text, value in labels.to_series().dropna().items()})
