@@ -25,7 +25,7 @@ def cautions(result: StudyResult) -> list[str]:
     means = result.means
     events = cohort.events
     features = cohort.features
-    censored = 1 - cohort.events / cohort.subjects
+    censored = 1 - cohort.events / cohort.rows
     found = [f"{name} failed in {message}." for name, message in result.failures.items()]
     if "c_index" in means and means["c_index"].max() > _SUSPICIOUS_C:
         found.append(

@@ -2,7 +2,7 @@
 
 from survtrack.core.privacy import FEWEST_SUBJECTS
 from survtrack.metrics.scorer import METRICS
-from survtrack.report.wording import time_text
+from survtrack.report.wording import subject_count, time_text
 from survtrack.study.results.manifest import ModelFacts
 from survtrack.study.results.reading import StudyResult
 
@@ -19,7 +19,7 @@ def cohort_method(result: StudyResult) -> str:
     omics = f", {cohort.omics_features:,} of them omics" if cohort.omics_features else ""
     entry = ", with delayed entry" if cohort.delayed_entry else ""
     return (
-        f"We analysed {cohort.subjects:,} subjects ({kinds}) with {cohort.events:,} events and "
+        f"We analysed {subject_count(result)} ({kinds}) with {cohort.events:,} events and "
         f"{cohort.features:,} candidate predictors{omics}, followed up to "
         f"{time_text(cohort.follow_up, result.time_unit)}{entry}."
     )

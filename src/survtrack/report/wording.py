@@ -52,12 +52,17 @@ def fixed_time_text(result: StudyResult, time: float) -> str:
     return time_text(time, result.time_unit) + (" after entry" if result.timeline.since_entry else "")
 
 
+def subject_count(result: StudyResult) -> str:
+    cohort = result.manifest.cohort
+    return f"{cohort.subjects:,} subjects" + (f" in {cohort.rows:,} rows" if cohort.rows > cohort.subjects else "")
+
+
 def cohort_sentence(result: StudyResult) -> str:
     cohort = result.manifest.cohort
     splits = result.manifest.splits
     unit = f" {result.time_unit}" if result.time_unit else ""
     return (
-        f"{cohort.subjects:,} subjects, {cohort.events:,} events, {cohort.features:,} features; "
+        f"{subject_count(result)}, {cohort.events:,} events, {cohort.features:,} features; "
         f"{counted(splits, 'train/test split')}; horizon {result.timeline.horizon:g}{unit}."
     )
 

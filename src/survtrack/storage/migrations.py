@@ -124,6 +124,8 @@ def format_1_record(class_path: str, attributes: dict[str, Any]) -> Record:
 
 
 def format_1_manifest(values: dict[str, Any]) -> dict[str, Any]:
+    if "cohort" in values:
+        values = values | {"cohort": values["cohort"] | {"rows": values["cohort"]["subjects"]}}
     return values | {"code": None, "is_finished": "chosen" in values}
 
 

@@ -85,7 +85,7 @@ class CohortTable(Analysis):
         table = result.table(COHORT_TABLE)
         if table is None:
             return None
-        subjects = result.manifest.cohort.subjects
+        subjects = result.manifest.cohort.rows
         events = result.manifest.cohort.events
         sides = {"all": f"All (n = {subjects:,})", "event": f"Event (n = {events:,})"}
         sides["censored"] = f"Censored (n = {subjects - events:,})"

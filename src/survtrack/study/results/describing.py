@@ -36,7 +36,8 @@ def _cohort_facts(plan: Plan) -> CohortFacts:
     return CohortFacts(
         hash=cohort.fingerprint,
         file_sha256=provenance.file_hashes(plan.config),
-        subjects=len(cohort),
+        subjects=cohort.n_subjects,
+        rows=len(cohort),
         events=int(y.event.sum()),
         censoring=y.counts(),
         delayed_entry=y.entry is not None,

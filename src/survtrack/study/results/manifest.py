@@ -48,9 +48,12 @@ class Record(Origin):
 
 
 class CohortFacts(_Facts):
+    """`rows` is more than `subjects` where a subject has several."""
+
     hash: str
     file_sha256: dict[str, str]
     subjects: int
+    rows: int
     events: int
     censoring: dict[str, int]
     delayed_entry: bool
