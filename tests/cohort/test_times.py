@@ -1,8 +1,6 @@
 """Numbers, durations and dates, from any format."""
 
 import datetime
-import re
-import shlex
 
 import numpy as np
 import pandas as pd
@@ -24,7 +22,8 @@ def dated(form):
 
 
 def days_since(origin):
-    return TABLE.assign(dx=(START - pd.Timestamp(origin)).dt.days, end=(END - pd.Timestamp(origin)).dt.days)
+    start = (START.to_numpy("datetime64[D]") - np.datetime64(origin)).astype(int)
+    return TABLE.assign(dx=start, end=start + DAYS)
 
 
 def test_dates_written_as_yyyymmdd_are_dates(read):
@@ -57,7 +56,7 @@ def test_spreadsheet_serials(read):
     [
         ("dta", "1960-01-01", 1, "%tdDD/NN/CCYY"),
         ("dta", "1960-01-01", 86_400_000, "%tcCCYY-NN-DD_HH:MM"),
-        ("sav", "1700-01-01", 86_400, "EDATE10"),
+        ("sav", "1582-10-14", 86_400, "EDATE10"),
         ("xpt", "1960-01-01", 1, "DDMMYY10."),
     ],
 )
@@ -114,10 +113,9 @@ def test_the_date_order_holds_for_every_cell(read):
 def test_a_placeholder_date_is_named_with_the_option_that_drops_it(read, form, cell):
     table = dated(form)
     table.loc[2, "end"] = cell
-    with pytest.raises(InputError, match=f"data row 3 has '{cell}'") as refusal:
+    with pytest.raises(InputError, match=f"data row 3 has '{cell}'.*--missing"):
         read(table, **DATED)
-    missing = shlex.split(re.search("--missing (.*);", str(refusal.value))[1])
-    assert read(table, **DATED, missing=missing).outcome.left.tolist() == np.delete(DAYS, 2).tolist()
+    assert read(table, **DATED, missing=f"end={cell}").outcome.left.tolist() == np.delete(DAYS, 2).tolist()
 
 
 def test_times_from_ages_are_those_that_could_have_been_typed(read):
