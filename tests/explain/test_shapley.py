@@ -8,7 +8,6 @@ import pandas as pd
 import pytest
 
 from survtrack import make_model
-from survtrack.explain import shapley
 from survtrack.explain.clusters import correlation_clusters, partition_shap
 from survtrack.explain.columns import OTHERS
 from survtrack.explain.sampling import sampled_shapley
@@ -96,7 +95,7 @@ def test_dealing_background_rows_among_the_trees_barely_moves_the_values(monkeyp
 
 
 def test_trees_too_large_for_background_rows_still_add_up(monkeypatch):
-    monkeypatch.setattr(shapley, "MOST_NODES_WITH_BACKGROUND", 3)
+    monkeypatch.setattr("survtrack.models.forest.forests.MOST_NODES_WITH_BACKGROUND", 3)
     X = simulate(10, seed=1)[0]
     np.testing.assert_allclose(shap_values(fitted("rsf"), X, X).prediction, fitted("rsf").predict(X))
 

@@ -85,6 +85,7 @@ def test_under_delayed_entry_scores_run_from_each_entry():
         ({"predicted": 1 - BOTH, "times": TIMES}, "1 less the risk"),
         ({"predicted": 100 * BOTH, "times": TIMES}, "from 0 to 1"),
         ({"predicted": BOTH.T, "times": TIMES}, "a row for each of 300"),
+        ({"predicted": DATA["a"][::-1]}, "different orders"),
         ({"predicted": BOTH}, "needs the `times`"),
         ({"predicted": BOTH, "times": TIMES[::-1]}, "must rise"),
         ({"predicted": BOTH, "times": TIMES, "horizon": 2}, "at or below 1.5"),

@@ -63,7 +63,7 @@ def test_weights_reach_the_sections_and_validate_agrees_with_the_report(study):
 
     line = study.timeline
     found = held_out.calibration(line.horizon)
-    scores = validation_scores(held_out.y, held_out.groups, held_out.predicted, line, 0, [], held_out.weights)
+    scores = validation_scores(held_out.y, held_out.groups, held_out.predicted, line, [], held_out.weights)
     rows = scores.set_index("metric").loc[["calibration_slope", "observed_over_expected", "ici"]]
     expected = [(each.mean, each.low, each.high) for each in (found.slope, found.observed_over_expected, found.ici)]
     np.testing.assert_allclose(rows, expected)

@@ -114,3 +114,11 @@ def test_a_weighted_case_cohort_sample_stands_for_its_cohort():
     assert brier == pytest.approx(np.square(whole["event"] - true_risk).mean(), abs=0.008)
     survival = st.load_model("out").predict_survival(whole[["marker"]].clip(-3, 3), [1])
     assert 1 - np.mean(survival) == pytest.approx(whole["event"].mean(), abs=0.012)
+
+
+def test_no_covariates_survives_a_first_entrant_who_dies_alone():
+    rng = np.random.default_rng(0)
+    entry = np.append(0.01, rng.uniform(0.1, 1, 2000))
+    y = st.Outcome.right_censored(np.append(0.05, entry[1:] + rng.exponential(size=2000)), np.ones(2001), entry)
+    at_one, at_two = st.make_model("km").fit(np.zeros((2001, 1)), y).predict_survival(np.zeros((1, 1)), [1, 2])[0]
+    assert at_two / at_one == pytest.approx(np.exp(-1), abs=0.04)

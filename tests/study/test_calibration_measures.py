@@ -142,13 +142,10 @@ def test_one_prediction_for_everyone_is_compared_with_kaplan_meier():
     assert (found.observed_over_expected.mean, found.ici.mean) == pytest.approx((observed / 0.3, observed - 0.3))
 
 
-def test_delayed_entry_has_a_slope_alone():
-    y, marker = cohort(8000)
-    entry = np.random.default_rng(1).uniform(0, 1.5, 8000)
-    seen = entry < y.left
-    found = calibration(Outcome.interval(y.left[seen], y.right[seen], entry[seen]), chance_of(marker[seen]), TIME)
-    assert covers(found.slope, 1)
-    assert (found.observed_over_expected, found.ici, found.curve) == (None, None, None)
+def test_delayed_entry_must_first_be_counted_from_entry():
+    y, marker = cohort(300)
+    with pytest.raises(UndefinedScoreError, match="delayed entry"):
+        calibration(Outcome.interval(y.left, y.right, y.left / 2), chance_of(marker), TIME)
 
 
 def test_follow_up_that_ends_at_the_time_is_enough_and_less_is_not():

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from survtrack.core.arrays import Floats, as_vector, as_weights
+from survtrack.core.arrays import Floats, as_vector, as_weights, shared_index
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome, as_outcome
 from survtrack.core.splits import group_codes
@@ -53,7 +53,10 @@ def score(
         0  c_index  0.645  0.613  0.677
     """
     outcome = as_outcome(y)
-    at = None if times is None else _checked_times(times)
+    shared_index(
+        {"y": outcome, "predicted": predicted, "against": against, "groups": groups, "sample_weight": sample_weight}
+    )
+    at = None if times is None else _checked_times(times, outcome.unit)
     timeline = _timeline(outcome, at, horizon)
     weights = None if sample_weight is None else as_weights(sample_weight, len(outcome))
     truth = Truth(outcome, timeline, sampling_weights=weights)
@@ -76,8 +79,8 @@ def score(
     return table.dropna(subset="value", ignore_index=True).drop(columns=["p"] if against is None else [])
 
 
-def _checked_times(times: ArrayLike) -> Floats:
-    at = as_vector(np.atleast_1d(times), "times")
+def _checked_times(times: ArrayLike, unit: str | None) -> Floats:
+    at = as_vector(times, "times", unit=unit)
     if not (len(at) and np.isfinite(at).all() and at[0] >= 0 and at[-1] > 0 and (np.diff(at) > 0).all()):
         raise InputError("times must rise from 0 or later, with none repeated or missing.")
     return at

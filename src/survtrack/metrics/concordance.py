@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from survtrack.core.arrays import Floats, Integers, as_vector
+from survtrack.core.arrays import Floats, Integers, as_vector, shared_index
 from survtrack.core.errors import InputError, UndefinedScoreError
 from survtrack.core.outcome import Outcome, as_outcome
 from survtrack.metrics.censoring import Censoring
@@ -57,6 +57,7 @@ def uno_concordance(y: Any, risk: ArrayLike, horizon: float = np.inf, reference:
 
 
 def _checked(risk: ArrayLike, y: Outcome) -> Floats:
+    shared_index({"y": y, "risk": risk})
     scores = as_vector(risk, "risk", len(y))
     if np.isnan(scores).any():
         raise InputError("risk has missing values.")

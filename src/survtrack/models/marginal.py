@@ -34,8 +34,9 @@ class KaplanMeier(SurvivalModel):
         return np.zeros(len(names), bool)
 
     def _fit(self, data: TrainingSet) -> None:
-        estimate = _smooth_curve if data.outcome.has_intervals else kaplan_meier
-        self.curve_ = estimate(data.outcome, data.weights)
+        y = data.outcome
+        steps = None if y.has_intervals else kaplan_meier(y, data.weights)
+        self.curve_ = _smooth_curve(y, data.weights) if steps is None or _ends_early(steps, y) else steps
 
     def _risk(self, features: Features) -> Floats:
         return np.zeros(len(features))
@@ -45,6 +46,12 @@ class KaplanMeier(SurvivalModel):
 
     def _rmst(self, features: Features, taus: Floats) -> Floats:
         return np.tile(self.curve_.rmst(taus), (len(features), 1))
+
+
+def _ends_early(curve: SurvivalCurve, y: Outcome) -> bool:
+    """If the first to enter has the event while alone, Kaplan-Meier is 0 for all who enter later."""
+    entered_later = y.entry is not None and (curve.survival(y.entry[y.left > y.entry]) == 0).any()
+    return bool(entered_later)
 
 
 def _smooth_curve(y: Outcome, weights: Floats) -> SurvivalCurve:

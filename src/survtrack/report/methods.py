@@ -18,10 +18,12 @@ def cohort_method(result: StudyResult) -> str:
     kinds = ", ".join(f"{count:,} {kind}" for kind, count in cohort.censoring.items() if count)
     omics = f", {cohort.omics_features:,} of them omics" if cohort.omics_features else ""
     entry = ", with delayed entry" if cohort.delayed_entry else ""
+    weight = result.manifest.config.data.weight
+    weighted = f" Fits and scores were weighted by {weight}." if weight else ""
     return (
         f"We analysed {subject_count(result)} ({kinds}) with {cohort.events:,} events and "
         f"{cohort.features:,} candidate predictors{omics}, followed up to "
-        f"{time_text(cohort.follow_up, result.time_unit)}{entry}."
+        f"{time_text(cohort.follow_up, result.time_unit)}{entry}.{weighted}"
     )
 
 
@@ -33,7 +35,8 @@ def split_method(result: StudyResult) -> str:
         kind = f"a {config.holdout:.0%} holdout" if config.holdout else f"{config.folds}-fold cross-validation"
         repeated = f", repeated {config.repeats} times" if config.repeats > 1 else ""
         design = f"{kind}, stratified by event{repeated}"
-    grouped = f" Rows with the same {config.data.group} stayed together." if config.data.group else ""
+    has_groups = config.data.group or result.manifest.cohort.has_groups
+    grouped = f" Rows with the same {config.data.group or 'id'} stayed together." if has_groups else ""
     share = config.hide_outcomes
     hidden = f" In each, the same {100 * share:.3g}% of training outcomes were hidden from all." if share else ""
     return f"All models were assessed on the same splits: {design}.{grouped}{hidden}"

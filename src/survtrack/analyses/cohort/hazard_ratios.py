@@ -100,8 +100,9 @@ class HazardRatios(Analysis):
             "associations, not causal effects. Missing numbers took the median, which the intervals do not allow for."
         )
         data = result.manifest.config.data
-        if data.group or data.weight:
-            caption += f" Intervals come from a jackknife over {'groups' if data.group else 'subjects'}."
+        has_groups = data.group or result.manifest.cohort.has_groups
+        if has_groups or data.weight:
+            caption += f" Intervals come from a jackknife over {'groups' if has_groups else 'subjects'}."
         if by_column.isna().all():
             check = "The proportional-hazards check needs exact event times, and no sampling weights."
         else:

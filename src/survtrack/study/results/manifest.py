@@ -64,6 +64,7 @@ class CohortFacts(_Facts):
     left_out: dict[str, str]
     follow_up: float
     time_unit: str | None
+    has_groups: bool = False
 
 
 class TimelineFacts(_Facts):

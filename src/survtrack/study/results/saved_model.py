@@ -76,16 +76,17 @@ class SavedModel:
 
     def predict(self, table: Any, times: ArrayLike, unit: str | None = None) -> Predicted:
         """Risk, and survival at `times`, which are in `unit` or else in the model's own."""
+        times = as_times(times, unit=unit or self.pipeline.time_unit_)
         own_times = self.own_times(times, unit)
         admitted = self.gate.admit(table)
-        predicted = at_times("survival", as_times(times), self.pipeline.survival(admitted.features, own_times))
+        predicted = at_times("survival", times, self.pipeline.survival(admitted.features, own_times))
         predicted.insert(0, "risk", self.pipeline.predict(admitted.features))
         predicted = predicted.assign(**self.pipeline.extra_predictions(admitted.features))
         predicted.loc[~admitted.is_usable] = np.nan
         return Predicted(predicted.assign(imputed=admitted.imputed, problem=admitted.problems), admitted.notes)
 
     def own_times(self, times: ArrayLike, unit: str | None) -> Floats:
-        asked = as_times(times)
+        asked = as_times(times, unit=unit or self.pipeline.time_unit_)
         own_unit = self.pipeline.time_unit_
         if unit and not own_unit:
             raise InputError("The study was run without --time-unit, so times cannot be converted. Give no unit.")
