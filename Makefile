@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 VENV := .venv
 BIN := $(VENV)/bin
 INSTALLED := $(VENV)/.installed
@@ -35,10 +35,10 @@ benchmark: $(INSTALLED)
 	$(BIN)/python -m benchmarks
 
 # The .pth line also turns telemetry off for `mlflow` and `dvc` when they are run by hand from this environment.
-$(INSTALLED): pyproject.toml constraints.txt
-	test -x $(BIN)/python || $(PYTHON) -m venv $(VENV)
+$(INSTALLED): pyproject.toml constraints.txt .python-version
+	cmp -s .python-version $@ || $(PYTHON) -m venv --clear $(VENV)
 	$(BIN)/python -m pip install --quiet uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python --compile-bytecode -c constraints.txt -e '.[dev]'
 	echo "import os; os.environ.setdefault('MLFLOW_DISABLE_TELEMETRY', 'true'); os.environ.setdefault('DVC_NO_ANALYTICS', '1')" \
 		> "$$($(BIN)/python -c 'import sysconfig; print(sysconfig.get_path("purelib"))')/no_telemetry.pth"
-	touch $@
+	cp .python-version $@

@@ -73,7 +73,7 @@ def data_config(options: argparse.Namespace) -> DataConfig:
     return load_config({"data": {"table": options.table}}, given_options(options)).data
 
 
-def study_plan(options: argparse.Namespace) -> "Plan":
+def study_plan(options: argparse.Namespace) -> Plan:
     from survtrack.study.design.loading import load_config
 
     config = load_config(options.study, _overrides(options) | given_options(options))

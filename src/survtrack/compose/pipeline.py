@@ -3,7 +3,7 @@
 import math
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar, Self, TypeVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -26,8 +26,6 @@ from survtrack.models.step import OutcomeEstimator
 from survtrack.prepare.preparer import Preparer
 from survtrack.prepare.profile import Profile
 from survtrack.selection.base import Selector
-
-Step = TypeVar("Step", bound=OutcomeEstimator)
 
 _ROWS_FOR_MEDIAN = 2000
 
@@ -187,7 +185,7 @@ class Pipeline(SurvivalModel):
         key = fingerprint(settings, self.random_state, data.fingerprint, data.features.names, rows)
         return data.features.select(kept() if self.random_state is None else cached(key, kept))
 
-    def _seeded(self, step: Step) -> Step:
+    def _seeded[Step: OutcomeEstimator](self, step: Step) -> Step:
         return clone(step).set_params(**({} if self.random_state is None else {"random_state": self.random_state}))
 
     def selected(self, features: Features) -> Features:

@@ -63,7 +63,7 @@ def as_weights(values: ArrayLike | None, length: int) -> Floats:
     return weights
 
 
-def shared_index(arguments: Mapping[str, Any]) -> "pd.Index | None":
+def shared_index(arguments: Mapping[str, Any]) -> pd.Index | None:
     """The first argument's row labels, of those that have any.
 
     Rows are paired by position. Where the same labels stand in another order, nothing shows which pairing is meant.

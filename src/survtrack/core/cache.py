@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import cachetools
 import numpy as np
@@ -15,8 +15,6 @@ import pandas as pd
 
 from survtrack.core.arrays import Array
 from survtrack.core.outcome import Outcome
-
-T = TypeVar("T")
 
 _MEMORY_LIMIT_BYTES = 256 * 2**20
 
@@ -60,7 +58,7 @@ def cached(key: str, compute: Callable[[], Array]) -> Array:
     return memoised(key, compute).copy()
 
 
-def memoised(key: str, compute: Callable[[], T]) -> T:
+def memoised[T](key: str, compute: Callable[[], T]) -> T:
     """As `cached`, for an object of any kind, in memory alone. Callers get the same one, and must not change it."""
     if key in _memory:
         return _memory[key]

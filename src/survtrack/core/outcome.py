@@ -51,7 +51,7 @@ class Outcome:
     right: Floats = field(metadata=_TIME)
     entry: Floats | None = field(default=None, metadata=_TIME)
     unit: str | None = None
-    index: "pd.Index | None" = None
+    index: pd.Index | None = None
 
     @classmethod
     def right_censored(
@@ -195,7 +195,7 @@ class Outcome:
         scaled = {name: values * factor for name, values in self._columns().items() if name in times}
         return self._with(scaled | {"unit": unit})
 
-    def to_frame(self) -> "pd.DataFrame":
+    def to_frame(self) -> pd.DataFrame:
         """A row for each subject. Without delayed entry, `entry` is 0.
 
         Example:
@@ -208,7 +208,7 @@ class Outcome:
         return pd.DataFrame(self._columns()).reindex(columns=self._column_names(), fill_value=0.0)
 
     @classmethod
-    def from_frame(cls, table: "pd.DataFrame", unit: str | None = None) -> Self:
+    def from_frame(cls, table: pd.DataFrame, unit: str | None = None) -> Self:
         """The reverse of `to_frame`.
 
         Args:

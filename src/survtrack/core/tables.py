@@ -25,7 +25,7 @@ class TableSpec:
     columns: Sequence[str]
     per_subject: bool
 
-    def checked(self, table: "pd.DataFrame") -> "pd.DataFrame":
+    def checked(self, table: pd.DataFrame) -> pd.DataFrame:
         """With the declared columns, in their order. One with no rows may lack them."""
         if len(table):
             self._require_columns(table.columns.tolist())

@@ -52,7 +52,7 @@ class Features:
         scales = None if self.scales is None else self.scales[columns]
         return type(self)(self.values[:, columns], *described, self.had_omics or bool(self.is_omics.any()), scales)
 
-    def matching(self, other: "Features") -> Self:
+    def matching(self, other: Features) -> Self:
         """The columns that `other` has, in its order."""
         if np.array_equal(self.names, other.names):
             return self

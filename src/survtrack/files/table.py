@@ -4,7 +4,7 @@ import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -16,8 +16,6 @@ from survtrack.files.cells.labels import one_spelling, texts
 from survtrack.files.cells.numbers import NO_NUMBER, Readings, readings, winning_mark
 from survtrack.files.names import Names, name_key
 from survtrack.files.options import ReadOptions
-
-Options = TypeVar("Options", bound=ReadOptions)
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class NotANumberError(InputError):
     """A column of numbers has a cell that is none."""
 
 
-class Table(Generic[Options]):
+class Table[Options: ReadOptions]:
     """`frame` holds the cells as the file has them, and its index counts the file's data rows from 0.
 
     Columns are cleaned only when asked for, so that a fault in a column that is not used stops nothing.

@@ -70,7 +70,7 @@ class Timeline:
             return spaced_up_to(0.0, self.since_entry.horizon)
         return np.unique([*self.taus[self.taus <= self.horizon], self.horizon])
 
-    def survival(self, predicted: "Predictions", y: Outcome, times: Floats) -> Floats:
+    def survival(self, predicted: Predictions, y: Outcome, times: Floats) -> Floats:
         """At times of scores, which under delayed entry count from each subject's own."""
         if self.since_entry is None:
             return predicted.survival_at(times)

@@ -19,10 +19,10 @@ class Status:
     case: Floats
     control: Floats
 
-    def weighted(self, weights: Floats) -> "Status":
+    def weighted(self, weights: Floats) -> Status:
         return Status(self.case * weights[:, None], self.control * weights[:, None])
 
-    def __getitem__(self, rows: Any) -> "Status":
+    def __getitem__(self, rows: Any) -> Status:
         return Status(self.case[rows], self.control[rows])
 
 

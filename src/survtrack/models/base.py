@@ -260,11 +260,11 @@ class SurvivalModel(OutcomeEstimator):
             self._fit(data)
         return self
 
-    def in_effect(self) -> "SurvivalModel":
+    def in_effect(self) -> SurvivalModel:
         """The model that makes the predictions: this one, or the one with no covariates that took its place."""
         return self.substitute_ or self
 
-    def final_step(self, features: Features) -> tuple["SurvivalModel", Features]:
+    def final_step(self, features: Features) -> tuple[SurvivalModel, Features]:
         """The model in effect past any selection, and the columns that reach it."""
         return self.in_effect(), features
 

@@ -77,7 +77,7 @@ def numbers(frame: pd.DataFrame) -> Floats:
     """A float matrix with NaN for what is missing. It may be the frame's own memory."""
     try:
         values = frame.to_numpy(np.float64)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         values = np.column_stack([_column_numbers(frame[name]) for name in frame])
     if (infinite := np.isinf(values)).any():
         names = frame.columns[infinite.any(axis=0)]

@@ -31,7 +31,7 @@ class HeldOut:
 
     @classmethod
     @lru_cache(8)
-    def of(cls, result: StudyResult, model: str) -> "HeldOut":
+    def of(cls, result: StudyResult, model: str) -> HeldOut:
         """Sections share one, and with it its refits."""
         return cls(result, model)
 

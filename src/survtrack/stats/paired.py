@@ -20,7 +20,7 @@ class Estimate:
     high: float = np.nan
     p: float = np.nan
 
-    def within(self, least: float, most: float) -> "Estimate":
+    def within(self, least: float, most: float) -> Estimate:
         """With the interval cut to the values that the quantity can take."""
         low, high = np.clip([self.low, self.high], least, most).tolist()
         return Estimate(self.mean, low, high, self.p)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 import numpy as np
 
@@ -24,11 +24,8 @@ class Regression(Protocol):
     def penalty(self, ridge: Floats) -> Floats: ...
 
 
-R = TypeVar("R", bound=Regression)
-
-
 @dataclass(frozen=True, eq=False)
-class Stabilised(Generic[R]):
+class Stabilised[R: Regression]:
     """`penalised` marks the columns that got a penalty unasked. A wide fit's `optimum` may be on other axes."""
 
     likelihood: R
@@ -38,7 +35,7 @@ class Stabilised(Generic[R]):
     is_wide: bool
 
 
-def stabilised_maximum(
+def stabilised_maximum[R: Regression](
     likelihood_of: Callable[[Floats], R],
     x: Floats,
     alpha: float,

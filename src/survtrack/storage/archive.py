@@ -4,7 +4,7 @@ import io
 import json
 import zipfile
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +16,6 @@ from survtrack.storage.objects import as_record, built
 from survtrack.storage.record import Record
 
 FORMAT_VERSION = 2
-T = TypeVar("T")
 
 
 def to_bytes(value: object) -> bytes:
@@ -27,7 +26,7 @@ def to_bytes(value: object) -> bytes:
     return buffer.getvalue()
 
 
-def load(path: Path, expected: type[T]) -> T:
+def load[T](path: Path, expected: type[T]) -> T:
     try:
         with np.load(path, allow_pickle=False) as arrays:
             document = json.loads(arrays["document"].tobytes())

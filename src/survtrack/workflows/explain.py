@@ -57,7 +57,7 @@ class Explainer:
     candidate: Candidate
 
     @classmethod
-    def open(cls, folder: Path, model: str | None, overrides: dict[str, object]) -> "Explainer":
+    def open(cls, folder: Path, model: str | None, overrides: dict[str, object]) -> Explainer:
         result = StudyResult(folder)
         known = [label for label in result.means.index if label != "km"]
         label = model or result.chosen

@@ -14,7 +14,7 @@ def git_output(*arguments: str, within: Path | None = None) -> str | None:
     """None outside a repository, or without git."""
     try:
         done = subprocess.run(["git", *arguments], cwd=within, capture_output=True, text=True, check=True)
-    except (OSError, subprocess.CalledProcessError):
+    except OSError, subprocess.CalledProcessError:
         return None
     return done.stdout.rstrip("\n")
 

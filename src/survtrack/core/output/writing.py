@@ -63,7 +63,7 @@ def marked_parquet_bytes(table: pd.DataFrame, mark: str) -> bytes:
 def has_parquet_mark(path: Path, mark: str) -> bool:
     try:
         metadata = pq.read_schema(path).metadata or {}
-    except (pa.ArrowException, OSError):
+    except pa.ArrowException, OSError:
         return False
     return metadata.get(_MARK) == mark.encode()
 

@@ -93,7 +93,7 @@ def _parquet(source: str, matrix: bool) -> pd.DataFrame:
 def _library_errors(source: str) -> Iterator[None]:
     try:
         yield
-    except (InputError, MemoryError):
+    except InputError, MemoryError:
         raise
     except Exception as error:  # Each library has errors of its own for a damaged file.
         reason = " ".join(str(error).split())[:200]

@@ -24,7 +24,7 @@ class Block(NamedTuple):
     guess: float
 
     @classmethod
-    def adding(cls, variance: float, values: Floats) -> "Block":
+    def adding(cls, variance: float, values: Floats) -> Block:
         """One that is first thought to add `variance` to the log hazard."""
         return cls(values, variance / max(values.var(axis=0).sum(), 1e-6))
 

@@ -72,8 +72,8 @@ class BoostedAFT(BoostedTrees):
         )
         return {"label_lower_bound": lower, "label_upper_bound": upper, "weight": data.weights / data.weights.mean()}
 
-    def _updater(self, booster: "Booster", matrix: "DMatrix", data: TrainingSet) -> Callable[[int], None]:
+    def _updater(self, booster: Booster, matrix: DMatrix, data: TrainingSet) -> Callable[[int], None]:
         return lambda number: booster.update(matrix, number)
 
-    def _loss(self, booster: "Booster", matrix: "DMatrix", data: TrainingSet) -> float:
+    def _loss(self, booster: Booster, matrix: DMatrix, data: TrainingSet) -> float:
         return float(booster.eval(matrix).rpartition(":")[2])

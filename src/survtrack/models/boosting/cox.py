@@ -22,7 +22,7 @@ class BoostedCox(BoostedTrees):
     def _objective(self) -> dict[str, Any]:
         return {"base_score": 0.0}
 
-    def _updater(self, booster: "Booster", matrix: "DMatrix", data: TrainingSet) -> Callable[[int], None]:
+    def _updater(self, booster: Booster, matrix: DMatrix, data: TrainingSet) -> Callable[[int], None]:
         """XGBoost's own Cox objective knows no entry times, and leaves weights out of its risk sets."""
         sets = RiskSets.of(data.outcome, data.weights)
         n = len(data)
@@ -33,5 +33,5 @@ class BoostedCox(BoostedTrees):
 
         return add_tree
 
-    def _loss(self, booster: "Booster", matrix: "DMatrix", data: TrainingSet) -> float:
+    def _loss(self, booster: Booster, matrix: DMatrix, data: TrainingSet) -> float:
         return -evaluate(RiskSets.of(data.outcome, data.weights), margin_of(booster, matrix))[0]

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 _OLDEST = (3, 1, 1)
 
 
-def load_booster(stored: Array) -> "Booster":
+def load_booster(stored: Array) -> Booster:
     """An older XGBoost would load the trees without their intercept, and say nothing."""
     import xgboost
 

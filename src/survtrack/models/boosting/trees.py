@@ -64,14 +64,14 @@ class BoostedTrees(StagedScorer):
     def _labels(self, data: TrainingSet) -> dict[str, Floats]:
         return {}
 
-    def _updater(self, booster: "Booster", matrix: "DMatrix", data: TrainingSet) -> Callable[[int], None]:
+    def _updater(self, booster: Booster, matrix: DMatrix, data: TrainingSet) -> Callable[[int], None]:
         """A function that adds the tree of a given number."""
         raise NotImplementedError
 
-    def _loss(self, booster: "Booster", matrix: "DMatrix", data: TrainingSet) -> float:
+    def _loss(self, booster: Booster, matrix: DMatrix, data: TrainingSet) -> float:
         raise NotImplementedError
 
-    def booster(self) -> "Booster":
+    def booster(self) -> Booster:
         """The fitted trees, on the prepared columns."""
         if not hasattr(self, "_booster"):
             self._booster = load_booster(self.trees_)
@@ -107,7 +107,7 @@ class BoostedTrees(StagedScorer):
     def _risk(self, features: Features) -> Floats:
         return self.margin_sign * self.booster().inplace_predict(features.values, predict_type="margin").astype(float)
 
-    def _start(self, data: TrainingSet, *watched: "DMatrix") -> tuple["Booster", Callable[[int], None]]:
+    def _start(self, data: TrainingSet, *watched: DMatrix) -> tuple[Booster, Callable[[int], None]]:
         import xgboost
 
         seed = int(np.random.default_rng(self.random_state).integers(1 << 31))
@@ -118,13 +118,13 @@ class BoostedTrees(StagedScorer):
         booster = xgboost.Booster(params | self._objective(), [matrix, *watched])
         return booster, self._updater(booster, matrix, data)
 
-    def _matrix(self, data: TrainingSet) -> "DMatrix":
+    def _matrix(self, data: TrainingSet) -> DMatrix:
         import xgboost
 
         return xgboost.DMatrix(data.features.values, nthread=1, **self._labels(data))
 
 
-def margin_of(booster: "Booster", matrix: "DMatrix", trees: int = 0) -> Floats:
+def margin_of(booster: Booster, matrix: DMatrix, trees: int = 0) -> Floats:
     """From the first `trees`, or else from all."""
     margin = booster.predict(matrix, output_margin=True, validate_features=False, iteration_range=(0, trees))
     return margin.astype(float)

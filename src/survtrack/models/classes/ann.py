@@ -72,7 +72,7 @@ class ANN(TimeClassifier, NetworkModel):
             history = self._train(module, batches, Schedule(self.max_epochs, self.patience, 1, self.device))
         self._keep(data, module, history)
 
-    def _untrained(self, data: TrainingSet, seed: int) -> tuple["ANNModule", "SurvivalData"]:
+    def _untrained(self, data: TrainingSet, seed: int) -> tuple[ANNModule, SurvivalData]:
         from survtrack.models.classes.module import ANNModule, class_data
 
         y = data.outcome
@@ -98,7 +98,7 @@ class ANN(TimeClassifier, NetworkModel):
         self._keep(data, module, History())
         self._fit_curves(data)
 
-    def _keep(self, data: TrainingSet, module: "ANNModule", history: History) -> None:
+    def _keep(self, data: TrainingSet, module: ANNModule, history: History) -> None:
         """As arrays, so that predicting needs no torch."""
         arrays = [values.numpy().copy() for values in module.state_dict().values()]
         self.weights_ = arrays[::2]

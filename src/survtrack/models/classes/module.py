@@ -37,14 +37,14 @@ class ClassBatch(NamedTuple):
     log_possible: Tensor
     log_entered: Tensor | None
 
-    def to(self, device: torch.device) -> "ClassBatch":
+    def to(self, device: torch.device) -> ClassBatch:
         return ClassBatch(*(None if part is None else part.to(device) for part in self))
 
-    def split(self, count: int) -> Iterator["ClassBatch"]:
+    def split(self, count: int) -> Iterator[ClassBatch]:
         """Shuffled afresh."""
         order = torch.randperm(len(self.x))
         pieces = [[None] * count if part is None else part[order].tensor_split(count) for part in self]
-        return map(ClassBatch, *pieces)
+        return map(ClassBatch, *pieces, strict=True)
 
 
 def class_data(

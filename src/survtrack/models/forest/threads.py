@@ -2,12 +2,9 @@
 
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def in_batches(work: Callable[[slice], T], count: int, size: int, threads: int) -> list[T]:
+def in_batches[T](work: Callable[[slice], T], count: int, size: int, threads: int) -> list[T]:
     """`work` on each run of `size` among `count` items, in order."""
     size = max(size, 1)
     batches = [slice(start, start + size) for start in range(0, max(count, 1), size)]

@@ -45,7 +45,7 @@ class NetworkModel(SurvivalModel):
 
     def to_lightning(
         self, X: Any, y: Any, groups: ArrayLike | None = None, sample_weight: ArrayLike | None = None
-    ) -> tuple["SurvivalModule", "SurvivalData"]:
+    ) -> tuple[SurvivalModule, SurvivalData]:
         """Do all of `fit` but the training, and give an untrained module with its data.
 
         Args:
@@ -70,7 +70,7 @@ class NetworkModel(SurvivalModel):
         with seeded(seed):
             return self._untrained(data, seed)
 
-    def from_lightning(self, module: "SurvivalModule") -> Self:
+    def from_lightning(self, module: SurvivalModule) -> Self:
         """Finish the fit that `to_lightning` began.
 
         Args:
@@ -91,13 +91,13 @@ class NetworkModel(SurvivalModel):
         self._awaited = None
         return self
 
-    def _untrained(self, data: TrainingSet, seed: int) -> tuple["SurvivalModule", "SurvivalData"]:
+    def _untrained(self, data: TrainingSet, seed: int) -> tuple[SurvivalModule, SurvivalData]:
         raise NotImplementedError
 
-    def _adopt(self, data: TrainingSet, module: "SurvivalModule") -> None:
+    def _adopt(self, data: TrainingSet, module: SurvivalModule) -> None:
         raise NotImplementedError
 
-    def _train(self, module: "SurvivalModule", data: "SurvivalData", schedule: Schedule) -> History:
+    def _train(self, module: SurvivalModule, data: SurvivalData, schedule: Schedule) -> History:
         from survtrack.models.lightning import lean, trainer
 
         loop = trainer if self.trainer == "lightning" else lean

@@ -61,13 +61,13 @@ class CurveModel(NetworkModel):
 
     stored = Stored("taus_", "kept_names_", "ran_out_", "weights_", "family_", "learning_curves_")
 
-    def _training_subjects(self, values: Floats) -> "Subjects":
+    def _training_subjects(self, values: Floats) -> Subjects:
         return self._new_subjects(values)
 
-    def _new_subjects(self, values: Floats) -> "Subjects":
+    def _new_subjects(self, values: Floats) -> Subjects:
         raise NotImplementedError
 
-    def _describe(self, network: "CurveModule", subjects: "Subjects") -> None:
+    def _describe(self, network: CurveModule, subjects: Subjects) -> None:
         """Keep what `records` is to say of the first network."""
 
     def holds_training_rows(self) -> bool:
@@ -109,12 +109,12 @@ class CurveModel(NetworkModel):
         self.weights_: list[dict[str, Array]] = []
         self.learning_curves_: list[dict[str, Array]] = []
 
-    def _keep(self, module: "CurveModule", subjects: "Subjects") -> None:
+    def _keep(self, module: CurveModule, subjects: Subjects) -> None:
         if not self.weights_:
             self._describe(module.eval(), subjects)
         self.weights_.append({name: values.numpy().copy() for name, values in module.state_dict().items()})
 
-    def _untrained(self, data: TrainingSet, seed: int) -> tuple["CurveModule", "SurvivalData"]:
+    def _untrained(self, data: TrainingSet, seed: int) -> tuple[CurveModule, SurvivalData]:
         self._settle_inputs(data)
         subjects = self._training_subjects(self._inputs(data.features))
         batches = self._batches(data, subjects, seed, self.validation_fraction)
@@ -139,8 +139,8 @@ class CurveModel(NetworkModel):
         return history.best_epoch
 
     def _trained(
-        self, data: TrainingSet, subjects: "Subjects", seed: int, epochs: int | None
-    ) -> tuple["CurveModule", History]:
+        self, data: TrainingSet, subjects: Subjects, seed: int, epochs: int | None
+    ) -> tuple[CurveModule, History]:
         """For that many epochs on all rows, or else until the loss on the seed's validation rows stops falling."""
         from survtrack.models.lightning.devices import seeded
 
@@ -152,7 +152,7 @@ class CurveModel(NetworkModel):
         self.ran_out_ |= history.epochs_run == self.max_epochs
         return module, history
 
-    def _batches(self, data: TrainingSet, subjects: "Subjects", seed: int, validation_share: float) -> "SurvivalData":
+    def _batches(self, data: TrainingSet, subjects: Subjects, seed: int, validation_share: float) -> SurvivalData:
         from survtrack.models.neural.losses import objective
         from survtrack.models.neural.modules import curve_data
 
@@ -183,7 +183,7 @@ class CurveModel(NetworkModel):
         """Minus the RMST at the last of the taus."""
         return -self._rmst(features, self.taus_[-1:])[:, 0]
 
-    def _module(self) -> "CurveModule":
+    def _module(self) -> CurveModule:
         """It takes those of this model's parameters that it has by the same name."""
         module_class = pkgutil.resolve_name(f"survtrack.models.neural.modules:{self.module_name}")
         taken = inspect.signature(module_class).parameters

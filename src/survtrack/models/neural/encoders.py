@@ -27,7 +27,7 @@ class Subjects:
     neighbour_x: Tensor | None = None
     context: int = 0
 
-    def to(self, device: torch.device) -> "Subjects":
+    def to(self, device: torch.device) -> Subjects:
         return replace(self, **{name: v.to(device) for name, v in vars(self).items() if isinstance(v, Tensor)})
 
 

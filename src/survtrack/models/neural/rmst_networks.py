@@ -45,7 +45,7 @@ class DenseNetwork(CurveModel):
     search_space: ClassVar[Mapping[str, Dimension]] = _SHARED_SPACE
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"printed": _PRINTED}
 
-    def _new_subjects(self, values: Floats) -> "Subjects":
+    def _new_subjects(self, values: Floats) -> Subjects:
         from survtrack.models.neural.encoders import lone_subjects
 
         return lone_subjects(values)
@@ -75,7 +75,7 @@ class GCNet(DenseNetwork):
     def holds_training_rows(self) -> bool:
         return True
 
-    def _training_subjects(self, values: Floats) -> "Subjects":
+    def _training_subjects(self, values: Floats) -> Subjects:
         from survtrack.models.neural.encoders import graph_subjects
 
         # A search fits many networks to the same rows.
@@ -83,7 +83,7 @@ class GCNet(DenseNetwork):
         self.graph_ = memoised(f"graph-{key}", lambda: NeighbourGraph(values, self.n_neighbors))
         return memoised(f"subjects-{key}", lambda: graph_subjects(self.graph_))
 
-    def _new_subjects(self, values: Floats) -> "Subjects":
+    def _new_subjects(self, values: Floats) -> Subjects:
         from survtrack.models.neural.encoders import graph_subjects
 
         if values.size > _MOST_SHARED_CELLS:
@@ -105,7 +105,7 @@ class NeuralDecisionTree(DenseNetwork):
     def records(self) -> Records:
         return super().records() | SOFT_TREE.record(**self.tree_)
 
-    def _describe(self, network: "CurveModule", subjects: "Subjects") -> None:
+    def _describe(self, network: CurveModule, subjects: Subjects) -> None:
         from survtrack.models.neural.tree_table import tree_table
 
         self.tree_ = tree_table(network, subjects, self.kept_names_, self.family_, self.taus_)

@@ -25,7 +25,7 @@ class KernelScore(Storable):
         if gamma is not None:
             self.landmarks = values[np.sort(rng.permutation(len(values))[:MOST_LANDMARKS])]
             self.gamma = gamma / (float(values.var(axis=0).sum()) or 1.0)
-        self.centre = 0.0
+        self.centre: Floats | float = 0.0
         self.coef = np.empty(0)
 
     def __call__(self, values: Floats) -> Floats:

@@ -74,7 +74,7 @@ def is_metrics(path: Path) -> bool:
         text = path.read_text("utf-8")
         means = json.loads(text)
         names = {name for scores in means.values() for name in scores}
-    except (ValueError, AttributeError, TypeError):
+    except ValueError, AttributeError, TypeError:
         return False
     return "km" in means and names <= {*METRICS, FLOORED_ROWS.name} and text == metrics_text(means)
 

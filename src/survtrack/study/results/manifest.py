@@ -1,7 +1,7 @@
 """study.yaml: what a results folder records of its study."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import yaml
@@ -104,15 +104,12 @@ class Manifest(Record):
     chosen: str | None = None
 
 
-Recorded = TypeVar("Recorded", bound=Record)
-
-
-def read_record(path: Path, kind: type[Recorded]) -> Recorded:
+def read_record[Recorded: Record](path: Path, kind: type[Recorded]) -> Recorded:
     try:
         values = yaml.safe_load(path.read_bytes())
         check_format(values["format"], path)
         return kind.model_validate(format_1_manifest(values) if values["format"] == 1 else values)
-    except (yaml.YAMLError, KeyError, TypeError, ValidationError):
+    except yaml.YAMLError, KeyError, TypeError, ValidationError:
         raise InputError(f"{path} is damaged, or was not written by survtrack. Use another folder.") from None
 
 

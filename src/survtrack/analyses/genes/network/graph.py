@@ -19,7 +19,7 @@ def network_methods(result: StudyResult) -> list[str]:
     return [method for method in ("pearson", "spearman") if method in methods]
 
 
-def gene_graph(result: StudyResult, method: str) -> "nx.Graph":
+def gene_graph(result: StudyResult, method: str) -> nx.Graph:
     """Nodes carry `p_value` and `degree`, and edges their correlation `r`."""
     import networkx as nx
 
