@@ -69,3 +69,20 @@ def save_pipeline(pipeline, name, folder, times=(1.0, 2.0)):
     """As a study saves its model."""
     card = ModelCard(model=name, id_column="id", times=list(times))
     save_model(pipeline, card, OwnedFolder(Path(folder).parent), Path(folder).name)
+
+
+def simulate_causes(n, seed=0, has_entry=False):
+    """Columns, an outcome in which relapse competes with death, and the true constant hazards as (n, 2)."""
+    rng = np.random.default_rng(seed)
+    X = pd.DataFrame(rng.normal(size=(n, 3)), columns=["marker", "age", "noise"])
+    hazards = np.column_stack((0.3 * np.exp(0.8 * X["marker"]), 0.4 * np.exp(0.9 * X["age"])))
+    latent = np.column_stack((rng.uniform(0, 5, n), rng.exponential(1 / hazards)))
+    entry = rng.uniform(0, 1, n) * has_entry
+    cause = np.array(["censored", "relapse", "death"])[latent.argmin(axis=1)]
+    return X, Outcome.competing_risks(entry + latent.min(axis=1), cause, "relapse", "censored", entry), hazards
+
+
+def true_incidences(hazards, times):
+    """(n, causes, times)."""
+    total = hazards.sum(axis=1)[:, None, None]
+    return hazards[:, :, None] / total * -np.expm1(-total * np.asarray(times))

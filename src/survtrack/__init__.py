@@ -22,6 +22,7 @@ _HOMES = {
     "uno_concordance": "metrics.concordance",
     "score": "metrics.any_predictions",
     "kaplan_meier": "stats.kaplan_meier",
+    "aalen_johansen": "stats.incidence",
     "npmle": "stats.npmle",
     "pseudo_rmst": "stats.pseudo_values",
     "make_model": "compose.catalog",
@@ -49,6 +50,7 @@ if TYPE_CHECKING:
     from survtrack.models.neural.modules import GCNetModule as GCNetModule
     from survtrack.models.neural.modules import GTSurvivalModule as GTSurvivalModule
     from survtrack.models.neural.modules import NDFModule as NDFModule
+    from survtrack.stats.incidence import aalen_johansen as aalen_johansen
     from survtrack.stats.kaplan_meier import kaplan_meier as kaplan_meier
     from survtrack.stats.npmle import npmle as npmle
     from survtrack.stats.pseudo_values import pseudo_rmst as pseudo_rmst

@@ -12,6 +12,8 @@ from hypothesis import given, settings
 from survtrack import Outcome, concordance, make_model, run_study
 from survtrack.cohort.cohort import Cohort
 from survtrack.compose.stack_weights import HeldOutLikelihood
+from survtrack.metrics.binned_outcome import BinnedOutcome
+from survtrack.metrics.curves import Curves
 from tests.helpers import censor, simulate, small_outcomes
 
 RATES = np.array([0.2, 1.0, 5.0])
@@ -20,7 +22,11 @@ RATES = np.array([0.2, 1.0, 5.0])
 def weights_for(y):
     grid = np.linspace(0, 6, 121)
     curves = np.repeat(np.exp(-np.outer(RATES, grid))[:, None], len(y), axis=1)
-    return HeldOutLikelihood(curves, grid, y, np.ones(len(y))).best_weights()
+    binned = BinnedOutcome.of(y, grid)
+    chances = np.array(
+        [[read(Curves(grid, own)) for own in curves] for read in (binned.probabilities, binned.chances_of_entry)]
+    )
+    return HeldOutLikelihood(*chances, y.event.sum(), np.ones(len(y))).best_weights()
 
 
 def weights_of(model):

@@ -8,6 +8,7 @@ from survtrack import Outcome, make_model
 from survtrack.metrics.auc import aucs
 from survtrack.metrics.binned_outcome import BinnedOutcome, likelihood_grid
 from survtrack.metrics.brier import brier_scores
+from survtrack.metrics.curves import Curves
 from survtrack.metrics.predictions import Part, Predictions, Timeline
 from survtrack.metrics.scorer import METRICS, Scorer
 from survtrack.metrics.status import status_at
@@ -16,7 +17,7 @@ from tests.helpers import censor, simulate
 
 def exponential(hazard, timeline):
     rmst = -np.expm1(-np.outer(hazard, timeline.taus)) / hazard[:, None]
-    return Predictions(hazard, timeline.times, np.exp(-np.outer(hazard, timeline.times)), timeline.taus, rmst)
+    return Predictions(hazard, Curves(timeline.times, np.exp(-np.outer(hazard, timeline.times))), timeline.taus, rmst)
 
 
 def scorer_for(y, horizon=2.0):
@@ -50,7 +51,8 @@ def test_outcome_probabilities_by_hand():
     y = Outcome.interval([0, 1, 3, 0, 3, 3], [0, 1, np.inf, 3, 4, np.inf], entry=[0, 0, 0, 0, 0, 2])
     curves = np.tile([1, 0.6, 0.2], (6, 1))
     np.testing.assert_allclose(
-        BinnedOutcome.of(y, np.array([0.0, 2, 4])).probabilities(curves), [0.4, 0.4, 0.4, 0.6, 0.2, 2 / 3]
+        BinnedOutcome.of(y, np.array([0.0, 2, 4])).probabilities(Curves(np.array([0.0, 2, 4]), curves)),
+        [0.4, 0.4, 0.4, 0.6, 0.2, 2 / 3],
     )
 
 
@@ -94,10 +96,10 @@ def test_scores_that_ignore_delayed_entry_refuse_it_by_name():
 def test_predictions_give_only_the_times_that_they_hold():
     predicted = exponential(np.array([0.5, 2.0]), scorer_for(simulate(50)[1]).timeline)
     stored = Predictions.from_frame(predicted.to_frame())
-    np.testing.assert_array_equal(stored.survival_at(predicted.times[::-1]), predicted.survival[:, ::-1])
+    np.testing.assert_array_equal(stored.spared_at(predicted.curves.times[::-1]), predicted.curves.survival[:, ::-1])
     for time in (1.0001, 99):
         with pytest.raises(KeyError, match="nothing was predicted"):
-            predicted.survival_at([time])
+            predicted.spared_at([time])
 
 
 @pytest.mark.parametrize("name", METRICS)

@@ -98,7 +98,7 @@ def test_a_later_era_is_scored_by_its_own_censoring():
     result = run(table, fold_file="eras.csv")
     y, rows = result.held_out("cox")
     own, times = Surv.from_arrays(y.event, y.left), result.timeline.brier_times
-    survival = Predictions.from_frame(rows).survival_at(times)
+    survival = Predictions.from_frame(rows).spared_at(times)
     assert result.means.loc["cox", "ibs"] == pytest.approx(integrated_brier_score(own, own, survival, times))
 
 

@@ -49,6 +49,20 @@ class Analysis(Settings):
 
     name: ClassVar[str]
     takes_weights: ClassVar[bool] = False
+    takes_causes: ClassVar[bool] = False
+    takes_illness_death: ClassVar[bool] = False
+
+    @classmethod
+    def refusal(cls, plan: Plan) -> str | None:
+        """What it is about the cohort that it cannot take, if anything."""
+        y = plan.cohort.outcome
+        if plan.cohort.weights is not None and not cls.takes_weights:
+            return "sampling weights"
+        if y.competing is not None and not cls.takes_causes:
+            return "competing risks"
+        if y.end is not None and not cls.takes_illness_death:
+            return "illness seen at visits, with death"
+        return None
 
     @classmethod
     def of(cls, plan: Plan) -> Self:

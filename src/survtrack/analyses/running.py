@@ -28,10 +28,10 @@ def choose_analyses(plan: Plan) -> list[Analysis]:
     chosen = []
     for name, kind in ANALYSES.items():
         is_wanted = asked[name] is not False if name in asked else kind.is_default(plan)
-        if is_wanted and plan.cohort.weights is not None and not kind.takes_weights:
+        if is_wanted and (refused := kind.refusal(plan)):
             if name in asked:
-                raise InputError(f"The analysis {name} takes no sampling weights. Leave it out.")
-            plan.notes.append(f"The analysis {name} is left out: it takes no sampling weights.")
+                raise InputError(f"The analysis {name} does not take {refused}. Leave it out.")
+            plan.notes.append(f"The analysis {name} is left out: it does not take {refused}.")
         elif is_wanted:
             analysis = kind.of(plan)
             analysis.check(plan)

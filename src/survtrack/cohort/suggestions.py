@@ -69,7 +69,7 @@ def _parts(name: str) -> set[str]:
 
 def _holds_times(table: Table[DataConfig], name: str) -> bool:
     labels = table.texts(name).cat.categories[:200].tolist()
-    return len(labels) > 3 and readings(labels).is_number.mean() > 0.9
+    return bool(len(labels) > 3 and readings(labels).is_number.mean() > 0.9)
 
 
 def _typed(table: Table[DataConfig], options: dict[str, str]) -> str:

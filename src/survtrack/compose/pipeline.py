@@ -21,6 +21,7 @@ from survtrack.core.space import Dimension
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import Features, TrainingSet
+from survtrack.metrics.curves import Curves
 from survtrack.models.base import SurvivalModel
 from survtrack.models.step import OutcomeEstimator
 from survtrack.prepare.preparer import Preparer
@@ -39,6 +40,7 @@ class Pipeline(SurvivalModel):
     """
 
     needs_columns: ClassVar[bool] = False
+    learns_causes: ClassVar[bool] = True
 
     model: SurvivalModel
     selectors: tuple[tuple[str, Selector], ...] = ()
@@ -110,7 +112,7 @@ class Pipeline(SurvivalModel):
     @property
     def coef_(self) -> Floats:
         """For each of `names_`, the log hazard ratio in the user's units, if the model has one."""
-        if not self.model.is_log_linear:
+        if not self.model.is_log_linear or (self.causes_ and not self.model.learns_causes):
             raise AttributeError(f"{type(self.model).__name__} has no coefficients")
         form = self.model_.linear_form()
         return np.zeros(len(self.names_)) if form is None else form.coef
@@ -172,7 +174,7 @@ class Pipeline(SurvivalModel):
         fitted = {}
         kept = np.arange(len(data.features.names))
         for name, selector in self.selectors:
-            fitted[name] = step = self._seeded(selector).fit_prepared(data)
+            fitted[name] = step = self._seeded(selector).fit_prepared(data.of_cause(0))
             data = data.select(step.support_)
             kept = kept[step.support_]
         return fitted, kept
@@ -208,6 +210,15 @@ class Pipeline(SurvivalModel):
 
     def _survival(self, features: Features, times: Floats) -> Floats:
         return self.model_.survival(self.selected(features), times)
+
+    def _incidences(self, features: Features, times: Floats) -> Floats:
+        return self.model_.incidences(self.selected(features), times)
+
+    def curves(self, features: Features, times: Floats) -> Curves:
+        return self.model_.curves(self.selected(features), times)
+
+    def spared_time(self, features: Features, taus: Floats) -> Floats:
+        return self.model_.spared_time(self.selected(features), taus)
 
     def _rmst(self, features: Features, taus: Floats) -> Floats:
         return self.model_.rmst(self.selected(features), taus)

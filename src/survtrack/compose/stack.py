@@ -1,6 +1,6 @@
 """`auto`: a weighted mean of several models' curves."""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
@@ -11,7 +11,7 @@ from survtrack.core.splits import independent_events
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import Features, TrainingSet
-from survtrack.metrics.binned_outcome import likelihood_grid
+from survtrack.metrics.binned_outcome import BinnedOutcome, likelihood_grid
 from survtrack.models.base import SurvivalModel
 from survtrack.models.bayes.linear import DenseLinear
 from survtrack.models.bayes.smooth import SmoothEffects
@@ -41,6 +41,8 @@ class Auto(SurvivalModel):
     The risk is the chance of the event, averaged over times that are spread as the training events are.
     """
 
+    learns_causes: ClassVar[bool] = True
+
     cv_folds: Annotated[int, Field(ge=2)] = 5
 
     stored = Stored("weights_", "held_out_", "members_", "risk_times_")
@@ -65,16 +67,21 @@ class Auto(SurvivalModel):
         """Any selectors in front choose again in each fold. The members take their shortcuts."""
         y = data.outcome
         grid = likelihood_grid(data.outcome)
-        curves = np.empty((len(MEMBERS), len(y), len(grid)))
+        binned = BinnedOutcome.of(y, grid, data.weights)
+        given_entry, of_entry = np.empty((2, len(MEMBERS), len(y)))
         is_done = np.zeros(len(y), bool)
         for fold in inner_folds(data, self.cv_folds, self.random_state):
+            held_out = binned[fold.rows]
             for place, cls in enumerate(MEMBERS.values()):
                 member = self._member(cls, fold.training, **cls.search_shortcuts)
-                curves[place, fold.rows] = member.survival(fold.held_out.features, grid)
+                curves = member.curves(fold.held_out.features, grid)
+                given_entry[place, fold.rows] = held_out.probabilities(curves)
+                of_entry[place, fold.rows] = held_out.chances_of_entry(curves)
             is_done[fold.rows] = True
             if y.event[is_done].sum() >= _ENOUGH_EVENTS:
                 break
-        return HeldOutLikelihood(curves[:, is_done], grid, y[is_done], data.weights[is_done])
+        events = int(y.event[is_done].sum())
+        return HeldOutLikelihood(given_entry[:, is_done], of_entry[:, is_done], events, data.weights[is_done])
 
     def _member(self, cls: type[SurvivalModel], data: TrainingSet, **params: Any) -> SurvivalModel:
         """Rows with no time at risk support no hazard model, and give the marginal curve."""
@@ -82,13 +89,16 @@ class Auto(SurvivalModel):
         return cls(random_state=self.random_state, **params).fit_prepared(usable).in_effect()
 
     def _risk(self, features: Features) -> Floats:
-        return 1 - self._survival(features, self.risk_times_).mean(axis=1)
+        return 1 - self.spared(features, self.risk_times_).mean(axis=1)
 
     def _survival(self, features: Features, times: Floats) -> Floats:
         return np.minimum(self._mixed([member.survival(features, times) for member in self.members_.values()]), 1)
+
+    def _incidences(self, features: Features, times: Floats) -> Floats:
+        return self._mixed([member.incidences(features, times) for member in self.members_.values()])
 
     def _rmst(self, features: Features, taus: Floats) -> Floats:
         return np.minimum(self._mixed([member.rmst(features, taus) for member in self.members_.values()]), taus)
 
     def _mixed(self, predictions: list[Floats]) -> Floats:
-        return (self.weights_[:, None, None] * predictions).sum(axis=0)
+        return np.add.reduce([weight * own for weight, own in zip(self.weights_, predictions, strict=True)])

@@ -4,8 +4,7 @@ import numpy as np
 from scipy import optimize, special
 
 from survtrack.core.arrays import Floats
-from survtrack.core.outcome import Outcome
-from survtrack.metrics.binned_outcome import PROBABILITY_FLOOR, BinnedOutcome
+from survtrack.metrics.binned_outcome import PROBABILITY_FLOOR
 
 # The pull towards equal weights is that of this many subjects for each member, plus _FEW_EVENTS / events.
 _LEAST_PULL = 0.1
@@ -13,14 +12,13 @@ _FEW_EVENTS = 50.0
 
 
 class HeldOutLikelihood:
-    """Each member's chance of each outcome. `curves` is (members, subjects, times of `grid`)."""
+    """Each member's chance of each outcome given entry, and of that entry, as (members, subjects)."""
 
-    def __init__(self, curves: Floats, grid: Floats, y: Outcome, weights: Floats) -> None:
+    def __init__(self, given_entry: Floats, of_entry: Floats, events: int, weights: Floats) -> None:
         self.weights = weights / weights.mean()
-        self.events = int(y.event.sum())
-        binned = BinnedOutcome.of(y, grid, weights)
-        self.given_entry = np.maximum([binned.probabilities(curve) for curve in curves], PROBABILITY_FLOOR)
-        self.of_entry = np.array([binned.chances_of_entry(curve) for curve in curves]) + 1e-100
+        self.events = events
+        self.given_entry = np.maximum(given_entry, PROBABILITY_FLOOR)
+        self.of_entry = of_entry + 1e-100
 
     def of_each(self) -> Floats:
         """Each member's mean log-likelihood."""

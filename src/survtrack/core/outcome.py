@@ -1,13 +1,14 @@
 """The one outcome type: every subject's event lies in an interval (left, right]."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from survtrack.core.arrays import Flags, Floats, as_vector, holds_durations, shared_index
+from survtrack.core.arrays import Flags, Floats, Integers, as_vector, holds_durations, shared_index
+from survtrack.core.causes import ILLNESS_AND_DEATH, CauseCodes
 from survtrack.core.errors import InputError, listed
 from survtrack.core.times.units import conversion
 
@@ -30,10 +31,11 @@ class InvalidOutcomeError(InputError):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Outcome:
-    """Event times, known exactly or within bounds. Build one with `right_censored` or `interval`.
+    """Event times, known exactly or within bounds. Build one with the class methods.
 
     An exact event has `left == right`, right censoring `right == inf`, left censoring `left == 0`.
-    `entry` is the time from which a subject was observed, or None if all were observed from 0.
+    `entry` is the time from which a subject was observed, or None if all were observed from 0. The bounds are those of
+    the event of interest: a subject who had a competing event is censored then, and marked in `competing`.
 
     Args:
         left: For each subject, the last time known to be event-free.
@@ -41,6 +43,10 @@ class Outcome:
         entry: For each subject, the start of observation.
         unit: One of hours, days, weeks, months and years, if known.
         index: The row labels of the Series that it was built from, which `fit` checks against those of `X`.
+        causes: Where events compete, their names. The first is the event of interest.
+        competing: For each subject, the place among `causes` of a competing event at `left`, or else 0.
+        end: For illness and death, each subject's time of death or last news.
+        died: For illness and death, whether `end` is a death.
 
     Example:
         >>> st.Outcome.interval([2, 0, 3], [2, 4, np.inf], unit="years")
@@ -52,6 +58,10 @@ class Outcome:
     entry: Floats | None = field(default=None, metadata=_TIME)
     unit: str | None = None
     index: pd.Index | None = None
+    causes: tuple[str, ...] | None = None
+    competing: Integers | None = None
+    end: Floats | None = field(default=None, metadata=_TIME)
+    died: Flags | None = None
 
     @classmethod
     def right_censored(
@@ -118,6 +128,95 @@ class Outcome:
         _refuse("The entry is after the exit", entries > lefts)
         return cls(lefts, rights, entries if entries.any() else None, unit, index)
 
+    @classmethod
+    def competing_risks(
+        cls,
+        time: ArrayLike,
+        cause: ArrayLike,
+        event: Any = 1,
+        censored: Any = 0,
+        entry: ArrayLike | None = None,
+        unit: str | None = None,
+    ) -> Self:
+        """An outcome in which the first of several kinds of event ends follow-up.
+
+        Args:
+            time: When the first event happened, or follow-up ended.
+            cause: A label or code for each subject. Any but `event` and `censored` is a competing cause.
+            event: The label of the event of interest, or a list of labels.
+            censored: The label that means no event, or a list of labels.
+            entry: When observation began, if not at 0.
+            unit: One of hours, days, weeks, months and years.
+
+        Example:
+            >>> st.Outcome.competing_risks([5, 8, 3], ["relapse", "none", "death"], event="relapse", censored="none")
+            Outcome(1 exact, 1 right-censored, 1 competing)
+        """
+        index = shared_index({"time": time, "cause": cause, "entry": entry})
+        codes = CauseCodes.read(cause, event, censored)
+        plain = cls.right_censored(time, codes.is_event, entry, unit)
+        if len(codes.names) == 1:
+            return replace(plain, index=index)
+        return replace(plain, index=index, causes=codes.names, competing=codes.competing)
+
+    @classmethod
+    def illness_death(
+        cls,
+        left: ArrayLike,
+        right: ArrayLike,
+        end: ArrayLike,
+        died: ArrayLike,
+        entry: ArrayLike | None = None,
+        unit: str | None = None,
+    ) -> Self:
+        """An illness that is found only at visits, in subjects who may die with or without it.
+
+        Args:
+            left: The last visit without the illness.
+            right: The visit of diagnosis. It is missing or infinite for someone who was never seen ill.
+            end: The time of death, or of the last news.
+            died: 1 or True where `end` is a death.
+            entry: When observation began, if not at 0.
+            unit: One of hours, days, weeks, months and years.
+
+        Example:
+            >>> st.Outcome.illness_death([2, 4], [3, np.inf], end=[6, 5], died=[0, 1])
+            Outcome(1 interval-censored, 1 right-censored, 1 died)
+        """
+        index = shared_index({"left": left, "right": right, "end": end, "died": died, "entry": entry})
+        onset = cls.interval(left, right, entry, unit or _own_unit({"left": left, "end": end}))
+        ends = as_vector(end, "end", len(onset), onset.unit)
+        deaths = as_vector(died, "died", len(onset))
+        _refuse("The end of follow-up is missing or infinite", ~np.isfinite(ends))
+        _refuse("The flag for death is neither 0 nor 1", (deaths != 0) & (deaths != 1))
+        _refuse("The end of follow-up is before a visit", ends < np.where(onset.event, onset.right, onset.left))
+        return replace(onset, index=index, causes=ILLNESS_AND_DEATH, end=ends, died=deaths == 1)
+
+    def of_cause(self, place: int) -> Self:
+        """The cause at that place among `causes` as the only event, with every other as censoring.
+
+        Args:
+            place: 0 for the event of interest.
+
+        Example:
+            >>> st.Outcome.competing_risks([5, 8, 3], [1, 2, 2]).of_cause(1)
+            Outcome(2 exact, 1 right-censored)
+        """
+        right = self.right if place == 0 else np.where(self.competing == place, self.left, np.inf)
+        return type(self)(self.left, right, self.entry, self.unit)
+
+    @property
+    def of_any_cause(self) -> Self:
+        """With a competing event as an event like any other."""
+        if self.competing is None:
+            return self
+        return type(self)(self.left, np.where(self.had_competing, self.left, self.right), self.entry, self.unit)
+
+    @property
+    def had_competing(self) -> Flags:
+        """Whether another event is known to have ruled out the event of interest."""
+        return np.zeros(len(self), bool) if self.competing is None else self.competing > 0
+
     @property
     def event(self) -> Flags:
         """Whether the event is known to have happened."""
@@ -173,12 +272,15 @@ class Outcome:
             299
         """
         bounded = self.event & ~self.exact
-        return {
+        counts = {
             "exact": int(self.exact.sum()),
             "left-censored": int((bounded & (self.left == 0)).sum()),
             "interval-censored": int((bounded & (self.left > 0)).sum()),
-            "right-censored": int((~self.event).sum()),
+            "right-censored": int((~self.event & ~self.had_competing).sum()),
         }
+        if self.competing is not None:
+            counts["competing"] = int(self.had_competing.sum())
+        return counts
 
     def in_unit(self, unit: str) -> Self:
         """The same outcome in another unit of time. One whose unit is unknown is taken to be in it already.
@@ -205,22 +307,30 @@ class Outcome:
         """
         import pandas as pd
 
-        return pd.DataFrame(self._columns()).reindex(columns=self._column_names(), fill_value=0.0)
+        return pd.DataFrame({"left": self.left, "right": self.right, "entry": 0.0} | self._columns())
 
     @classmethod
-    def from_frame(cls, table: pd.DataFrame, unit: str | None = None) -> Self:
+    def from_frame(cls, table: pd.DataFrame, unit: str | None = None, causes: Sequence[str] | None = None) -> Self:
         """The reverse of `to_frame`.
 
         Args:
             table: One with the columns that `to_frame` gives. Others are ignored.
             unit: One of hours, days, weeks, months and years.
+            causes: The names of competing causes, after that of the event of interest. By default they are numbered.
 
         Example:
             >>> st.Outcome.from_frame(y.to_frame(), unit="days")
             Outcome(299 exact, 387 right-censored, in days)
         """
         columns = {name: table[name].to_numpy() for name in cls._column_names() if name in table}
-        return cls.interval(**columns, unit=unit)
+        if "end" in columns:
+            return cls.illness_death(**columns, unit=unit)
+        competing = columns.pop("competing", None)
+        plain = cls.interval(**columns, unit=unit)
+        if competing is None:
+            return plain
+        names = causes or [str(code) for code in range(1, competing.max() + 2)]
+        return replace(plain, causes=tuple(names), competing=competing)
 
     def followed_by(self, other: Self) -> Self:
         """These subjects, and then those of another outcome.
@@ -235,7 +345,7 @@ class Outcome:
         first = self._columns()
         second = other._columns()
         joined = {
-            name: np.append(first.get(name, np.zeros(len(self))), second.get(name, np.zeros(len(other))))
+            name: np.append(first.get(name, np.zeros(len(self), bool)), second.get(name, np.zeros(len(other), bool)))
             for name in first | second
         }
         return self._with(joined | {"index": None})
@@ -248,7 +358,7 @@ class Outcome:
 
     @classmethod
     def _column_names(cls) -> list[str]:
-        return [each.name for each in fields(cls) if each.name not in ("unit", "index")]
+        return [each.name for each in fields(cls) if each.name not in ("unit", "index", "causes")]
 
     def _columns(self) -> dict[str, Floats]:
         """Every field that holds a value for each subject."""
@@ -267,6 +377,8 @@ class Outcome:
 
     def __repr__(self) -> str:
         parts = [f"{count} {kind}" for kind, count in self.counts().items() if count]
+        if self.died is not None:
+            parts.append(f"{self.died.sum()} died")
         if self.entry is not None:
             parts.append("delayed entry")
         if self.unit:

@@ -92,6 +92,10 @@ class TrainingSet:
         groups = None if self.groups is None else self.groups[rows]
         return type(self)(self.features[rows], self.outcome[rows], self.weights[rows], groups, None, self.unlabeled)
 
+    def of_cause(self, place: int) -> Self:
+        """With that cause as the only event."""
+        return self if self.outcome.causes is None else replace(self, outcome=self.outcome.of_cause(place))
+
     def select(self, columns: Any) -> Self:
         return replace(self, features=self.features.select(columns), reselect=None)
 

@@ -17,7 +17,7 @@ from survtrack.files.formats.text import open_text
 from survtrack.files.names import name_key
 from survtrack.files.options import ReadOptions
 from survtrack.files.summaries import count_summary_rows
-from survtrack.files.table import NotANumberError, Options, Table
+from survtrack.files.table import NotANumberError, Table
 
 
 def is_bundled(source: str) -> bool:
@@ -41,7 +41,9 @@ def open_rows(source: str, config: ReadOptions, notes: list[str]) -> Iterator[tu
             yield file, config.sep
 
 
-def open_table(source: str, config: Options, as_text: Iterable[str | int], notes: list[str]) -> Table[Options]:
+def open_table[Options: ReadOptions](
+    source: str, config: Options, as_text: Iterable[str | int], notes: list[str]
+) -> Table[Options]:
     """The columns in `as_text`, by name or position, are kept as typed, leading zeros and all."""
     wanted = list(as_text)
     if is_bundled(source) or is_typed(source):

@@ -12,8 +12,10 @@ from survtrack.core.outcome import Outcome, as_outcome
 from survtrack.core.splits import group_codes
 from survtrack.core.times.horizons import default_horizon, default_taus, last_sound_time
 from survtrack.metrics.binned_outcome import likelihood_grid
+from survtrack.metrics.curves import Curves, along_lines
 from survtrack.metrics.estimates import MeanScore, ScoredRows
-from survtrack.metrics.predictions import Part, Predictions, SinceEntry, Timeline, along_lines
+from survtrack.metrics.likelihood import LOG_LIKELIHOOD
+from survtrack.metrics.predictions import Part, Predictions, SinceEntry, Timeline
 from survtrack.metrics.scorer import AT_ONE_TIME, METRICS
 from survtrack.metrics.truth import Truth
 
@@ -36,7 +38,8 @@ def score(
     Args:
         y: An `Outcome`, or scikit-survival's structured array.
         predicted: A risk for each subject, where higher means an earlier event. Or, with `times`, a row for each
-            subject of its chances of being event-free, which are joined by straight lines.
+            subject of its chances of being event-free, which are joined by straight lines. With competing risks,
+            give 1 less the incidence of the event of interest.
         times: Those of the columns, in rising order.
         against: Another model's predictions, in the same form. The table then holds `predicted` less `against`.
         horizon: The time at which scores end. By default, one well within follow-up and the `times`.
@@ -67,7 +70,9 @@ def score(
     given = [predicted] if against is None else [predicted, against]
     models = [[ScoredRows(truth, rows, _predictions(own, at, truth)[rows])] for own in given]
     parts = {Part.RISK} if at is None else {Part.RISK, Part.SURVIVAL}
-    wanted = [(metric, np.nan) for metric in METRICS.values()]
+    # Where causes compete, the likelihood needs a curve for each.
+    metrics = [metric for metric in METRICS.values() if not (outcome.causes and metric is LOG_LIKELIHOOD)]
+    wanted = [(metric, np.nan) for metric in metrics]
     wanted += [(metric_at(time), time) for time in timeline.reported_times for metric_at in AT_ONE_TIME]
     found = []
     for metric, time in wanted:
@@ -95,6 +100,8 @@ def _timeline(y: Outcome, times: Floats | None, asked: float | None) -> Timeline
     if not y.origin < horizon <= limit:
         raise InputError(f"Keep `horizon` above {y.origin:g} and at or below {limit:g}, within follow-up and `times`.")
     since = SinceEntry.of(y)
+    if since and y.causes and times is not None:
+        raise InputError("With both competing risks and delayed entry, one curve is too little. Give a risk instead.")
     if since and since.last_time > last:
         raise InputError(f"Under delayed entry, these scores need `times` up to {since.last_time:g}.")
     grid = np.unique(np.minimum(likelihood_grid(y), last))
@@ -108,14 +115,14 @@ def _predictions(predicted: ArrayLike, times: Floats | None, truth: Truth) -> Pr
     if times is None:
         if np.ndim(predicted) == 2 and np.shape(predicted)[1] > 1:
             raise InputError("A table of predictions needs the `times` of its columns.")
-        return Predictions(as_vector(predicted, "risk", n), no_times, no_values, no_times, no_values)
+        return Predictions(as_vector(predicted, "risk", n), Curves(no_times, no_values), no_times, no_values)
     curves = _checked_curves(predicted, n, times)
     if times[0] > 0:
         curves = np.column_stack((np.ones(n), curves))
         times = np.append(0.0, times)
     needed = truth.timeline.times
     survival = along_lines(curves, times, needed[None, :])
-    return Predictions(-np.asarray(np.trapezoid(curves, times)), needed, survival, no_times, no_values)
+    return Predictions(-np.asarray(np.trapezoid(curves, times)), Curves(needed, survival), no_times, no_values)
 
 
 def _checked_curves(predicted: ArrayLike, n: int, times: Floats) -> Floats:

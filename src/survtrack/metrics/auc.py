@@ -56,7 +56,7 @@ def _mean_auc(truth: Truth, rows: Integers, predicted: Predictions, times: Float
     """The AUCs averaged over time, each weighted by the cases that are new since the time before."""
     status = truth.status(times)
     own = status[rows].weighted(truth.weights[rows])
-    rankings = _rankings(own, -truth.survival(rows, predicted, times))
+    rankings = _rankings(own, -truth.spared(rows, predicted, times))
     by_time = np.array([ranking.auc for ranking in rankings])
     new_cases = np.diff(own.case.sum(axis=0), prepend=0.0) * ~np.isnan(by_time)
     total = new_cases.sum()

@@ -5,10 +5,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Floats, Integers
 from survtrack.core.outcome import Outcome
 from survtrack.core.times.horizons import thick_follow_up
-from survtrack.metrics.predictions import along_lines
+from survtrack.metrics.curves import Curves, along_lines
 from survtrack.stats.npmle import npmle
 
 PROBABILITY_FLOOR = 1e-6
@@ -22,6 +22,7 @@ def likelihood_grid(y: Outcome) -> Floats:
     They end while follow-up is still thick. Later, a curve rests on a few subjects, and a score would reward the shape
     of its tail.
     """
+    y = y.of_any_cause
     end = thick_follow_up(y)
     events = y.midpoint[y.event & (y.midpoint < end)]
     bins = int(np.clip(len(events) // _EVENTS_PER_BIN, 2, _MOST_BINS))
@@ -35,14 +36,18 @@ class BinnedOutcome:
 
     An exact event counts as its bin, and the first bin holds any event at its lower edge. Whoever outlives the grid is
     censored at its end. For an interval that crosses the end, every model gets the same tail, the NPMLE's.
+    Where causes compete, an event's chance is instead the rise in the incidence of its own `cause`.
     """
 
     grid: Floats
     bounds: Floats
     kept: Floats
+    cause: Integers
 
     @classmethod
     def of(cls, y: Outcome, grid: Floats, weights: Floats | None = None) -> Self:
+        cause = np.zeros(len(y), np.int64) if y.competing is None else y.competing
+        y = y.of_any_cause
         end = grid[-1]
         entry = np.zeros(len(y)) if y.entry is None else y.entry
         own_bin = np.clip(np.searchsorted(grid, y.left) - 1, 0, len(grid) - 2)
@@ -54,20 +59,24 @@ class BinnedOutcome:
         if crosses.any():
             survival = npmle(y, weights).survival
             kept[crosses] = survival(right[crosses]) / max(survival([end])[0], np.finfo(float).tiny)
-        return cls(grid, np.column_stack((entry, left, right)), kept)
+        return cls(grid, np.column_stack((entry, left, right)), kept, cause)
 
-    def probabilities(self, survival: Floats) -> Floats:
+    def probabilities(self, curves: Curves) -> Floats:
         """From each subject's curve at the grid's times, joined by straight lines."""
-        on_entry, at_left, at_right = self._read(survival).T
-        chance = (at_left - self.kept * at_right) / np.maximum(on_entry, np.finfo(float).tiny)
+        on_entry, at_left, at_right = self._read(curves.survival).T
+        chance = at_left - self.kept * at_right
+        if curves.incidences is not None:
+            _, before, after = self._read(1 - curves.incidences[np.arange(len(chance)), self.cause]).T
+            chance = np.where(self.kept > 0, before - after, chance)
+        chance /= np.maximum(on_entry, np.finfo(float).tiny)
         return np.where(self.bounds[:, 0] >= self.grid[-1], 1.0, chance)
 
-    def chances_of_entry(self, survival: Floats) -> Floats:
-        return self._read(survival)[:, 0]
+    def chances_of_entry(self, curves: Curves) -> Floats:
+        return self._read(curves.survival)[:, 0]
 
     def _read(self, survival: Floats) -> Floats:
         curves = np.column_stack((np.ones(len(survival)), survival[:, 1:]))
         return along_lines(curves, self.grid, self.bounds)
 
     def __getitem__(self, rows: Any) -> Self:
-        return type(self)(self.grid, self.bounds[rows], self.kept[rows])
+        return type(self)(self.grid, self.bounds[rows], self.kept[rows], self.cause[rows])

@@ -50,7 +50,7 @@ def _averaged(truth: Truth, rows: Integers, survival: Floats, times: Floats) -> 
 
 
 def _brier(truth: Truth, rows: Integers, predicted: Predictions, times: Floats) -> Measured:
-    return _averaged(truth, rows, truth.survival(rows, predicted, times), times)
+    return _averaged(truth, rows, truth.spared(rows, predicted, times), times)
 
 
 def _scaled_brier(truth: Truth, rows: Integers, predicted: Predictions, times: Floats) -> Measured:

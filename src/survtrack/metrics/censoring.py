@@ -11,13 +11,13 @@ from survtrack.stats.kaplan_meier import risk_table
 class Censoring:
     """`followed[k]` is G once k of the distinct exit times have passed. At a tied time, events come first.
 
-    An event within an interval ends follow-up at its midpoint.
+    An event within an interval ends follow-up at its midpoint. A competing event is no censoring.
     """
 
     def __init__(self, y: Outcome, weights: Floats) -> None:
         self.weights = weights
-        self.event = y.event
-        self.table = risk_table(Outcome.right_censored(y.midpoint, y.event), weights)
+        self.event = y.event | y.had_competing
+        self.table = risk_table(Outcome.right_censored(y.midpoint, self.event), weights)
         later = np.append(self.table.at_risk[1:], 0.0)
         self.exposed = np.where(later + self.table.censored > 0, later + self.table.censored, np.inf)
         self.hazard = self.table.censored / self.exposed

@@ -21,7 +21,7 @@ def concordance(y: Any, risk: ArrayLike) -> float:
 
     Tied risks count a half. An event precedes a censoring at the same time, and tied events are not compared.
     Intervals are compared when they do not overlap. With delayed entry, the later subject must have
-    entered before the earlier one's event.
+    entered before the earlier one's event. A subject who had a competing event counts as later than every case.
 
     Args:
         y: An `Outcome`, or scikit-survival's structured array.
@@ -49,11 +49,11 @@ def uno_concordance(y: Any, risk: ArrayLike, horizon: float = np.inf, reference:
         0.63
     """
     outcome = as_outcome(y)
-    followed = outcome if reference is None else as_outcome(reference)
+    known = outcome if reference is None else as_outcome(reference)
     _require_right_censored(outcome)
-    _require_right_censored(followed)
-    event_weights = _uno_weights(outcome, horizon, Censoring(followed, np.ones(len(followed))))
-    return Pairs(outcome, _checked(risk, outcome), None, event_weights).concordance
+    _require_right_censored(known)
+    followed = _followed(outcome, horizon, Censoring(known, np.ones(len(known))))
+    return Pairs(outcome, _checked(risk, outcome), None, followed).concordance
 
 
 def _checked(risk: ArrayLike, y: Outcome) -> Floats:
@@ -70,33 +70,33 @@ def _require_right_censored(y: Outcome) -> None:
         raise UndefinedScoreError("it has no form for interval-censored data")
 
 
-def _uno_weights(y: Outcome, horizon: float, censoring: Censoring) -> Floats:
-    is_counted = y.event & (y.right <= horizon)
-    weights = np.zeros(len(y))
-    weights[is_counted] = censoring.followed_until(y.right[is_counted]) ** -2
-    return weights
+def _followed(y: Outcome, horizon: float, censoring: Censoring) -> Floats:
+    is_counted = (y.event | y.had_competing) & (y.left <= horizon)
+    followed = np.full(len(y), np.inf)
+    followed[is_counted] = censoring.followed_until(y.left[is_counted])
+    return followed
 
 
-def _pairs(truth: Truth, rows: Integers, predicted: Predictions, event_weights: Floats | None = None) -> Pairs:
+def _pairs(truth: Truth, rows: Integers, predicted: Predictions, followed: Floats | None = None) -> Pairs:
     y = truth.outcome[rows]
     weights = None if truth.sampling_weights is None else truth.weights[rows]
-    return Pairs(y, _checked(predicted.risk, y), weights, event_weights)
+    return Pairs(y, _checked(predicted.risk, y), weights, followed)
 
 
 def _harrell_of_rows(truth: Truth, rows: Integers, predicted: Predictions) -> Measured:
     pairs = _pairs(truth, rows, predicted)
-    return Measured(pairs.concordance, lambda: truth.by_subject(rows, np.add(*pairs.derivatives())))
+    return Measured(pairs.concordance, lambda: truth.by_subject(rows, pairs.derivatives()[0]))
 
 
 def _uno_of_rows(truth: Truth, rows: Integers, predicted: Predictions) -> Measured:
     _require_right_censored(truth.outcome)
     censoring = truth.censoring
-    pairs = _pairs(truth, rows, predicted, _uno_weights(truth.outcome[rows], truth.timeline.horizon, censoring))
+    pairs = _pairs(truth, rows, predicted, _followed(truth.outcome[rows], truth.timeline.horizon, censoring))
 
     def influence() -> Floats:
-        as_earlier, as_later = pairs.derivatives()
-        of_censoring = censoring.influence(censoring.steps_before(pairs.y.left), 2 * as_earlier)
-        return truth.by_subject(rows, as_earlier + as_later) + of_censoring
+        by_weight, by_followed = pairs.derivatives()
+        of_censoring = censoring.influence(censoring.steps_before(pairs.y.left), by_followed)
+        return truth.by_subject(rows, by_weight) + of_censoring
 
     return Measured(pairs.concordance, influence)
 

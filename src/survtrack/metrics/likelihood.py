@@ -10,7 +10,7 @@ from survtrack.metrics.truth import Measured, Truth
 
 
 def _probabilities(truth: Truth, rows: Integers, predicted: Predictions) -> Floats:
-    return truth.binned[rows].probabilities(predicted.survival_at(truth.timeline.likelihood_grid))
+    return truth.binned[rows].probabilities(predicted.curves.at(truth.timeline.likelihood_grid))
 
 
 def _log_likelihood(truth: Truth, rows: Integers, predicted: Predictions) -> Measured:

@@ -26,9 +26,13 @@ class _Side:
 
 
 class Pairs:
-    """A pair weighs the product of its members' `weights`, times the earlier one's `event_weights`, which may be 0."""
+    """A case is paired with all who outlast it, and with all who had a competing event before it.
 
-    def __init__(self, y: Outcome, risk: Floats, weights: Floats | None, event_weights: Floats | None) -> None:
+    A pair weighs the product of its members' `weights`, over the chance that both were `followed` for long enough.
+    That is given at each subject's own event, and is infinite for one that does not count.
+    """
+
+    def __init__(self, y: Outcome, risk: Floats, weights: Floats | None, followed: Floats | None) -> None:
         self.y = y
         self.rank = _dense_ranks(risk, np.argsort(risk))
         self.top_rank = int(self.rank.max())
@@ -37,20 +41,39 @@ class Pairs:
         lower = y.open_left
         by_lower = np.argsort(lower)
         by_upper = np.argsort(y.right) if y.has_intervals else by_lower
-        as_earlier = self.weights if event_weights is None else self.weights * event_weights
-        self.earlier = self._side(by_upper[y.event[by_upper]], y.right, as_earlier)
+        once, twice = (self.weights if followed is None else self.weights / followed**power for power in (1, 2))
+        cases = by_upper[y.event[by_upper]]
+        self.earlier = self._side(cases, y.right, twice)
         self.later = self._side(by_lower, lower, self.weights)
+        # With time reversed, those who had a competing event before a case are later than it.
+        removed = by_lower[y.had_competing[by_lower]]
+        self.cases_reversed = self._side(cases[::-1], -y.open_left, once) if len(removed) else None
+        self.removed = self._side(removed[::-1], -y.left, once)
         self.of_earlier = self._count(from_later=False)
-        agreeing, self.total = self.of_earlier.sum(axis=1)
+        self.with_removed = self._count_removed(from_later=False)
+        agreeing, self.total = self.of_earlier.sum(axis=1) + self.with_removed.sum(axis=1)
         if self.total <= 1e-9 * self.weights.min() ** 2:
             raise UndefinedScoreError("no pair of subjects has a known order of events")
         self.concordance = float(agreeing / self.total)
 
     def derivatives(self) -> tuple[Floats, Floats]:
-        """Of the concordance, by the logarithm of each subject's weight as the earlier member, and as the later."""
+        """Of the concordance: by the logarithm of each subject's weight, and by minus that of its `followed`."""
+        contrast = np.array([1, -self.concordance]) / self.total
         as_earlier = np.zeros(len(self.y))
-        as_earlier[self.earlier.rows] = [1, -self.concordance] @ self.of_earlier
-        return as_earlier / self.total, [1, -self.concordance] @ self._count(from_later=True) / self.total
+        as_earlier[self.earlier.rows] = contrast @ self.of_earlier
+        with_removed = np.zeros(len(self.y))
+        if self.cases_reversed:
+            with_removed[self.cases_reversed.rows] = contrast @ self.with_removed
+            with_removed[self.removed.rows[::-1]] = contrast @ self._count_removed(from_later=True)
+        as_later = contrast @ self._count(from_later=True)
+        return as_earlier + as_later + with_removed, 2 * as_earlier + with_removed
+
+    def _count_removed(self, from_later: bool) -> Floats:
+        if self.cases_reversed is None:
+            return np.zeros((2, 0))
+        one = self.removed.mirrored(self.top_rank) if from_later else self.cases_reversed
+        other = self.cases_reversed.mirrored(self.top_rank) if from_later else self.removed
+        return _sweep(one.times, one.rank, other.times, other.rank, other.weights, self.top_rank) * one.weights
 
     def _side(self, rows: Integers, times: Floats, weights: Array) -> _Side:
         return _Side(rows, times[rows], self.rank[rows], weights[rows])

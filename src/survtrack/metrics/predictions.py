@@ -10,15 +10,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from survtrack.core.arrays import Floats
-from survtrack.core.errors import listed
 from survtrack.core.outcome import Outcome
 from survtrack.core.stored import Storable
 from survtrack.core.times.horizons import default_horizon, last_sound_time, since_entry, spaced_up_to
+from survtrack.metrics.curves import Curves, at_times, places_among, timed_columns
 
 _BRIER_TIMES = 20
 _ENTRY_TIMES = 60
-# A time in a column's name has 15 digits.
-_SAME_TIME = 1e-13
 
 
 class Part(Enum):
@@ -70,11 +68,11 @@ class Timeline:
             return spaced_up_to(0.0, self.since_entry.horizon)
         return np.unique([*self.taus[self.taus <= self.horizon], self.horizon])
 
-    def survival(self, predicted: Predictions, y: Outcome, times: Floats) -> Floats:
+    def spared(self, predicted: Predictions, y: Outcome, times: Floats) -> Floats:
         """At times of scores, which under delayed entry count from each subject's own."""
         if self.since_entry is None:
-            return predicted.survival_at(times)
-        return predicted.survival_since(np.zeros(len(y)) if y.entry is None else y.entry, times)
+            return predicted.spared_at(times)
+        return predicted.curves.spared_since(np.zeros(len(y)) if y.entry is None else y.entry, times)
 
     @cached_property
     def times(self) -> Floats:
@@ -87,71 +85,40 @@ class Timeline:
 
 @dataclass(frozen=True, eq=False)
 class Predictions(Storable):
-    """A row for each subject: its `risk`, its `survival` at `times`, and its `rmst` at `taus`."""
+    """A row for each subject: its `risk`, its `curves`, and its `rmst` at `taus`.
+
+    Where causes compete, `rmst` is tau less the time lost to the event of interest.
+    """
 
     risk: Floats
-    times: Floats
-    survival: Floats
+    curves: Curves
     taus: Floats
     rmst: Floats
 
     @classmethod
     def from_frame(cls, table: pd.DataFrame) -> Self:
-        return cls(table["risk"].to_numpy(), *_timed_columns(table, "survival"), *_timed_columns(table, "rmst"))
+        return cls(table["risk"].to_numpy(), Curves.from_frame(table), *timed_columns(table, "rmst"))
 
     def to_frame(self) -> pd.DataFrame:
-        parts = [at_times("survival", self.times, self.survival), at_times("rmst", self.taus, self.rmst)]
+        parts = [self.curves.to_frame(), at_times("rmst", self.taus, self.rmst)]
         return pd.concat([pd.DataFrame({"risk": self.risk}), *parts], axis=1)
 
-    def survival_at(self, times: ArrayLike) -> Floats:
-        return self.survival[:, _places(times, self.times)]
-
-    def survival_since(self, entry: Floats, durations: Floats) -> Floats:
-        """Each subject's chance of being event-free that long after its own entry, given that it entered."""
-        on_entry = np.where(entry[:, None] == 0, 1.0, along_lines(self.survival, self.times, entry[:, None]))
-        later = along_lines(self.survival, self.times, entry[:, None] + durations)
-        return later / np.maximum(on_entry, np.finfo(float).tiny)
+    def spared_at(self, times: ArrayLike) -> Floats:
+        """The chance of not having had the event of interest. With one kind of event, that is survival."""
+        return self.curves.at(times).spared
 
     def rmst_at(self, taus: ArrayLike) -> Floats:
-        return self.rmst[:, _places(taus, self.taus)]
+        return self.rmst[:, places_among(taus, self.taus)]
 
     @property
     def are_finite(self) -> bool:
-        return all(np.isfinite(values).all() for values in (self.risk, self.survival, self.rmst))
+        return all(np.isfinite(values).all() for values in (self.risk, self.curves.survival, self.rmst))
 
     def __getitem__(self, rows: Any) -> Self:
-        return replace(self, risk=self.risk[rows], survival=self.survival[rows], rmst=self.rmst[rows])
-
-
-def at_times(prefix: str, times: Floats, values: Floats) -> pd.DataFrame:
-    """`values` under column names such as survival_12."""
-    return pd.DataFrame(values, columns=[f"{prefix}_{time:.15g}" for time in times])
-
-
-def along_lines(curves: Floats, times: Floats, at: Floats) -> Floats:
-    """Each row of `curves` at its own row of `at`: straight between `times`, and level outside them."""
-    j = np.clip(np.searchsorted(times, at) - 1, 0, len(times) - 2)
-    share = np.clip((at - times[j]) / (times[j + 1] - times[j]), 0, 1)
-    rows = np.arange(len(curves))[:, None]
-    return curves[rows, j] * (1 - share) + curves[rows, j + 1] * share
+        return replace(self, risk=self.risk[rows], curves=self.curves[rows], rmst=self.rmst[rows])
 
 
 def _even_times(start: float, end: float, count: int) -> Floats:
     inner = np.linspace(start, end, count + 1)[1:-1]
     # Rounded, so that none differs from a tau by its last digit alone.
     return np.array([*(float(f"{time:.10g}") for time in inner), end])
-
-
-def _timed_columns(table: pd.DataFrame, prefix: str) -> tuple[Floats, Floats]:
-    columns = table.filter(regex=f"^{prefix}_")
-    return np.array([name.removeprefix(f"{prefix}_") for name in columns], float), columns.to_numpy()
-
-
-def _places(wanted: ArrayLike, held: Floats) -> np.ndarray:
-    """A time that is not held is an error, where its neighbour's column would be a wrong score."""
-    times = np.asarray(wanted, float)
-    places = np.searchsorted(held, times * (1 - _SAME_TIME))
-    is_held = np.append(held, np.inf)[places] <= times * (1 + _SAME_TIME)
-    if not is_held.all():
-        raise KeyError(f"nothing was predicted at time {listed(times[~is_held])}")
-    return places

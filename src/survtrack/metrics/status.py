@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from survtrack.core.arrays import Floats, Integers
+from survtrack.core.arrays import Flags, Floats, Integers
 from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
 from survtrack.metrics.censoring import Censoring
@@ -33,12 +33,14 @@ class TimedStatus(Status):
     censoring: Censoring
     case_steps: Integers
     control_steps: Integers
+    had_competing: Flags
 
     def influence_of_censoring(self, rows: Integers, by_case: Floats, by_control: Floats) -> Floats:
         """On a score with these derivatives by the logarithms of the rows' case and control weights."""
         case_steps = np.minimum(self.case_steps[rows, None], self.control_steps)
-        through_cases = self.censoring.influence(case_steps, by_case)
-        return through_cases + self.censoring.influence(self.control_steps, by_control.sum(axis=0))
+        by_competing = by_control * self.had_competing[rows, None]
+        through_events = self.censoring.influence(case_steps, by_case + by_competing)
+        return through_events + self.censoring.influence(self.control_steps, (by_control - by_competing).sum(axis=0))
 
 
 def status_at(y: Outcome, times: Floats, weights: Floats | None = None) -> TimedStatus:
@@ -61,8 +63,10 @@ def status_at(y: Outcome, times: Floats, weights: Floats | None = None) -> Timed
     if not followed.all():
         raise UndefinedScoreError(f"nobody is followed beyond time {times[followed == 0].min():g}")
     case_steps = censoring.steps_before(y.midpoint)
-    case /= np.maximum(censoring.followed[case_steps, None], followed)
-    return TimedStatus(case, control / followed, censoring, case_steps, control_steps)
+    until_event = np.maximum(censoring.followed[case_steps, None], followed)
+    # After a competing event, a subject is known to be a control for good.
+    control = np.where(y.had_competing[:, None], 1 / until_event, control / followed)
+    return TimedStatus(case / until_event, control, censoring, case_steps, control_steps, y.had_competing)
 
 
 def _share_by(y: Outcome, times: Floats, weights: Floats) -> Floats:

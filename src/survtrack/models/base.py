@@ -8,17 +8,21 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 
 from survtrack.core.arrays import Array, Flags, Floats, Integers, as_times, as_weights, shared_index
+from survtrack.core.causes import place_of_cause
 from survtrack.core.errors import BeyondFollowUpWarning, InputError
 from survtrack.core.outcome import Outcome, as_outcome
 from survtrack.core.stored import Stored
 from survtrack.core.times.classes import TimeClasses
 from survtrack.core.training import Features, TrainingSet
 from survtrack.metrics.concordance import concordance
+from survtrack.metrics.curves import Curves
 from survtrack.metrics.predictions import Part, Predictions, Timeline
+from survtrack.models.conditioning import conditional_incidences
 from survtrack.models.forms import Attribution, Bagged, LinearForm
 from survtrack.models.step import OutcomeEstimator
 from survtrack.prepare.columns import as_frame
@@ -52,9 +56,12 @@ class SurvivalModel(OutcomeEstimator):
     needs_columns: ClassVar[bool] = True
     # Whether `linear_form` gives one, once the model is fitted.
     is_log_linear: ClassVar[bool] = False
+    # Whether it learns competing causes together, and writes `_incidences`. If not, it is fitted once for each.
+    learns_causes: ClassVar[bool] = False
 
     # A step within another model has no preparer of its own.
-    stored = Stored("time_unit_", "follow_up_", "knots_", "substitute_", optional=["preparer_"])
+    stored = Stored("time_unit_", "follow_up_", "knots_", "substitute_", optional=["preparer_", "causes_"])
+    causes_ = None  # type: tuple[str, ...] | None
 
     # What users call.
 
@@ -95,18 +102,43 @@ class SurvivalModel(OutcomeEstimator):
         features = self.prepare(X)
         return self.in_effect()._risk(features)
 
-    def predict_survival(self, X: Any, times: ArrayLike) -> Floats:
-        """The chance of being event-free after each time, as (subjects, times).
+    def predict_survival(self, X: Any, times: ArrayLike, given: ArrayLike | None = None) -> Floats:
+        """The chance of being free of every event after each time, as (subjects, times).
 
         Args:
             X: The columns of training, matched by name.
             times: Durations, or numbers in the outcome's unit. One past the training follow-up gives a warning.
+            given: A time at which the subjects are known to be event-free: one for all, or one for each.
 
         Example:
             >>> st.make_model("cox").fit(X, y).predict_survival(X[:1], [365, 1825]).round(2)
             array([[0.92, 0.47]])
         """
-        return self.survival(self.prepare(X), self._checked_times(times, "times"))
+        features = self.prepare(X)
+        at = self._checked_times(times, "times")
+        if given is None:
+            return self.survival(features, at)
+        return np.maximum(1 - self.incidences_given(features, at, self._checked_times(given, "given")).sum(axis=1), 0.0)
+
+    def predict_incidence(self, X: Any, times: ArrayLike, cause: Any = None, given: ArrayLike | None = None) -> Floats:
+        """The absolute risk of an event by each time, as (subjects, times). It allows for competing events.
+
+        Args:
+            X: The columns of training, matched by name.
+            times: As for `predict_survival`. They count from time zero, also with `given`.
+            cause: The label of a competing cause. By default, the event of interest.
+            given: A time at which the subjects are known to be event-free: one for all, or one for each.
+
+        Example:
+            >>> st.make_model("cox").fit(X, y).predict_incidence(X[:1], [1825], given=365).round(2)
+            array([[0.49]])
+        """
+        features = self.prepare(X)
+        at = self._checked_times(times, "times")
+        place = place_of_cause(cause, self.causes_)
+        if given is None:
+            return self.incidences(features, at)[:, place]
+        return self.incidences_given(features, at, self._checked_times(given, "given"))[:, place]
 
     def predict_rmst(self, X: Any, taus: ArrayLike) -> Floats:
         """The expected event-free time up to each tau, as (subjects, taus).
@@ -152,17 +184,27 @@ class SurvivalModel(OutcomeEstimator):
     def _survival(self, features: Features, times: Floats) -> Floats:
         raise NotImplementedError
 
+    def _incidences(self, features: Features, times: Floats) -> Floats:
+        """(subjects, causes, times). It takes the place of `_survival` and `_rmst` where causes compete."""
+        raise NotImplementedError
+
+    def _cumulative_hazard(self, features: Features, times: Floats) -> Floats:
+        return -np.log(np.maximum(self._survival(features, times), np.finfo(float).tiny))
+
     def _risk(self, features: Features) -> Floats:
-        return -self._rmst(features, self.knots_[-1:])[:, 0]
+        return -self.spared_time(features, self.knots_[-1:])[:, 0]
 
     def _rmst(self, features: Features, taus: Floats) -> Floats:
-        """The area under the curve by the midpoint rule, which is exact for steps at the knots."""
+        return self._area(self._survival, features, taus)
+
+    def _area(self, curves: Callable[[Features, Floats], Floats], features: Features, taus: Floats) -> Floats:
+        """By the midpoint rule, which is exact for steps at the knots."""
         widths = np.diff(self.knots_, append=np.inf)
         middles = np.append(self.knots_[:-1] + widths[:-1] / 2, self.knots_[-1])
         overlap = np.clip(taus - self.knots_[:, None], 0, widths[:, None])
         is_reached = self.knots_ <= taus.max()
         areas = [
-            self._survival(features[start : start + _ROWS_AT_ONCE], middles[is_reached]) @ overlap[is_reached]
+            curves(features[start : start + _ROWS_AT_ONCE], middles[is_reached]) @ overlap[is_reached]
             for start in range(0, max(len(features), 1), _ROWS_AT_ONCE)
         ]
         return np.minimum(np.concatenate(areas), taus)
@@ -256,12 +298,14 @@ class SurvivalModel(OutcomeEstimator):
         self._begin_fit(data.outcome)
         if self.needs_columns and not len(data.features.names):
             self._give_way(data)
+        elif data.outcome.competing is not None and not self.learns_causes:
+            self._fit_each_cause(data)
         else:
             self._fit(data)
         return self
 
     def in_effect(self) -> SurvivalModel:
-        """The model that makes the predictions: this one, or the one with no covariates that took its place."""
+        """The model that makes the predictions: this one, or one that took its place, such as `km`."""
         return self.substitute_ or self
 
     def final_step(self, features: Features) -> tuple[SurvivalModel, Features]:
@@ -278,11 +322,39 @@ class SurvivalModel(OutcomeEstimator):
 
     def survival(self, features: Features, times: Floats) -> Floats:
         """`predict_survival` without its checks."""
+        if self.causes_:
+            return np.maximum(1 - self.incidences(features, times).sum(axis=1), 0.0)
         return self.in_effect()._survival(features, times)
+
+    def incidences(self, features: Features, times: Floats) -> Floats:
+        """(subjects, causes, times), with the event of interest first."""
+        if self.causes_:
+            return self.in_effect()._incidences(features, times)
+        return 1 - self.survival(features, times)[:, None, :]
+
+    def incidences_given(self, features: Features, times: Floats, given: Floats) -> Floats:
+        return conditional_incidences(self.incidences, features, times, given)
+
+    def spared(self, features: Features, times: Floats) -> Floats:
+        """The chance of not having had the event of interest. With one kind of event, that is survival."""
+        return 1 - self.incidences(features, times)[:, 0] if self.causes_ else self.survival(features, times)
+
+    def spared_time(self, features: Features, taus: Floats) -> Floats:
+        """The area under `spared`: tau, less the time lost to the event of interest."""
+        return self._area(self.spared, features, taus) if self.causes_ else self.rmst(features, taus)
+
+    def cumulative_hazard(self, features: Features, times: Floats) -> Floats:
+        """Of a model of one kind of event."""
+        return self.in_effect()._cumulative_hazard(features, times)
 
     def rmst(self, features: Features, taus: Floats) -> Floats:
         """`predict_rmst` without its checks."""
-        return self.in_effect()._rmst(features, taus)
+        return self._area(self.survival, features, taus) if self.causes_ else self.in_effect()._rmst(features, taus)
+
+    def curves(self, features: Features, times: Floats) -> Curves:
+        if not self.causes_:
+            return Curves(times, self.survival(features, times))
+        return Curves.of_causes(times, self.incidences(features, times))
 
     def predictions(self, features: Features, timeline: Timeline, parts: Collection[Part] = tuple(Part)) -> Predictions:
         """What scores are computed from. A part that is not asked for is left empty."""
@@ -290,10 +362,9 @@ class SurvivalModel(OutcomeEstimator):
         no_columns = np.empty((len(features), 0))
         return Predictions(
             risk=self.predict(features) if Part.RISK in parts else np.full(len(features), np.nan),
-            times=timeline.times if Part.SURVIVAL in parts else no_times,
-            survival=self.survival(features, timeline.times) if Part.SURVIVAL in parts else no_columns,
+            curves=self.curves(features, timeline.times) if Part.SURVIVAL in parts else Curves(no_times, no_columns),
             taus=timeline.taus if Part.RMST in parts else no_times,
-            rmst=self.rmst(features, timeline.taus) if Part.RMST in parts else no_columns,
+            rmst=self.spared_time(features, timeline.taus) if Part.RMST in parts else no_columns,
         )
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -308,8 +379,9 @@ class SurvivalModel(OutcomeEstimator):
     def _begin_fit(self, y: Outcome) -> None:
         self.check_fit(y)
         self.time_unit_ = y.unit
+        self.causes_ = y.causes
         self.follow_up_ = y.follow_up
-        event_times = np.unique(y.right[y.event])
+        event_times = np.unique(y.of_any_cause.right[y.of_any_cause.event])
         spaced = np.linspace(0, len(event_times) - 1, min(len(event_times), _EVENT_KNOTS)).round().astype(int)
         self.knots_: Floats = np.unique([0.0, *np.linspace(y.origin, y.follow_up, _EVEN_KNOTS), *event_times[spaced]])
         self.substitute_: SurvivalModel | None = None
@@ -319,7 +391,12 @@ class SurvivalModel(OutcomeEstimator):
         # It is a model too, so it cannot be imported first.
         from survtrack.models.marginal import KaplanMeier
 
-        self.substitute_ = KaplanMeier().fit_prepared(data)
+        self.substitute_ = KaplanMeier().fit_prepared(data).in_effect()
+
+    def _fit_each_cause(self, data: TrainingSet) -> None:
+        from survtrack.models.by_cause import ByCause
+
+        self.substitute_ = ByCause(model=clone(self)).fit_prepared(data)
 
     def _thin_knots(self, y: Outcome) -> None:
         """For a family whose curves are smooth, so that fewer knots give their area."""

@@ -31,5 +31,5 @@ def inner_folds(data: TrainingSet, count: int, seed: int | None) -> Iterator[Fol
 def curve_loss(model: SurvivalModel, held_out: TrainingSet, grid: Floats) -> float:
     """Minus the mean log-likelihood of the held-out outcomes, on a coarse `grid` of times."""
     binned = BinnedOutcome.of(held_out.outcome, grid, held_out.weights)
-    chances = binned.probabilities(model.survival(held_out.features, grid))
+    chances = binned.probabilities(model.curves(held_out.features, grid))
     return -float(np.average(np.log(np.maximum(chances, PROBABILITY_FLOOR)), weights=held_out.weights))

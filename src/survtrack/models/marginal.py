@@ -11,6 +11,7 @@ from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
 from survtrack.models.cox.spline_likelihood import SplineLikelihood
+from survtrack.stats.incidence import aalen_johansen
 from survtrack.stats.kaplan_meier import kaplan_meier
 from survtrack.stats.newton import newton_maximum
 
@@ -18,11 +19,12 @@ _POINTS = 101
 
 
 class KaplanMeier(SurvivalModel):
-    """No covariates: Kaplan-Meier, or for interval data a curve with a spline hazard."""
+    """No covariates: Kaplan-Meier, Aalen-Johansen, or for interval data a curve with a spline hazard."""
 
     needs_columns: ClassVar[bool] = False
+    learns_causes: ClassVar[bool] = True
 
-    stored = Stored("curve_")
+    stored = Stored(optional=["curve_", "incidence_"])
 
     def holds_training_rows(self) -> bool:
         return False
@@ -35,8 +37,21 @@ class KaplanMeier(SurvivalModel):
 
     def _fit(self, data: TrainingSet) -> None:
         y = data.outcome
+        if y.competing is not None:
+            self._fit_causes(data)
+            return
         steps = None if y.has_intervals else kaplan_meier(y, data.weights)
         self.curve_ = _smooth_curve(y, data.weights) if steps is None or _ends_early(steps, y) else steps
+
+    def _fit_causes(self, data: TrainingSet) -> None:
+        y = data.outcome
+        if _ends_early(kaplan_meier(y, data.weights), y):
+            self._fit_each_cause(data)
+        else:
+            self.incidence_ = aalen_johansen(y, data.weights)
+
+    def _incidences(self, features: Features, times: Floats) -> Floats:
+        return np.tile(self.incidence_.of_each(times), (len(features), 1, 1))
 
     def _risk(self, features: Features) -> Floats:
         return np.zeros(len(features))

@@ -15,6 +15,7 @@ class OutcomeEstimator(Estimator):
 
     takes_intervals: ClassVar[bool] = True
     takes_entry: ClassVar[bool] = True
+    takes_illness_death: ClassVar[bool] = False
     # Whether a fit is slow enough to repay starting worker processes, whatever the cohort's size.
     is_slow: ClassVar[bool] = False
 
@@ -27,6 +28,8 @@ class OutcomeEstimator(Estimator):
 
     def refusal(self, y: Outcome) -> str | None:
         """What it is about `y` that this step cannot take, if anything."""
+        if y.end is not None and not self.takes_illness_death:
+            return "illness seen at visits, with death"
         if y.has_intervals and not self.takes_intervals:
             return "interval-censored outcomes"
         if y.entry is not None and not self.takes_entry:

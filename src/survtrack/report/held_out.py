@@ -45,7 +45,7 @@ class HeldOut:
         self._ranked = tested.filter(["repeat", "fold", "risk", "weight"])
         self._is_first = is_first.to_numpy()
         self.rows = tested[is_first]
-        self.y = Outcome.from_frame(self.rows, result.time_unit)
+        self.y = Outcome.from_frame(self.rows, result.time_unit, result.manifest.cohort.causes)
         self.weights: Floats | None = self.rows["weight"].to_numpy(float) if "weight" in self.rows else None
         self.predicted = Predictions.from_frame(self.rows)
         self.timeline = result.timeline
@@ -62,7 +62,7 @@ class HeldOut:
 
     def survival(self, times: Floats) -> Floats:
         """Under delayed entry, the times count from each subject's own."""
-        return self.timeline.survival(self.predicted, self.y, times)
+        return self.timeline.spared(self.predicted, self.y, times)
 
     def chance_by(self, time: float) -> Floats:
         return 1 - self.survival(np.array([time]))[:, 0]
@@ -82,7 +82,7 @@ class HeldOut:
         right = np.where(y.left > horizon, np.inf, y.right)
         entry = np.zeros(len(y)) if y.entry is None else y.entry
         on_entry, at_left, at_right = (
-            own_survival(self.predicted.survival, self.predicted.times, at) for at in (entry, left, right)
+            own_survival(self.predicted.curves.survival, self.predicted.curves.times, at) for at in (entry, left, right)
         )
         seen = (entry <= horizon) & (on_entry > 0)
         on_entry = np.where(entry == 0, 1.0, on_entry)

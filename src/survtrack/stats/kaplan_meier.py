@@ -38,7 +38,7 @@ def risk_table(y: Outcome, weights: Floats | None = None) -> RiskTable:
 
 
 def kaplan_meier(y: Any, sample_weight: ArrayLike | None = None) -> SurvivalCurve:
-    """The product-limit estimate, with delayed entry if the outcome has it.
+    """The product-limit estimate, with delayed entry if the outcome has it. It is of being free of every event.
 
     Args:
         y: A right-censored `Outcome`, or scikit-survival's structured array.
@@ -48,7 +48,7 @@ def kaplan_meier(y: Any, sample_weight: ArrayLike | None = None) -> SurvivalCurv
         >>> st.kaplan_meier(y).survival([365, 1825]).round(3)
         array([0.916, 0.492])
     """
-    outcome = as_outcome(y)
+    outcome = as_outcome(y).of_any_cause
     table = risk_table(outcome, as_weights(sample_weight, len(outcome)))
     return _product_limit(table.times, table.events, table.at_risk)
 
@@ -79,7 +79,7 @@ def numbers_at_risk(y: Outcome, times: Floats) -> Integers:
 
 def censoring_curve(y: Outcome, weights: Floats | None = None) -> SurvivalCurve:
     """G(t) = P(still followed after t). At a tied time, events come before censorings."""
-    table = risk_table(y, weights)
+    table = risk_table(y.of_any_cause, weights)
     return _product_limit(table.times, table.censored, table.at_risk - table.events)
 
 

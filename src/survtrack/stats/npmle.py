@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from survtrack.core.arrays import Floats, as_weights
 from survtrack.core.curve import SurvivalCurve
 from survtrack.core.outcome import Outcome, as_outcome
+from survtrack.stats.incidence import aalen_johansen
 from survtrack.stats.intervals.solver import maximise, starting_hazard
 from survtrack.stats.intervals.turnbull import Turnbull, turnbull
 from survtrack.stats.kaplan_meier import kaplan_meier
@@ -34,7 +35,7 @@ def npmle(y: Any, sample_weight: ArrayLike | None = None) -> NPMLE:
         >>> st.npmle(st.Outcome.interval([0, 2], [1, 4])).survival([1, 3])
         array([0.5 , 0.25])
     """
-    outcome = as_outcome(y)
+    outcome = as_outcome(y).of_any_cause
     weights = as_weights(sample_weight, len(outcome))
     if not weights.all():
         outcome = outcome[weights > 0]
@@ -73,5 +74,7 @@ def fitted_hazard(problem: Turnbull) -> Floats:
 
 
 def marginal_curve(y: Outcome, weights: Floats | None = None) -> SurvivalCurve:
-    """Survival without covariates: Kaplan-Meier, or the NPMLE where there are intervals."""
+    """The chance of being spared the event, without covariates: by Kaplan-Meier, the NPMLE or Aalen-Johansen."""
+    if y.competing is not None:
+        return aalen_johansen(y, weights).spared
     return npmle(y, weights) if y.has_intervals else kaplan_meier(y, weights)

@@ -37,7 +37,7 @@ def pseudo_rmst(y: Any, taus: ArrayLike) -> Floats:
         >>> st.pseudo_rmst(st.Outcome.right_censored([1, 2, 6], [1, 1, 1]), [4]).ravel()
         array([1., 2., 4.])
     """
-    outcome = as_outcome(y)
+    outcome = as_outcome(y).of_any_cause
     limits = as_times(taus, "taus")
     n = len(outcome)
     if outcome.entry is not None:

@@ -20,7 +20,8 @@ from survtrack.core.output.ownership import Sharing
 from survtrack.core.privacy import subject_codes
 from survtrack.core.times.horizons import last_sound_time
 from survtrack.metrics.binned_outcome import likelihood_grid
-from survtrack.metrics.predictions import SinceEntry, Timeline, at_times
+from survtrack.metrics.curves import at_times
+from survtrack.metrics.predictions import SinceEntry, Timeline
 from survtrack.report.validation_page import validation_html
 from survtrack.study.design.config import StudyConfig
 from survtrack.study.results.caveats import outcome_notes
@@ -65,7 +66,7 @@ def validate(
     notes += _group_notes(is_high, model)
 
     counts = {"subjects": len(y), "events": int(y.event.sum()), "unscored": len(cohort) - len(y)}
-    scored = at_times("survival", timeline.taus, predicted.survival_at(timeline.taus))
+    scored = at_times("survival", timeline.taus, predicted.spared_at(timeline.taus))
     scored = pd.DataFrame({"risk": risk, "is_high_risk": pd.array(is_high)}).join(scored).set_axis(rows)
     validation = Validation(
         facts | counts | {"high_risk": int(is_high.sum()), "horizon": horizon, "time_unit": y.unit},

@@ -41,7 +41,7 @@ class CurveErrors(ModelAnalysis):
         histograms = {}
         for label in labels:
             predicted = [study.results[label][k].predictions for k in first]
-            mean = np.concatenate([each.survival_at(times) for each in predicted]).mean(axis=0)
+            mean = np.concatenate([each.spared_at(times) for each in predicted]).mean(axis=0)
             curves[label] = observed.assign(predicted=mean)
             gaps = (curves[label]["predicted"] - observed["observed"]).abs()
             errors[label] = pd.DataFrame(

@@ -39,7 +39,9 @@ def ends_with_follow_up(values: Floats, y: Outcome) -> bool:
         return False
     time = np.where(y.event, y.right, y.left)[rows]
     by_chance = np.searchsorted(np.sort(time), values[rows]).sum() / len(time)
-    return by_chance >= max(_FEWEST_BY_CHANCE, 0.05 * len(time)) and (values[rows] > time).sum() <= 0.02 * by_chance
+    return bool(
+        by_chance >= max(_FEWEST_BY_CHANCE, 0.05 * len(time)) and (values[rows] > time).sum() <= 0.02 * by_chance
+    )
 
 
 def expected_censorings(rows: Flags, y: Outcome) -> float:

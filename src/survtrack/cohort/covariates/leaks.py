@@ -130,7 +130,7 @@ def _in_step(a: Floats, b: Floats) -> bool:
     above = a[:, None] > a
     agree = (above & (b[:, None] > b)).sum()
     disagree = (above & (b[:, None] < b)).sum()
-    return abs(agree - disagree) > _CERTAIN * (agree + disagree) and stats.kendalltau(a, b).pvalue < _CHANCE
+    return bool(abs(agree - disagree) > _CERTAIN * (agree + disagree) and stats.kendalltau(a, b).pvalue < _CHANCE)
 
 
 def _decides(codes: Array, event: Flags) -> bool:
@@ -140,7 +140,7 @@ def _decides(codes: Array, event: Flags) -> bool:
     if not events.any() or not others.any() or (events + others > 0).sum() > len(codes) / 5:
         return False
     is_right = min(events[called].sum() / events.sum(), others[~called].sum() / others.sum()) >= _CERTAIN
-    return is_right and special.comb(len(codes), events.sum()) > 2.0 ** (events + others > 0).sum() / _CHANCE
+    return bool(is_right and special.comb(len(codes), events.sum()) > 2.0 ** (events + others > 0).sum() / _CHANCE)
 
 
 def _separates(values: Floats, event: Flags) -> bool:

@@ -73,8 +73,10 @@ def _refuse_counted_dates(table: Table[DataConfig], name: str, values: Floats) -
 def _are_packed(values: Floats, is_subtracted: bool) -> bool:
     """Like 200207, 22072002, 020722, or seconds since 1970."""
     if values.min() >= 100_000:
-        return is_subtracted or values.max() < 2 * values.min() or _parse(values, "%d%m%Y") or _parse(values, "%m%d%Y")
-    return values.max() >= 10_000 and any(_parse(values, form) for form in _PACKED_FORMATS)
+        return bool(
+            is_subtracted or values.max() < 2 * values.min() or _parse(values, "%d%m%Y") or _parse(values, "%m%d%Y")
+        )
+    return bool(values.max() >= 10_000 and any(_parse(values, form) for form in _PACKED_FORMATS))
 
 
 def _parse(values: Floats, form: str) -> bool:

@@ -117,7 +117,7 @@ def _holds_codes(table: Table[DataConfig], name: str, distinct: int) -> bool:
     column = table.texts(name)
     labels = column.cat.categories[:MOST_LABELS].tolist()
     is_coded = all(re.fullmatch(r"\S*\d\S*", label) for label in labels) and readings(labels).is_number.mean() < 0.25
-    return is_coded and has_too_many_labels(column)
+    return bool(is_coded) and has_too_many_labels(column)
 
 
 def _rows_agree(table: Table[DataConfig], name: str, time: pd.Series, distinct: int) -> bool:

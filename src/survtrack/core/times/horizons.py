@@ -1,6 +1,7 @@
 """Times at which a cohort supports estimates: well inside its follow-up."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -30,7 +31,10 @@ def thick_follow_up(y: Outcome) -> float:
 
 def since_entry(y: Outcome) -> Outcome:
     """The same outcome, on a clock that starts at each subject's entry."""
-    return y if y.entry is None else Outcome(y.left - y.entry, y.right - y.entry, None, y.unit)
+    if y.entry is None:
+        return y
+    end = None if y.end is None else y.end - y.entry
+    return replace(y, left=y.left - y.entry, right=y.right - y.entry, end=end, entry=None)
 
 
 def default_horizon(y: Outcome) -> float:

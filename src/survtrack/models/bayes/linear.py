@@ -85,7 +85,7 @@ def _mode_in_all_columns(
         value = terms.sum() - own @ np.log(np.where(spline.exact, d, -np.expm1(-d)))
         terms[event] -= (own / np.where(spline.exact, d, np.expm1(np.minimum(d, 300))))[:, None] * within
         gradient = np.append(spreads * (terms.sum(axis=1) @ x) + sizes, terms.sum(axis=0) + smoothing @ logs)
-        return value + (sizes @ sizes + logs @ smoothing @ logs) / 2, gradient
+        return float(value + (sizes @ sizes + logs @ smoothing @ logs) / 2), gradient
 
     start = np.append(coef / spreads, log_baseline)
     mode = optimize.minimize(loss, start, jac=True, method="L-BFGS-B", options={"maxiter": 100, "ftol": 1e-7}).x

@@ -28,7 +28,9 @@ class BoostedCox(BoostedTrees):
         n = len(data)
 
         def add_tree(number: int) -> None:
-            gradient = evaluate(sets, margin_of(booster, matrix))[1]
+            # XGBoost predicts nothing until it has a tree.
+            margin = margin_of(booster, matrix) if number else np.zeros(n)
+            gradient = evaluate(sets, margin)[1]
             booster.boost(matrix, number, grad=-n * gradient, hess=n * np.maximum(sets.events - gradient, 0))
 
         return add_tree

@@ -63,5 +63,8 @@ class ProportionalHazards(SurvivalModel):
         return row_dots(features.values - self.centre_, self.scaled_coef_)
 
     def _survival(self, features: Features, times: Floats) -> Floats:
+        return np.exp(-self._cumulative_hazard(features, times))
+
+    def _cumulative_hazard(self, features: Features, times: Floats) -> Floats:
         ratios = np.exp(np.minimum(self._risk(features), 300.0))
-        return np.exp(-np.outer(ratios, self.baseline_(times)))
+        return np.outer(ratios, self.baseline_(times))

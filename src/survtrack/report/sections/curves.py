@@ -50,8 +50,8 @@ def _panel(result: StudyResult, model: str) -> tuple[str, pd.DataFrame]:
     for name, own in curves.groupby("group"):
         members = groups == name
         own_weights = None if weights is None else weights[members]
-        mean = np.average(held_out.predicted.survival[members], axis=0, weights=own_weights)
-        curves.loc[own.index, "fitted"] = np.interp(own["time"], held_out.predicted.times, mean)
+        mean = np.average(held_out.predicted.curves.spared[members], axis=0, weights=own_weights)
+        curves.loc[own.index, "fitted"] = np.interp(own["time"], held_out.predicted.curves.times, mean)
     if not varies or weights is not None:
         return model, curves
     return f"{model}. {log_rank_label(log_rank_p(held_out.y, groups))}", curves

@@ -44,7 +44,7 @@ def _figure(result: StudyResult, models: list[str]) -> Picture:
     looks = dict(zip(models, zip(itertools.cycle(["-", "-.", "--"]), COLOURS), strict=False))
     looks |= {"km": (":", GREY)} if "km" in result.means.index else {}
     for model, (style, colour) in looks.items():
-        survival = truth.survival(everyone, HeldOut.of(result, model).predicted, times)
+        survival = truth.spared(everyone, HeldOut.of(result, model).predicted, times)
         brier.plot(times, brier_scores(status, survival, truth.weights), style, color=colour, label=model)
         if model != "km":
             auc.plot(times, aucs(status.weighted(truth.weights), -survival), style, color=colour)

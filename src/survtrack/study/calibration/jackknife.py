@@ -27,7 +27,7 @@ class Jackknife:
     def of(cls, is_event: Flags, groups: Integers | None, rng: np.random.Generator) -> Self:
         codes = group_codes(len(is_event), groups)
         n_groups = int(codes.max()) + 1
-        wanted = max(_ENOUGH_ROWS / len(codes), _ENOUGH_EVENTS / max(is_event.sum(), 1), _ENOUGH_GROUPS / n_groups)
+        wanted = max(_ENOUGH_ROWS / len(codes), _ENOUGH_EVENTS / max(int(is_event.sum()), 1), _ENOUGH_GROUPS / n_groups)
         n_used = round(min(wanted, 1.0) * n_groups)
         place = rng.permutation(n_groups)[codes]
         rows = np.flatnonzero(place < n_used)

@@ -20,7 +20,8 @@ from survtrack.core.splits import Split
 from survtrack.core.times.horizons import default_horizon, default_taus, last_sound_time, rounded_down, thick_follow_up
 from survtrack.core.times.round_times import round_times, round_times_to
 from survtrack.metrics.binned_outcome import likelihood_grid
-from survtrack.metrics.predictions import SinceEntry, Timeline, at_times
+from survtrack.metrics.curves import at_times
+from survtrack.metrics.predictions import SinceEntry, Timeline
 from survtrack.metrics.scorer import Scorer, lead_metric
 from survtrack.prepare.columns import holds_numbers, pooled_labels
 from survtrack.prepare.counts import LogCounts

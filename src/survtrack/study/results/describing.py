@@ -48,6 +48,7 @@ def _cohort_facts(plan: Plan) -> CohortFacts:
         left_out=cohort.left_out,
         follow_up=y.follow_up,
         time_unit=y.unit,
+        causes=None if y.causes is None else list(y.causes),
         has_groups=cohort.groups is not None,
     )
 

@@ -65,6 +65,7 @@ class CohortFacts(_Facts):
     follow_up: float
     time_unit: str | None
     has_groups: bool = False
+    causes: list[str] | None = None
 
 
 class TimelineFacts(_Facts):

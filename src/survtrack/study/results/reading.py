@@ -135,7 +135,7 @@ class StudyResult:
         """
         table = self.predictions
         rows = table[(table["model"] == model) & (table["repeat"] == table["repeat"].min())]
-        return Outcome.from_frame(rows, self.time_unit), rows
+        return Outcome.from_frame(rows, self.time_unit, self.manifest.cohort.causes), rows
 
     def __repr__(self) -> str:
         return self.means.to_string()

@@ -18,7 +18,7 @@ from survtrack.core.errors import InputError
 from survtrack.core.output.ownership import OwnedFolder
 from survtrack.core.output.writing import file_hash
 from survtrack.core.times.units import conversion
-from survtrack.metrics.predictions import at_times
+from survtrack.metrics.curves import at_times
 from survtrack.storage import archive
 
 MODEL_FOLDER = "model"

@@ -15,6 +15,7 @@ from survtrack.core.splits import Split
 from survtrack.core.stored import Storable
 from survtrack.core.tables import Records
 from survtrack.core.training import relative
+from survtrack.metrics.curves import Curves
 from survtrack.metrics.predictions import Predictions
 from survtrack.metrics.scorer import Scores
 from survtrack.study.design.candidates import Candidate
@@ -102,7 +103,7 @@ def _evaluate(plan: Plan, task: Task) -> TaskResult:
     found = search(inner, config.sampler)
     model = fit_task(plan, task, found.params)
     if task.split is None:
-        nothing = Predictions(*np.empty((5, 0)))
+        nothing = Predictions(np.empty(0), Curves(*np.empty((2, 0))), *np.empty((2, 0)))
         return TaskResult(found, time.time() - started, time.time(), nothing, Scores({}, {}), model.records(), model)
     predicted = model.predictions(model.prepare(cohort.features.iloc[split.test]), timeline)
     if not predicted.are_finite:

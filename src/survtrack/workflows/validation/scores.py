@@ -1,7 +1,5 @@
 """A frozen model's scores on one cohort, with intervals."""
 
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 
@@ -10,10 +8,11 @@ from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
 from survtrack.core.splits import group_codes
 from survtrack.core.times.horizons import since_entry
+from survtrack.core.training import Features, TrainingSet
 from survtrack.metrics.estimates import MeanScore, ScoredRows
-from survtrack.metrics.predictions import Predictions, Timeline
+from survtrack.metrics.predictions import Part, Predictions, Timeline
 from survtrack.metrics.scorer import METRICS, Scorer, lead_metric
-from survtrack.stats.npmle import marginal_curve
+from survtrack.models.marginal import KaplanMeier
 from survtrack.stats.paired import Estimate
 from survtrack.study.calibration.measures import calibration
 
@@ -39,7 +38,9 @@ def validation_scores(
         for name in observed.values
         if name not in observed.reasons
     }
-    flat = replace(predicted, survival=np.tile(marginal_curve(y, weights).survival(predicted.times), (len(y), 1)))
+    no_columns = Features.numbered(np.empty((len(y), 0)))
+    no_covariates = KaplanMeier().fit_prepared(TrainingSet(no_columns, y, scorer.weights))
+    flat = no_covariates.predictions(no_columns, timeline, [Part.SURVIVAL])
     found[f"km_{lead}"] = Estimate(scorer.scores(everyone, flat, [lead]).values[lead])
     found |= _calibration_scores(y, groups, predicted, timeline, notes, weights)
     rows = [(metric, estimate.mean, estimate.low, estimate.high) for metric, estimate in found.items()]
@@ -56,7 +57,7 @@ def _calibration_scores(
 ) -> dict[str, Estimate]:
     """Those that are defined."""
     last = timeline.reported_times[-1:]
-    chance = 1 - timeline.survival(predicted, y, last)[:, 0]
+    chance = 1 - timeline.spared(predicted, y, last)[:, 0]
     try:
         found = calibration(since_entry(y), chance, last[0], groups, weights)
     except UndefinedScoreError as reason:
