@@ -34,6 +34,7 @@ from survtrack.report.sections.comparisons import comparisons_section
 from survtrack.report.sections.curves import curves_section
 from survtrack.report.sections.decisions import decisions_section
 from survtrack.report.sections.flow import flow_section
+from survtrack.report.sections.incidence import incidence_section
 from survtrack.report.sections.over_time import over_time_section
 from survtrack.report.sections.paper import paper_section
 from survtrack.report.sections.provenance import provenance_section
@@ -51,6 +52,7 @@ _CONTENTS: tuple[type[Analysis] | Draw, ...] = (
     ablations_section,
     Optimism,
     HiddenShares,
+    incidence_section,
     curves_section,
     over_time_section,
     calibration_section,

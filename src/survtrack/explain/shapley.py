@@ -48,7 +48,8 @@ def shap_values(
         model: A fitted model.
         X: The subjects to explain.
         background: Training rows, against which the subjects are set. Up to 100 are drawn.
-        times: If given, explain survival at these times (SurvSHAP(t)) in place of the risk.
+        times: If given, explain survival at these times (SurvSHAP(t)) in place of the risk. Where causes compete,
+            explain the cumulative incidence of the event of interest.
         seed: Seeds the draws.
 
     Example:
@@ -59,7 +60,8 @@ def shap_values(
     """
     step, features, known = opened(model, X, background, seed)
     at = None if times is None else as_times(times)
-    exact = step.exact_shap(features, known, at)
+    # A family's exact curve is of survival.
+    exact = None if step.causes_ and at is not None else step.exact_shap(features, known, at)
     if exact is None:
         units = units_to_vary(step, features, MOST_SAMPLED)
         draw_order = partial(np.random.default_rng(seed).permutation, len(units.names))
@@ -91,7 +93,9 @@ def walked(
 ) -> Shapley:
     def predict(values: Floats) -> Floats:
         mixed = replace(features, values=values)
-        return step.predict(mixed)[:, None] if times is None else step.survival(mixed, times)
+        if times is None:
+            return step.predict(mixed)[:, None]
+        return step.incidences(mixed, times)[:, 0] if step.causes_ else step.survival(mixed, times)
 
     if not len(units.names):
         base = predict(known).mean(axis=0)

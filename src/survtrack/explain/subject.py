@@ -7,12 +7,12 @@ import pandas as pd
 
 from survtrack.cohort.cohort import Cohort
 from survtrack.core.arrays import Floats, Integers
+from survtrack.core.outcome import Outcome
 from survtrack.core.training import Features
 from survtrack.explain.columns import final_step
 from survtrack.explain.importances import training_set
 from survtrack.explain.shapley import shap_values
 from survtrack.models.base import SurvivalModel
-from survtrack.stats.npmle import marginal_curve
 
 GRADES = ("low", "medium", "high")
 _CURVE_POINTS = 200
@@ -21,15 +21,18 @@ _SHAP_TIMES = 20
 
 @dataclass(frozen=True, eq=False)
 class SubjectExplanation:
-    """`curves` and `over_time` have a row for each time. With `average_risk`, `shares` add up to `risk`.
+    """With `average_risk`, `shares` add up to `risk`. `over_time` has a row for each of its own times.
 
-    `curves` has the subject's prediction, and what was observed in the training cohort.
+    `incidences` is (causes, `times`), for a subject who is event-free at the first time. `training` has the outcomes
+    that the model learned from.
     """
 
     risk: float
     cut_offs: Floats
     percentile: float
-    curves: pd.DataFrame
+    times: Floats
+    incidences: Floats
+    training: Outcome
     average_risk: float
     shares: pd.Series
     over_time: pd.DataFrame
@@ -49,8 +52,12 @@ def explain_subject(
     values: pd.Series,
     times: Floats,
     seed: int = 0,
+    given: float | None = None,
 ) -> SubjectExplanation:
-    """`model` was fitted on the rows `train`, whose risks are cut into thirds. Curves run through `times`."""
+    """`model` was fitted on the rows `train`, whose risks are cut into thirds. Curves run through `times`.
+
+    They start at `given`, or else when observation began.
+    """
     step, data = training_set(model, cohort, train)
     own = final_step(model, subject)[1]
     # A forest's risks for its own rows are more spread out than those for new ones.
@@ -59,15 +66,18 @@ def explain_subject(
     risk = step.predict(own)[0]
     cut_offs = np.quantile(risks, [1 / 3, 2 / 3], method="inverted_cdf")
     y = data.outcome
-    grid = np.union1d(np.linspace(y.origin, times.max(), _CURVE_POINTS), times)
-    curves = {"subject": step.survival(own, grid)[0], "cohort": marginal_curve(y).survival(grid)}
+    start = max(given or 0.0, y.origin)
+    grid = np.union1d(np.linspace(start, times.max(), _CURVE_POINTS), times[times > start])
+    incidences = step.incidences_given(own, grid, grid[:1]) if start else step.incidences(own, grid)
     at = np.linspace(y.origin, times.max(), _SHAP_TIMES + 1)
     of_risk, of_curve = (shap_values(step, own, data.features, each, seed) for each in (None, at))
     return SubjectExplanation(
         risk=float(risk),
         cut_offs=cut_offs,
         percentile=float(np.mean(risks < risk) + np.mean(risks == risk) / 2),
-        curves=pd.DataFrame(curves, grid),
+        times=grid,
+        incidences=incidences[0],
+        training=y,
         average_risk=float(of_risk.base),
         shares=pd.Series(of_risk.values[0], of_risk.names).sort_values(key=abs, ascending=False),
         over_time=pd.DataFrame(of_curve.values[0].T, at, of_curve.names),

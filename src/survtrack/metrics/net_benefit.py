@@ -12,7 +12,7 @@ def net_benefit(
 ) -> Floats:
     """True positives less false positives x p / (1 - p), a subject, on treating those at or above each threshold p.
 
-    The chance of an event by `time` among the treated is their own Kaplan-Meier or NPMLE.
+    The chance of an event by `time` among the treated is their own `marginal_curve`, which allows for competing events.
     """
     weights = as_weights(weights, len(y))
     benefits = np.zeros(len(thresholds))

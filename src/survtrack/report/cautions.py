@@ -5,6 +5,7 @@ import numpy as np
 from survtrack.report.held_out import HeldOut
 from survtrack.report.wording import fixed_time_text, interval, number, time_text
 from survtrack.study.calibration.measures import Calibration
+from survtrack.study.results.events import ended_otherwise
 from survtrack.study.results.reading import StudyResult
 
 _FEW_EVENTS = 100
@@ -25,7 +26,8 @@ def cautions(result: StudyResult) -> list[str]:
     means = result.means
     events = cohort.events
     features = cohort.features
-    censored = 1 - cohort.events / cohort.rows
+    of_interest = result.events.of
+    censored = 1 - (cohort.events + cohort.competing_events) / cohort.rows
     found = [f"{name} failed in {message}." for name, message in result.failures.items()]
     if "c_index" in means and means["c_index"].max() > _SUSPICIOUS_C:
         found.append(
@@ -33,10 +35,12 @@ def cautions(result: StudyResult) -> list[str]:
             "Check that no column was recorded after time 0."
         )
     if events < _FEW_EVENTS:
-        found.append(f"With {events} events, scores are imprecise and the order of the models may not hold.")
+        found.append(
+            f"With {events} events{of_interest}, scores are imprecise and the order of the models may not hold."
+        )
     if events < _EVENTS_PER_FEATURE * features:
         found.append(
-            f"There are {events / features:.2g} events per feature. Below {_EVENTS_PER_FEATURE}, "
+            f"There are {events / features:.2g} events{of_interest} per feature. Below {_EVENTS_PER_FEATURE}, "
             "what a model selects and how it weighs it will vary much between cohorts."
         )
     if censored > _HEAVY_CENSORING:
@@ -56,7 +60,7 @@ def thin_follow_up(held_out: HeldOut, time: float, unit: str | None) -> list[str
         return []
     low, high = np.quantile(predicted, [0.25, 0.75])
     is_observed = (y.left >= time) & (y.right > time)
-    is_lost = ~y.event & (y.left < time)
+    is_lost = ~y.event & ~ended_otherwise(y) & (y.left < time)
     found = []
     for name, members in (("highest", predicted >= high), ("lowest", predicted <= low)):
         observed = is_observed[members].sum()
@@ -74,7 +78,7 @@ def _about_calibration(result: StudyResult) -> list[str]:
         return []
     held_out = HeldOut.of(result, str(result.chosen))
     time = held_out.horizons[-1]
-    risks = f"The risks that {result.chosen} predicts by {fixed_time_text(result, time)}"
+    risks = f"The risks{result.events.of} that {result.chosen} predicts by {fixed_time_text(result, time)}"
     poor = [f"{risks} are {fault}." for fault in _faults(held_out.calibration(time))]
     return [*poor, *thin_follow_up(held_out, time, result.time_unit)]
 

@@ -60,12 +60,9 @@ class HeldOut:
         """Of risk, as 0, 1 or 2, among all who were tested in the same split: its model has a scale of its own."""
         return (3 * _places_in_split(self._ranked)[self._is_first]).astype(int)
 
-    def survival(self, times: Floats) -> Floats:
-        """Under delayed entry, the times count from each subject's own."""
-        return self.timeline.spared(self.predicted, self.y, times)
-
     def chance_by(self, time: float) -> Floats:
-        return 1 - self.survival(np.array([time]))[:, 0]
+        """Of the event of interest. Under delayed entry, the time counts from each subject's own."""
+        return 1 - self.timeline.spared(self.predicted, self.y, np.array([time]))[:, 0]
 
     def _calibration(self, time: float) -> Calibration:
         """Empty where it is undefined."""
@@ -75,8 +72,11 @@ class HeldOut:
             return Calibration()
 
     def d_calibration(self) -> tuple[Floats, float]:
-        """Follow-up is cut at the horizon, past which the stored curves are coarse."""
-        y = self.y
+        """Follow-up is cut at the horizon, past which the stored curves are coarse.
+
+        Where causes compete, it is of the time to the first event of any kind.
+        """
+        y = self.y.of_any_cause
         horizon = self.timeline.horizon
         left = np.minimum(y.left, horizon)
         right = np.where(y.left > horizon, np.inf, y.right)

@@ -1,7 +1,6 @@
 """A study's methods in sentences, written from its record."""
 
 from survtrack.core.privacy import FEWEST_SUBJECTS
-from survtrack.metrics.scorer import METRICS
 from survtrack.report.wording import subject_count, time_text
 from survtrack.study.results.manifest import ModelFacts
 from survtrack.study.results.reading import StudyResult
@@ -21,9 +20,27 @@ def cohort_method(result: StudyResult) -> str:
     weight = result.manifest.config.data.weight
     weighted = f" Fits and scores were weighted by {weight}." if weight else ""
     return (
-        f"We analysed {subject_count(result)} ({kinds}) with {cohort.events:,} events and "
+        f"We analysed {subject_count(result)} ({kinds}) with {cohort.events:,} events{result.events.of} and "
         f"{cohort.features:,} candidate predictors{omics}, followed up to "
         f"{time_text(cohort.follow_up, result.time_unit)}{entry}.{weighted}"
+    )
+
+
+def outcome_method(result: StudyResult) -> str:
+    """Empty where there is one kind of event."""
+    events = result.events
+    if not events.causes:
+        return ""
+    aim = f"Models predicted the cumulative incidence of {events.interest}, with {events.competing} competing."
+    cohort = result.manifest.cohort
+    if cohort.illness_death:
+        return (
+            f"{aim} Onset was known only between visits. Illness-death models allowed for an unseen onset after the "
+            f"last visit, as in the {cohort.competing_events:,} subjects who died without a diagnosis."
+        )
+    return (
+        f"{aim} Unless a model learns all causes together, it was fitted to each cause-specific hazard, and the fits "
+        "were combined. In scores, a subject with a competing event counted as never having the event of interest."
     )
 
 
@@ -70,16 +87,16 @@ def model_method(result: StudyResult) -> str:
         share = config.inner_holdout
         inner = f"on {share:.0%} of them held out" if share else f"over {config.inner_folds} inner folds"
         text += (
-            f" Hyperparameters were chosen within each split's training rows by {METRICS[result.lead_metric].label}, "
+            f" Hyperparameters were chosen within each split's training rows by {result.events.label(result.lead_metric)}, "
             f"{inner}, in at most {trials} Optuna trials."
         )
     return text
 
 
 def score_method(result: StudyResult) -> str:
-    others = ", ".join(METRICS[metric].label for metric in result.means if metric != result.lead_metric)
+    others = ", ".join(result.events.label(metric) for metric in result.means if metric != result.lead_metric)
     text = (
-        f"Models were ranked by held-out {METRICS[result.lead_metric].label} and also scored by {others}, "
+        f"Models were ranked by held-out {result.events.label(result.lead_metric)} and also scored by {others}, "
         f"with the horizon at {time_text(result.timeline.horizon, result.time_unit)}."
     )
     if not result.comparisons.empty:
@@ -97,8 +114,8 @@ def final_method(result: StudyResult) -> str:
 
 
 def methods_paragraph(result: StudyResult) -> str:
-    sentences = [cohort_method(result), split_method(result), preparation_method(result), missing_method(result)]
-    return " ".join([*sentences, model_method(result), score_method(result), final_method(result)])
+    parts = (cohort_method, outcome_method, split_method, preparation_method, missing_method, model_method)
+    return " ".join(filter(None, (part(result) for part in (*parts, score_method, final_method))))
 
 
 def _with_settings(label: str, model: ModelFacts) -> str:

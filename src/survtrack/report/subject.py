@@ -1,67 +1,126 @@
 """The page about one subject."""
 
+import itertools
 import numbers
 
 import numpy as np
 import pandas as pd
 
 from survtrack.core.arrays import Floats
+from survtrack.core.outcome import Outcome
 from survtrack.explain.subject import GRADES, SubjectExplanation
-from survtrack.report.blocks import Block, Headline, Section, Table
+from survtrack.report.blocks import Headline, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture, time_label
 from survtrack.report.held_out import HeldOut
 from survtrack.report.importances import height_for
+from survtrack.report.incidence import draw_stack, from_first_time, observed_incidences
 from survtrack.report.shap_figures import draw_force, draw_over_time, draw_waterfall
-from survtrack.report.wording import CAUTION, counted, number, time_text
-from survtrack.stats.npmle import marginal_curve
+from survtrack.report.wording import CAUTION, counted, number, time_text, what_is_explained
+from survtrack.study.results.events import Events
+from survtrack.study.results.reading import StudyResult
 
 _MOST_DRIVERS = 10
 
 
-def subject_sections(found: SubjectExplanation, held_out: HeldOut, times: Floats, unit: str | None) -> list[Section]:
+def subject_sections(found: SubjectExplanation, held_out: HeldOut, times: Floats, result: StudyResult) -> list[Section]:
+    events = result.events
+    unit = result.time_unit
+    times = times[times > found.times[0]]
     low, high = (number(cut) for cut in found.cut_offs)
-    chances = found.curves.loc[times, ["subject", "cohort"]].map(lambda chance: f"{chance:.0%}")
-    chances = chances.rename(
-        index=lambda time: time_text(time, unit), columns={"subject": "This subject", "cohort": "Cohort"}
+    for_which = f" for {events.interest}" if events.causes else ""
+    grade = Headline(f"Risk grade{for_which}: {found.grade}.")
+    ranking = (
+        f"The risk score is {number(found.risk)}, above that of {found.percentile:.0%} of the training subjects. "
+        f"Their scores are cut into thirds: low is below {low}, and high is above {high}. The score is for ranking, "
+        "and is not a probability."
     )
-    grade: list[Block] = [
-        Headline(f"Risk grade: {found.grade}."),
-        f"The predicted risk is {number(found.risk)}, above that of {found.percentile:.0%} of the training subjects. "
-        f"Their risks are cut into thirds: low is below {low}, and high is above {high}. Risk is a score for ranking, "
-        "not a probability.",
-        Table(
-            "The chance of being event-free: predicted for this subject, and observed in the training cohort.",
-            chances.reset_index(names="Event-free at"),
-        ),
-    ]
-    return [
-        Section("Risk", grade),
-        _curve(found, held_out, unit),
-        *([_drivers(found, unit)] if len(found.shares) else []),
-    ]
+    chances = _chances(found, times, events, unit)
+    if events.causes:
+        opening = [_each_event(found, chances, events, unit), Section("Risk", [grade, ranking])]
+    else:
+        opening = [Section("Risk", [grade, ranking, chances])]
+    drivers = [_drivers(found, events, unit)] if len(found.shares) else []
+    return [*opening, _curve(found, held_out, result), *drivers]
 
 
-def _curve(found: SubjectExplanation, held_out: HeldOut, unit: str | None) -> Section:
+def _each_event(found: SubjectExplanation, chances: Table, events: Events, unit: str | None) -> Section:
+    last = found.incidences[:, -1]
+    each = ", ".join(f"{_percent(chance)} for {name}" for name, chance in zip(events.names, last, strict=True))
+    headline = (
+        f"By {time_text(found.times[-1], unit)}{_if_event_free(found, unit)}, the chance is {each}, and "
+        f"{_percent(1 - last.sum())} of staying event-free."
+    )
+    figure = new_figure(3.2, 7.5)
+    axes = figure.add_subplot(ylabel="Chance")
+    draw_stack(axes, found.times, found.incidences, events, unit)
+    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8.5, reverse=True)
+    stack = picture(figure, "The predicted chance of each first event. At any time the bands add up to 100%.")
+    return Section("The chance of each event", [Headline(headline), chances, stack])
+
+
+def _chances(found: SubjectExplanation, times: Floats, events: Events, unit: str | None) -> Table:
+    places = np.searchsorted(found.times, times)
+    own = found.incidences[:, places]
+    cohort = _observed(found.training, found.times)[:, places]
+    at = [time_text(time, unit) for time in times]
+    sources = f"{_if_event_free(found, unit)}: predicted for this subject, and observed in the training cohort."
+    if not events.causes:
+        free = pd.DataFrame({"This subject": 1 - own[0], "Cohort": 1 - cohort[0]}, at).map(_percent)
+        return Table(f"The chance of being event-free{sources}", free.reset_index(names="Event-free at"))
+    rows = [
+        (name, time, _percent(own[k, j]), _percent(cohort[k, j]))
+        for (k, name), (j, time) in itertools.product(enumerate(events.names), enumerate(at))
+    ]
+    table = pd.DataFrame(rows, columns=["Event", "By", "This subject", "Cohort"])
+    return Table(f"The chance of each event{sources}", table, 2)
+
+
+def _curve(found: SubjectExplanation, held_out: HeldOut, result: StudyResult) -> Section:
+    events = result.events
+    times = found.times
+
+    def shown(incidences: Floats) -> Floats:
+        return incidences[0] if events.causes else 1 - incidences[0]
+
     figure = new_figure(3.4)
-    axes = figure.add_subplot(xlabel=time_label(unit), ylabel="Event-free", ylim=(0, 1.02))
-    axes.plot(found.curves["subject"], color="black", linewidth=2.2, label="This subject, predicted", zorder=3)
-    axes.plot(found.curves["cohort"], "--", color=GREY, label="Cohort, observed")
+    axes = figure.add_subplot(xlabel=time_label(result.time_unit))
+    axes.plot(times, shown(found.incidences), color="black", linewidth=2.2, label="This subject, predicted", zorder=3)
+    axes.plot(times, shown(_observed(found.training, times)), "--", color=GREY, label="Cohort, observed")
     # A model's own training rows would show its grades further apart than they are.
     for third in np.unique(held_out.thirds):
         members = held_out.thirds == third
         weights = None if held_out.weights is None else held_out.weights[members]
-        observed = marginal_curve(held_out.y[members], weights).survival(found.curves.index)
+        observed = shown(_observed(held_out.y[members], times, weights))
         label = f"{GRADES[third].capitalize()} risk, observed"
-        axes.plot(found.curves.index, observed, color=COLOURS[third], linewidth=1, label=label)
+        axes.plot(times, observed, color=COLOURS[third], linewidth=1, label=label)
     axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8.5)
     caption = (
         "The cohort is the training subjects. The grades are the study's held-out subjects, in thirds of predicted "
-        "risk. Every other way of leaving the study counts as censoring."
+        "risk."
     )
+    if result.manifest.cohort.may_hide_competing:
+        caption += " Every other way of leaving the study counts as censoring."
+    if events.causes:
+        axes.set(ylabel=f"Risk{events.of}", ylim=(0, None))
+        return Section(f"The risk{events.of} over time", [picture(figure, caption)])
+    axes.set(ylabel="Event-free", ylim=(0, 1.02))
     return Section("Survival curve", [picture(figure, caption)])
 
 
-def _drivers(found: SubjectExplanation, unit: str | None) -> Section:
+def _observed(y: Outcome, times: Floats, weights: Floats | None = None) -> Floats:
+    incidences = observed_incidences(y, times, weights)
+    return from_first_time(incidences) if times[0] else incidences
+
+
+def _if_event_free(found: SubjectExplanation, unit: str | None) -> str:
+    return f", if event-free at {time_text(found.times[0], unit)}" if found.times[0] else ""
+
+
+def _percent(chance: float) -> str:
+    return "-" if np.isnan(chance) else f"{chance:z.0%}"
+
+
+def _drivers(found: SubjectExplanation, events: Events, unit: str | None) -> Section:
     shares = found.shares.iloc[:_MOST_DRIVERS]
     rest = found.shares.iloc[_MOST_DRIVERS:]
     shares = shares.rename(lambda name: f"{name} = {_value(found.values[name])}" if name in found.values else name)
@@ -72,13 +131,14 @@ def _drivers(found: SubjectExplanation, unit: str | None) -> Section:
     over_time = new_figure(3.0)
     draw_waterfall(waterfall.add_subplot(), shares, found.average_risk)
     draw_force(force.add_subplot(), shares, found.average_risk)
-    draw_over_time(over_time.add_subplot(ylabel="Change in chance of being event-free"), found.over_time, unit)
+    chance = events.interest if events.causes else "being event-free"
+    draw_over_time(over_time.add_subplot(ylabel=f"Change in chance of {chance}"), found.over_time, unit)
     pictures = [
         picture(waterfall, "SHAP values: the steps from the training subjects' average risk to this subject's."),
         picture(force, "The same values as forces. Orange raises the risk, and blue lowers it."),
         picture(over_time, "SurvSHAP(t): how far each column moves this subject's curve from the average one."),
     ]
-    return Section("What drives it", [CAUTION, *pictures])
+    return Section("What drives it", [CAUTION, *what_is_explained(events), *pictures])
 
 
 def _value(value: object) -> str:

@@ -7,7 +7,7 @@ from survtrack.report.blocks import Block, Bullets, Headline, Section, Table
 from survtrack.report.figures import new_figure, picture, styled
 from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
 from survtrack.report.page import page_html
-from survtrack.report.wording import interval, number, time_text
+from survtrack.report.wording import event_count, interval, number, time_text
 from survtrack.study.results.caveats import ONE_VISIT
 from survtrack.study.results.validation import TRAINING_COHORT, Validation
 
@@ -22,7 +22,8 @@ _LABELS = (
 def cohort_line(validation: Validation) -> str:
     facts = validation.facts
     horizon = time_text(facts["horizon"], facts["time_unit"])
-    counts = "{subjects:,} subjects, {events:,} events, {high_risk:,} high-risk".format(**facts)
+    events = event_count(validation.events, facts["events"], facts.get("competing_events", 0))
+    counts = f"{facts['subjects']:,} subjects, {events}, {facts['high_risk']:,} high-risk"
     unscored = f" {facts['unscored']:,} more got no prediction, and are not scored." if facts["unscored"] else ""
     return f"{counts}; horizon {horizon}.{unscored}"
 
@@ -51,13 +52,17 @@ def validation_html(validation: Validation) -> str:
         "extreme, and the index is the mean distance between predicted and observed risk. The cohort's own curve has "
         "no covariates, but knows its outcomes."
     )
+    events = validation.events
+    if events.causes:
+        caption += f" Scores are of the absolute risk of {events.interest}, with {events.competing} competing."
     blocks: list[Block] = [Headline(headline(validation)), Table(caption, score_lines(validation))]
     blocks += [Bullets(validation.notes, "About this validation")] if validation.notes else []
     curves = validation.risk_groups
     with styled():
         figure = new_figure(panel_height(curves), 7)
-        axes = draw_group_curves(figure, curves, validation.facts["time_unit"])
-        axes.set_title(log_rank_label(curves["log_rank_p"].iloc[0]) if curves["group"].nunique() > 1 else "")
+        axes = draw_group_curves(figure, curves, validation.facts["time_unit"], events.causes)
+        if curves["group"].nunique() > 1:
+            axes.set_title(log_rank_label(curves["log_rank_p"].iloc[0], events.causes))
         groups = picture(figure, "Groups are split at the median risk in training. Dashed lines are mean predictions.")
     facts = pd.DataFrame({"Fact": list(validation.facts), "Value": list(map(str, validation.facts.values()))})
     sections = [

@@ -23,7 +23,11 @@ def verdict(result: StudyResult) -> tuple[str, list[str]]:
         for model in dict.fromkeys([*models[1:2], result.chosen, "cox", "km"])
         if model in models and model != best
     ]
-    headline = f"{best} has the best {METRICS[result.lead_metric].label}."
+    events = result.events
+    headline = f"{best} has the best {METRICS[result.lead_metric].label}"
+    if events.causes:
+        headline += f" for the risk of {events.interest}, with {events.competing} competing"
+    headline += "."
     if best == "km":
         headline += " No model does better than using no covariates." if others else " It is the only model."
     else:
@@ -68,7 +72,7 @@ def _skill(result: StudyResult, model: str) -> list[str]:
     text = f"{model} orders subjects {how}: C is {number(c['mean'])} (95% interval {interval(c['low'], c['high'])})."
     if result.scores_by_time is None:
         return [text]
-    own = result.scores_by_time.dropna(subset="low")
+    own = result.events.rows_of_interest(result.scores_by_time).dropna(subset="low")
     own = own[(own["model"] == model) & (own["metric"] == "scaled_brier")]
     for row in own.tail(1).itertuples():
         text += (

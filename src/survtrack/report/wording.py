@@ -5,7 +5,7 @@ import math
 import pandas as pd
 
 from survtrack.core.times.round_times import whole_years
-from survtrack.metrics.scorer import METRICS
+from survtrack.study.results.events import Events
 from survtrack.study.results.reading import StudyResult
 
 CAUTION = "These describe the model, not the disease: they show what it leans on, and not what causes the event."
@@ -57,16 +57,32 @@ def subject_count(result: StudyResult) -> str:
     return f"{cohort.subjects:,} subjects" + (f" in {cohort.rows:,} rows" if cohort.rows > cohort.subjects else "")
 
 
+def event_count(events: Events, count: int, competing: int) -> str:
+    if not events.causes:
+        return f"{count:,} events"
+    return f"{count:,} with {events.interest} and {competing:,} with competing {events.competing}"
+
+
+def what_is_explained(events: Events) -> list[str]:
+    """A sentence where events compete, and otherwise none."""
+    if not events.causes:
+        return []
+    return [
+        f"What is explained is the absolute risk of {events.interest}. A column can lower it without protecting "
+        f"anyone, by making {events.competing} come first."
+    ]
+
+
 def cohort_sentence(result: StudyResult) -> str:
     cohort = result.manifest.cohort
     splits = result.manifest.splits
     unit = f" {result.time_unit}" if result.time_unit else ""
     return (
-        f"{subject_count(result)}, {cohort.events:,} events, {cohort.features:,} features; "
+        f"{subject_count(result)}, {event_count(result.events, cohort.events, cohort.competing_events)}, {cohort.features:,} features; "
         f"{counted(splits, 'train/test split')}; horizon {result.timeline.horizon:g}{unit}."
     )
 
 
 def score_table(result: StudyResult) -> pd.DataFrame:
     """Mean scores as text, best model first."""
-    return result.means.map(number).rename(columns=lambda metric: METRICS[metric].label).rename_axis(None, axis=1)
+    return result.means.map(number).rename(columns=lambda metric: result.events.label(metric)).rename_axis(None, axis=1)

@@ -61,11 +61,8 @@ class StudyRuns:
             label = candidate.label
             run = self._child(candidate)
             if label in means.index:
-                self._log(
-                    run,
-                    as_metrics(means.loc[label].to_dict() | _tests(result, label), now)
-                    + _from_tables(result, label, now),
-                )
+                values = means.loc[label].to_dict() | _tests(result, label) | _by_cause(result, label)
+                self._log(run, as_metrics(values, now) + _from_tables(result, label, now))
             self._log(run, tags={"survtrack.failure": result.failures[label]} if label in result.failures else {})
             self.client.set_terminated(run, "FAILED" if label in result.failures else "FINISHED")
         if result.chosen:
@@ -132,6 +129,8 @@ class StudyRuns:
 def _study_params(plan: Plan, manifest: Manifest) -> dict[str, Any]:
     """Only what a resumed study cannot change, since MLflow refuses a second value for a parameter."""
     cohort = manifest.cohort.model_dump(include={"subjects", "events", "features", "time_unit"})
+    if causes := manifest.cohort.causes:
+        cohort |= {"event": causes[0], "competing": causes[1:], "competing_events": manifest.cohort.competing_events}
     return cohort | {
         "data_hash": plan.cohort.fingerprint,
         "splits": len(plan.splits),
@@ -152,6 +151,17 @@ def _tests(result: StudyResult, model: str) -> dict[str, float]:
         f"vs_{row['other'].replace('+', '.')}/{row['metric']}_{name}": row[name]
         for row in rows.to_dict("records")
         for name in _TESTS
+    }
+
+
+def _by_cause(result: StudyResult, model: str) -> dict[str, float]:
+    """Where events compete, each one's scores at fixed times. The other scores are of the event of interest."""
+    if result.scores_by_time is None or not result.events.causes:
+        return {}
+    own = result.scores_by_time[result.scores_by_time["model"] == model]
+    return {
+        f"cause_{_UNSAFE_IN_KEYS.sub('_', row.cause)}/{row.metric}_at_{row.time:.10g}": row.value
+        for row in own.itertuples()
     }
 
 

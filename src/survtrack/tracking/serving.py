@@ -28,6 +28,8 @@ _PINNED = ("numpy", "pandas", "scipy", "scikit-learn", "numba", "xgboost", "torc
 def save_mlflow_model(saved: SavedModel, destination: Path) -> None:
     """The signature has no input schema: MLflow's would refuse nulls, categoricals and integers for floats."""
     params = [ParamSpec("times", "double", saved.card.times, (-1,)), ParamSpec("time_unit", "string", "")]
+    # A parameter must have a default, so 0 stands for none.
+    params.append(ParamSpec("given", "double", 0.0))
     params += [ParamSpec(name, "boolean", False) for name in Allowances.model_fields]
     pins = [f"{name}=={version.partition('+')[0]}" for name, version in versions().items() if name in _PINNED]
     # An example would be a real subject's row.
@@ -61,7 +63,8 @@ class ServedModel:
                 # MLflow's `inputs` format wraps each value in an array.
                 table = table.map(lambda value: np.asarray(value).item())
             model = self.saved.allowing(allowed)
-            predicted = model.predict(table, params.get("times", card.times), params.get("time_unit")).table
+            times = params.get("times", card.times)
+            predicted = model.predict(table, times, params.get("time_unit"), params.get("given") or None).table
         except InputError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
         if card.id_column in table:

@@ -36,7 +36,7 @@ from survtrack.study.results.destinations import check_out, is_page_of, signed_p
 from survtrack.study.results.manifest import MANIFEST
 from survtrack.study.results.origin import EXPLANATIONS, recorded_times, reopened
 from survtrack.study.results.reading import StudyResult
-from survtrack.study.results.saved_model import MODEL_FOLDER, PIPELINE_FILE
+from survtrack.study.results.saved_model import MODEL_FOLDER, PIPELINE_FILE, check_given
 from survtrack.study.running.tasks import Task, TaskResult, fit_task
 from survtrack.workflows.predict import read_new_subjects
 
@@ -86,7 +86,7 @@ class Explainer:
         if not tables:
             raise InputError(f"{label} kept no column in any fold, so there is nothing to explain.")
         with styled():
-            section = explanation_section(tables, self.result.time_unit)
+            section = explanation_section(tables, self.result.time_unit, self.result.events)
         copies = {
             f"{EXPLANATIONS}/{label}/{spec.name}.csv": csv_text(table)
             for spec, table in tables.items()
@@ -97,14 +97,19 @@ class Explainer:
         return path
 
     def write_subject_page(
-        self, subject: str, new: DataConfig | None, allowed: Allowances, out: Path | None
+        self, subject: str, new: DataConfig | None, allowed: Allowances, out: Path | None, given: float | None = None
     ) -> SubjectPage:
-        """For a subject of the `new` table, or else of the study, by a model fitted without the subject's group."""
+        """For a subject of the `new` table, or else of the study, by a model fitted without the subject's group.
+
+        Its chances are those of someone who is still event-free at `given`, in the study's unit.
+        """
         cohort = self.plan.cohort
         label = self.candidate.label
         safe_id = re.sub(r"[^\w.-]", lambda match: f"%{ord(match[0]):02X}", subject)
         path = self._destination(out, f"{label}-{'new-' if new else ''}subject-{safe_id}", new)
         times = np.unique(self.plan.timeline.taus.clip(max=self.plan.timeline.horizon))
+        if given is not None:
+            check_given(given, times)
         notes: list[str] = []
         with cache.reading_from(self.result.folder / "pseudo_values"), threadpool_limits(1):
             if new:
@@ -129,10 +134,10 @@ class Explainer:
                 raise InputError(f"Subject {subject} gets no prediction: {problem}. {remedy([problem])}")
             values = table.iloc[[row]].astype(object).iloc[0]
             found = explain_subject(
-                model, cohort, train, admitted.features[[row]], values, times, self.plan.config.seed
+                model, cohort, train, admitted.features[[row]], values, times, self.plan.config.seed, given
             )
         with styled():
-            sections = subject_sections(found, HeldOut.of(self.result, label), times, self.result.time_unit)
+            sections = subject_sections(found, HeldOut.of(self.result, label), times, self.result)
         source = f"Model {label} of the study {self.result.name}, fitted on {len(train):,} other subjects."
         if imputed := admitted.imputed[row]:
             source += f" Of this subject's inputs, {imputed:,} were missing and are imputed."

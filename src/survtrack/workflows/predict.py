@@ -16,8 +16,9 @@ from survtrack.core.arrays import Array, as_times
 from survtrack.core.errors import InputError
 from survtrack.core.output.writing import csv_text, write_whole
 from survtrack.study.results.destinations import check_out, is_predictions
+from survtrack.study.results.events import Events
 from survtrack.study.results.reading import study_config
-from survtrack.study.results.saved_model import Predicted, SavedModel
+from survtrack.study.results.saved_model import Predicted, SavedModel, incidence_prefixes
 
 
 def load_model(
@@ -39,16 +40,25 @@ def load_model(
     return SavedModel.load(Path(folder), allowed).pipeline
 
 
-def write_predictions(folder: Path, data: DataConfig, times: ArrayLike, allowed: Allowances, out: Path) -> Predicted:
-    """Each subject's id, risk and survival. `times` are in `data.time_unit` if given, else the model's."""
+def write_predictions(
+    folder: Path, data: DataConfig, times: ArrayLike, allowed: Allowances, out: Path, given: float | None = None
+) -> Predicted:
+    """Each subject's id, risk and curves. `times` and `given` are in any `data.time_unit`, else the model's."""
     check_out(out, is_predictions, data.model_dump(), study_config(folder))
     saved = SavedModel.load(folder, allowed)
     saved.own_times(as_times(times, "--times"), data.time_unit)
+    saved.own_given(given, times, data.time_unit)
     unit = data.time_unit or saved.pipeline.time_unit_ or "the unit of the training table"
     notes = [f"Model {saved.card.model}; times are in {unit}."]
+    if causes := saved.pipeline.causes_:
+        columns = zip(incidence_prefixes(causes), Events(causes).names, strict=True)
+        risks = "; ".join(f"{prefix}_T is the risk of {name} by T" for prefix, name in columns)
+        notes.append(f"{risks}; survival_T is the chance of none of these.")
+    if given is not None:
+        notes.append(f"Each subject is taken to be event-free at {given:g}. Times still count from time zero.")
     ids, table = read_new_subjects(saved.pipeline, saved.card.recipe, data, notes)
     try:
-        predicted = saved.predict(table, times, data.time_unit)
+        predicted = saved.predict(table, times, data.time_unit, given)
     except InputError as error:
         raise InputError(f"{data.table}: {error}") from None
     predicted.table.insert(0, "id", ids)
@@ -57,7 +67,7 @@ def write_predictions(folder: Path, data: DataConfig, times: ArrayLike, allowed:
     problems = predicted.table["problem"]
     if count := (problems != "").sum():
         notes.append(
-            f"{count:,} of {len(ids):,} rows get no prediction, and their `problem` says why. {remedy(problems)}"
+            f"{count:,} of {len(ids):,} rows get no prediction, and their `problem` says why. {remedy(problems)}".strip()
         )
     return replace(predicted, notes=notes)
 

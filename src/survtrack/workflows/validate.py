@@ -20,15 +20,16 @@ from survtrack.core.output.ownership import Sharing
 from survtrack.core.privacy import subject_codes
 from survtrack.core.times.horizons import last_sound_time
 from survtrack.metrics.binned_outcome import likelihood_grid
-from survtrack.metrics.curves import at_times
 from survtrack.metrics.predictions import SinceEntry, Timeline
 from survtrack.report.validation_page import validation_html
 from survtrack.study.design.config import StudyConfig
 from survtrack.study.results.caveats import outcome_notes
+from survtrack.study.results.events import ended_otherwise
 from survtrack.study.results.reading import REPORT
-from survtrack.study.results.saved_model import SavedModel
+from survtrack.study.results.saved_model import SavedModel, curve_columns
 from survtrack.study.results.validation import TRAINING_COHORT, Validation, validation_folder
 from survtrack.tracking.locations import without_credentials
+from survtrack.workflows.validation.causes import check_causes, on_common_causes
 from survtrack.workflows.validation.curves import risk_group_curves
 from survtrack.workflows.validation.scores import validation_scores
 from survtrack.workflows.validation.units import in_models_unit
@@ -48,6 +49,7 @@ def validate(
     files = validation_folder(out, facts)
     notes = [*cohort.notes, *_shared_subjects(folder, saved, cohort)]
     y = in_models_unit(cohort.outcome, model, training_unit, notes)
+    check_causes(y, model, notes)
     notes += outcome_notes(y)
     if recipe and recipe.entry and y.entry is None:
         notes.append("The model was trained with delayed entry, and this cohort has none. If it should, give --entry.")
@@ -66,11 +68,16 @@ def validate(
     notes += _group_notes(is_high, model)
 
     counts = {"subjects": len(y), "events": int(y.event.sum()), "unscored": len(cohort) - len(y)}
-    scored = at_times("survival", timeline.taus, predicted.spared_at(timeline.taus))
+    if y.causes:
+        counts["competing_events"] = int(ended_otherwise(y).sum())
+    scored = curve_columns(predicted.curves.at(timeline.taus), model.causes_)
     scored = pd.DataFrame({"risk": risk, "is_high_risk": pd.array(is_high)}).join(scored).set_axis(rows)
+    common, curves = on_common_causes(y, predicted.curves, model)
+    scores = validation_scores(common, groups, replace(predicted, curves=curves), timeline, notes, weights)
+    facts |= {"causes": list(y.causes)} if y.causes else {}
     validation = Validation(
         facts | counts | {"high_risk": int(is_high.sum()), "horizon": horizon, "time_unit": y.unit},
-        validation_scores(y, groups, predicted, timeline, notes, weights),
+        scores,
         risk_group_curves(model, features, y, is_high, horizon, subject_codes(len(y), groups), weights),
         pd.DataFrame({"id": cohort.ids}).join(scored).assign(imputed=admitted.imputed, problem=admitted.problems),
         notes,

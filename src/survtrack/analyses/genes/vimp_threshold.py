@@ -27,6 +27,7 @@ _THRESHOLD = "vimp__threshold"
 
 class VimpThreshold(Analysis):
     name: ClassVar[str] = "vimp_threshold"
+    takes_causes: ClassVar[bool] = True
 
     def check(self, plan: Plan) -> None:
         if not _candidates(plan):

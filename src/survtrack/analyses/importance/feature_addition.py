@@ -38,6 +38,8 @@ class FeatureAddition(ModelAnalysis):
     """Only a forest has the `out_of_bag` ranking."""
 
     name: ClassVar[str] = "feature_addition"
+    takes_causes: ClassVar[bool] = True
+    takes_illness_death: ClassVar[bool] = True
 
     rankings: Several[Ranking] = Field(["out_of_bag", "permutation", "shap"], min_length=1)
 

@@ -13,6 +13,7 @@ from survtrack.explain.lime import lime
 from survtrack.report.blocks import Block, Section
 from survtrack.report.figures import new_figure, picture
 from survtrack.report.importances import draw_bars, height_for
+from survtrack.report.wording import what_is_explained
 from survtrack.study.results.reading import StudyResult
 
 LIME = TableSpec("lime", ["model", "feature", "importance", "subjects", "r2"], per_subject=False)
@@ -20,6 +21,8 @@ LIME = TableSpec("lime", ["model", "feature", "importance", "subjects", "r2"], p
 
 class Lime(ModelAnalysis):
     name: ClassVar[str] = "lime"
+    takes_causes: ClassVar[bool] = True
+    takes_illness_death: ClassVar[bool] = True
 
     subjects: PositiveInt = 50
     samples: int = Field(1000, ge=100)
@@ -33,7 +36,7 @@ class Lime(ModelAnalysis):
         table = result.table(LIME)
         if table is None or table.empty:
             return None
-        blocks: list[Block] = []
+        blocks: list[Block] = [*what_is_explained(result.events)]
         for model, rows in table.groupby("model", sort=False):
             figure = new_figure(height_for(len(rows)), 6.5)
             axes = figure.add_subplot(title=model, xlabel="Mean absolute LIME weight, in units of the model's risk")

@@ -16,6 +16,7 @@ from survtrack.explain.permutation import permutation_importance
 from survtrack.report.blocks import Section
 from survtrack.report.figures import new_figure, picture
 from survtrack.report.importances import draw_shuffles, height_for
+from survtrack.report.wording import what_is_explained
 from survtrack.study.design.plan import Plan
 from survtrack.study.results.reading import StudyResult
 
@@ -29,6 +30,8 @@ _MOST_VALUES_UNASKED = 50_000
 
 class PermutationImportance(ModelAnalysis):
     name: ClassVar[str] = "permutation_importance"
+    takes_causes: ClassVar[bool] = True
+    takes_illness_death: ClassVar[bool] = True
 
     shuffles: PositiveInt = 10
 
@@ -67,7 +70,7 @@ class PermutationImportance(ModelAnalysis):
             "folds and shuffles, boxes the middle half, and lines the middle 90%. Correlated columns cover for each "
             "other, so each can look less important than it is."
         )
-        return Section("Permutation importance", [picture(figure, caption)])
+        return Section("Permutation importance", [*what_is_explained(result.events), picture(figure, caption)])
 
 
 def held_out_falls(plan: Plan, label: str, fits: Iterable[tuple[Split, Pipeline]], shuffles: int) -> pd.DataFrame:

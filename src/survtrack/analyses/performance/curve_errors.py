@@ -6,10 +6,13 @@ import numpy as np
 import pandas as pd
 
 from survtrack.analyses.base import ComparedStudy, ModelAnalysis
+from survtrack.core.arrays import Floats
+from survtrack.core.outcome import Outcome
 from survtrack.core.tables import Tables, TableSpec
 from survtrack.report.blocks import Block, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture, time_label
 from survtrack.report.wording import number
+from survtrack.stats.incidence import spared_band
 from survtrack.stats.kaplan_meier import confidence_band
 from survtrack.stats.npmle import marginal_curve
 from survtrack.study.results.reading import StudyResult
@@ -23,6 +26,8 @@ _BARS = 20
 
 class CurveErrors(ModelAnalysis):
     name: ClassVar[str] = "curve_errors"
+    takes_causes: ClassVar[bool] = True
+    takes_illness_death: ClassVar[bool] = True
 
     def run(self, study: ComparedStudy) -> Tables:
         plan = study.plan
@@ -32,7 +37,7 @@ class CurveErrors(ModelAnalysis):
         first = [k for k, split in enumerate(plan.splits) if split.repeat == plan.splits[0].repeat]
         y = plan.cohort.outcome[np.concatenate([plan.splits[k].test for k in first])]
         times = plan.timeline.brier_times
-        low, high = confidence_band(y, times)
+        low, high = _band(y, times)
         observed = pd.DataFrame(
             {"time": times, "observed": marginal_curve(y).survival(times), "low": low, "high": high}
         )
@@ -62,6 +67,12 @@ class CurveErrors(ModelAnalysis):
         if curves is None or errors is None or histograms is None:
             return None
         observed = "NPMLE" if curves["low"].isna().all() else "Kaplan-Meier"
+        events = result.events
+        if events.causes:
+            observed = "illness-death" if result.manifest.cohort.illness_death else "Aalen-Johansen"
+            chances = ["observed", "low", "high", "predicted"]
+            curves = curves.assign(**{name: 1 - curves[name] for name in chances})
+        axis = {"ylabel": f"Risk{events.of}"} if events.causes else {"ylabel": "Event-free", "ylim": (0, 1.02)}
         figure = new_figure(2.8 * len(errors))
         for (left, right), model in zip(figure.subplots(len(errors), 2, squeeze=False), errors["model"], strict=True):
             curve = curves[curves["model"] == model]
@@ -69,9 +80,10 @@ class CurveErrors(ModelAnalysis):
             left.fill_between(curve["time"], curve["low"], curve["high"], color=GREY, alpha=0.16, linewidth=0)
             left.plot(curve["time"], curve["observed"], color=GREY, label=observed)
             left.plot(curve["time"], curve["predicted"], "--", color=COLOURS[2], label="Mean prediction")
-            left.set(title=model, xlabel=time_label(result.time_unit), ylabel="Event-free", ylim=(0, 1.02))
+            left.set(title=model, xlabel=time_label(result.time_unit), **axis)
             edges = np.append(bars["low"], bars["high"].iloc[-1])
-            right.stairs(bars["censored"], edges, fill=True, color=COLOURS[0], alpha=0.35, label="Censored")
+            others = "All others" if events.causes else "Censored"
+            right.stairs(bars["censored"], edges, fill=True, color=COLOURS[0], alpha=0.35, label=others)
             right.stairs(bars["event"], edges, color=COLOURS[2], linewidth=1.5, label="Event")
             right.set(title=model, xlabel="Predicted risk", ylabel="Subjects")
             right.margins(y=0.3)
@@ -80,7 +92,7 @@ class CurveErrors(ModelAnalysis):
             right.legend(fontsize=8.5, ncols=2, loc="upper right")
         shown = errors.set_index("model").map(number).reset_index()
         shown.columns = ["Model", "RMSE", "Mean absolute error", "Median absolute error"]
-        band = ", with its 95% band" if observed != "NPMLE" else ""
+        band = ", with its 95% band" if curves["low"].notna().any() else ""
         blocks: list[Block] = [
             picture(
                 figure,
@@ -94,3 +106,9 @@ class CurveErrors(ModelAnalysis):
             ),
         ]
         return Section("Predicted against observed", blocks)
+
+
+def _band(y: Outcome, times: Floats) -> tuple[Floats, Floats]:
+    if y.end is not None:
+        return np.full(len(times), np.nan), np.full(len(times), np.nan)
+    return confidence_band(y, times) if y.competing is None else spared_band(y, times)

@@ -34,6 +34,7 @@ class HiddenShares(ModelAnalysis):
     """With no `models`, all but `km`. The study's own share is always among the `shares`."""
 
     name: ClassVar[str] = "hidden_shares"
+    takes_causes: ClassVar[bool] = True
 
     shares: Several[Annotated[float, Field(ge=0, lt=1)]] = Field([0.0, 0.25, 0.5, 0.75], min_length=1)
 

@@ -28,6 +28,8 @@ _MOST_SUBJECTS = 5000
 class Optimism(Analysis):
     name: ClassVar[str] = "optimism"
     takes_weights: ClassVar[bool] = True
+    takes_causes: ClassVar[bool] = True
+    takes_illness_death: ClassVar[bool] = True
 
     resamples: int = Field(200, ge=20)
 

@@ -35,6 +35,8 @@ _MOST_NUMBERS = 5
 class Subgroups(Analysis):
     name: ClassVar[str] = "subgroups"
     takes_weights: ClassVar[bool] = True
+    takes_causes: ClassVar[bool] = True
+    takes_illness_death: ClassVar[bool] = True
 
     columns: Annotated[Several[str], Field(min_length=1)]
 

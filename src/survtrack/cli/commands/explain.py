@@ -12,6 +12,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("new", metavar="TABLE", nargs="?", help="new subjects, if --subject is not one of the study's")
     parser.add_argument("--model", metavar="NAME", help="one of the study's models (default: the one it chose)")
     parser.add_argument("--subject", metavar="ID", help="explain this subject's prediction")
+    parser.add_argument(
+        "--given", metavar="T", type=float, help="the subject is still event-free at T, in the study's unit"
+    )
     parser.add_argument("--out", metavar="FILE.html", type=Path, help="default: in the folder's explanations/")
     add_data_options(parser, only=("table", *READING_OPTIONS))
     add_allowances(parser)
@@ -21,6 +24,8 @@ def execute(options: argparse.Namespace) -> None:
     from survtrack.study.design.loading import load_config
     from survtrack.workflows.explain import Explainer
 
+    if options.given is not None and options.subject is None:
+        raise InputError("--given is for one subject's page. Say which with --subject.")
     given = given_options(options)
     new = None
     if options.new:
@@ -33,5 +38,5 @@ def execute(options: argparse.Namespace) -> None:
     if options.subject is None:
         print(f"Wrote {explainer.write_model_page(options.out)}.")
     else:
-        page = explainer.write_subject_page(options.subject, new, allowances(options), options.out)
+        page = explainer.write_subject_page(options.subject, new, allowances(options), options.out, options.given)
         print(*page.notes, f"Risk grade: {page.grade}.", f"Wrote {page.path}.", sep="\n")

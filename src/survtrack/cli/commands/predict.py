@@ -11,6 +11,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("folder", metavar="DIR", type=Path, help="a results folder")
     parser.add_argument("table", metavar="TABLE", help="the subjects, with the columns used in training")
     parser.add_argument("--times", required=True, help="such as 12,24; in the study's unit unless --time-unit says")
+    parser.add_argument(
+        "--given", metavar="T", type=float, help="subjects are still event-free at T; --times still count from zero"
+    )
     parser.add_argument("--out", metavar="FILE.csv", type=Path, required=True, help="where to write")
     add_data_options(parser, only=READING_OPTIONS)
     add_allowances(parser)
@@ -20,7 +23,8 @@ def execute(options: argparse.Namespace) -> int:
     from survtrack.workflows.predict import write_predictions
 
     times = options.times.split(",")
-    predicted = write_predictions(options.folder, data_config(options), times, allowances(options), options.out)
+    data = data_config(options)
+    predicted = write_predictions(options.folder, data, times, allowances(options), options.out, options.given)
     count = (predicted.table["problem"] == "").sum()
     print(*predicted.notes, f"Wrote {count:,} predictions to {options.out}.", sep="\n")
     rows = len(predicted.table)

@@ -24,7 +24,7 @@ def _table(result: StudyResult, base: str, names: list[str]) -> Table:
         return f"{number(row['difference'])}\n{interval(row['low'], row['high'])}; p {p_value(row['holm_p'])}"
 
     headings = [
-        f"{METRICS[m].label} ({'higher' if METRICS[m].higher_is_better else 'lower'} is better)" for m in metrics
+        f"{result.events.label(m)} ({'higher' if METRICS[m].higher_is_better else 'lower'} is better)" for m in metrics
     ]
     rows = [[name, *(cell(name, metric) for metric in metrics)] for name in names]
     caption = f"Each variant minus {base}, with its 95% interval. P-values have Holm's adjustment over the variants."

@@ -11,6 +11,7 @@ from survtrack.report.figures import COLOURS, GREY, new_figure, picture
 from survtrack.report.held_out import HeldOut, featured
 from survtrack.report.wording import interval, number, p_value, time_text
 from survtrack.stats.paired import Estimate
+from survtrack.study.results.events import Events
 from survtrack.study.results.reading import StudyResult
 
 _MOST_HORIZONS = 4
@@ -27,7 +28,7 @@ def calibration_section(result: StudyResult) -> Section | None:
         blocks.append("Times count from each subject's entry, and each risk is conditional on having entered.")
     if first.followed.entry is None:
         horizons = first.horizons[-_MOST_HORIZONS:]
-        blocks += [_curves(models, horizons, result.time_unit), _table(models, horizons, result.time_unit)]
+        blocks += [_curves(result, models, horizons), _table(models, horizons, result.time_unit)]
         thin = [text for time in horizons for text in thin_follow_up(first, time, result.time_unit)]
         if thin:
             blocks.append(Bullets(thin, f"Where the curves of {next(iter(models))} rest on few subjects"))
@@ -36,22 +37,28 @@ def calibration_section(result: StudyResult) -> Section | None:
             "Calibration at fixed times is left out. Under delayed entry the subjects were selected by having "
             "survived, so their mean prediction has no observed counterpart. D-calibration allows for that."
         )
-    return Section("Calibration", [*blocks, _d_calibration(models)])
+    if first.y.end is None:
+        blocks.append(_d_calibration(models, result.events))
+    else:
+        blocks.append("D-calibration is left out: an onset may go unseen, so the time of the first event is unknown.")
+    return Section("Calibration", blocks)
 
 
-def _curves(models: dict[str, HeldOut], horizons: list[float], unit: str | None) -> Picture:
+def _curves(result: StudyResult, models: dict[str, HeldOut], horizons: list[float]) -> Picture:
     figure = new_figure(3.5, min(9.0, 3.4 * len(horizons)))
     panels = figure.subplots(2, len(horizons), sharex="col", height_ratios=[7, 1], squeeze=False)
     for (axes, below), time in zip(panels.T, horizons, strict=True):
         _draw_time(axes, below, models, time)
-        axes.set_title(f"By {time_text(time, unit)}")
-    panels[0, 0].set_ylabel("Observed risk")
+        axes.set_title(f"By {time_text(time, result.time_unit)}")
+    panels[0, 0].set_ylabel(f"Observed risk{result.events.of}")
     if drawn := [axes for axes in panels[0] if axes.get_legend_handles_labels()[0]]:
         drawn[0].legend(loc="upper left")
+    method = "a Cox model on a spline of the prediction, with follow-up cut at that time"
+    if result.events.causes:
+        method = f"a regression on a spline of the prediction, which allows for {result.events.competing}"
     caption = (
         "Observed against predicted risk in held-out subjects, with 95% bands. The dotted line is perfect. Observed "
-        "risk is from a Cox model on a spline of the prediction, with follow-up cut at that time. Curves span the "
-        "middle 98% of the predictions, whose histogram is below."
+        f"risk is from {method}. Curves span the middle 98% of the predictions, whose histogram is below."
     )
     return picture(figure, caption)
 
@@ -98,7 +105,7 @@ def _cell(estimate: Estimate | None) -> str:
     return f"{number(estimate.mean)}\n{interval(estimate.low, estimate.high)}".strip()
 
 
-def _d_calibration(models: dict[str, HeldOut]) -> Picture:
+def _d_calibration(models: dict[str, HeldOut], events: Events) -> Picture:
     figure = new_figure(2.3, 4.5 * len(models))
     panels = figure.subplots(1, len(models), sharey=True, squeeze=False)[0]
     for axes, (model, held_out), colour in zip(panels, models.items(), COLOURS, strict=False):
@@ -108,8 +115,9 @@ def _d_calibration(models: dict[str, HeldOut]) -> Picture:
         title = model if np.isnan(p) else f"{model}, p {p_value(p)}"
         axes.set(xlabel="Predicted survival at the subject's own event time", title=title)
     panels[0].set_ylabel("Share of subjects")
+    of_what = " of the time to the first event, of any kind" if events.causes else ""
     caption = (
-        "D-calibration. If whole curves are right, the bars are level. Censored subjects are spread over the bars "
-        "that remain possible for them, which evens the bars, so level bars are weak comfort."
+        f"D-calibration{of_what}. If whole curves are right, the bars are level. Censored subjects are spread over "
+        "the bars that remain possible for them, which evens the bars, so level bars are weak comfort."
     )
     return picture(figure, caption)

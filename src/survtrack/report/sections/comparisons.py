@@ -36,7 +36,7 @@ def _table(result: StudyResult, best: str, metric: str) -> Table:
         row = result.difference(best, other, metric)
         p_values = [p_value(row[name]) for name in ("p", "holm_p", "wilcoxon_p")]
         rows.append([other, number(row["difference"]), interval(row["low"], row["high"]), *p_values])
-    label = METRICS[metric].label
+    label = result.events.label(metric)
     favoured = "Positive" if METRICS[metric].higher_is_better else "Negative"
     columns = ["Against", f"Difference in {label}", "95% interval", "p", "Holm p", "Wilcoxon p"]
     return Table(

@@ -3,15 +3,21 @@
 import numpy as np
 import pandas as pd
 
-from survtrack.report.blocks import Section
+from survtrack.report.blocks import Block, Section
 from survtrack.report.figures import new_figure, picture
 from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
 from survtrack.report.held_out import HeldOut, featured
+from survtrack.report.incidence import observed_method
 from survtrack.stats.group_curves import group_curves
 from survtrack.stats.log_rank import log_rank_p
 from survtrack.study.results.reading import StudyResult
 
 _GROUPS = ("Low", "Medium", "High")
+_IF_EVENTS_COMPETE = (
+    "Curves treat every other way of leaving the study as censoring. If some of those subjects had a competing event, "
+    "such as death before dementia, one minus the curve overstates the share who will really have the event. Give that "
+    "event its own code in the event column, or its own columns with --competing-time and --competing-event."
+)
 
 
 def curves_section(result: StudyResult) -> Section | None:
@@ -21,22 +27,25 @@ def curves_section(result: StudyResult) -> Section | None:
     figure = new_figure(max(map(panel_height, panels.values())), 9.0 if len(panels) > 1 else 6.5)
     places = figure.subfigures(1, len(panels), squeeze=False)[0]
     for place, (title, curves) in zip(places, panels.items(), strict=True):
-        draw_group_curves(place, curves, result.time_unit).set_title(title)
+        draw_group_curves(place, curves, result.time_unit, result.events.causes).set_title(title)
+    observed = "Kaplan-Meier with 95% bands, or the NPMLE for intervals"
+    if result.events.causes:
+        y = HeldOut.of(result, featured(result)[0]).y
+        observed = observed_method(y) + (", with 95% bands" if y.end is None else "")
     caption = (
         "Held-out subjects in thirds of predicted risk within their fold. Solid lines are what was observed "
-        "(Kaplan-Meier with 95% bands, or the NPMLE for intervals) and dashed lines the mean prediction."
+        f"({observed}) and dashed lines the mean prediction."
     )
     if "weight" in result.predictions:
         caption = (
             "Held-out subjects in thirds of predicted risk within their fold. Solid lines are what was observed and "
-            "dashed lines the mean prediction. Both use the sampling weights, so there is no band and no log-rank "
+            "dashed lines the mean prediction. Both use the sampling weights, so there is no band and no "
             "test. The counts are of subjects."
         )
-    competing = (
-        "Curves treat every other way of leaving the study as censoring. Where another event competes, such as "
-        "death before dementia, one minus the curve overstates the share who will really have the event."
-    )
-    return Section("Risk groups", [picture(figure, caption), competing])
+    blocks: list[Block] = [picture(figure, caption)]
+    if result.manifest.cohort.may_hide_competing:
+        blocks.append(_IF_EVENTS_COMPETE)
+    return Section("Risk groups", blocks)
 
 
 def _panel(result: StudyResult, model: str) -> tuple[str, pd.DataFrame]:
@@ -54,4 +63,4 @@ def _panel(result: StudyResult, model: str) -> tuple[str, pd.DataFrame]:
         curves.loc[own.index, "fitted"] = np.interp(own["time"], held_out.predicted.curves.times, mean)
     if not varies or weights is not None:
         return model, curves
-    return f"{model}. {log_rank_label(log_rank_p(held_out.y, groups))}", curves
+    return f"{model}. {log_rank_label(log_rank_p(held_out.y, groups), held_out.y.causes)}", curves

@@ -36,8 +36,11 @@ def decisions_section(result: StudyResult) -> Section | None:
         xlabel="Risk above which one would act", ylabel="Net benefit", xlim=(0, highest), ylim=(-0.15 * top, 1.08 * top)
     )
     axes.legend()
+    events = result.events
     caption = (
-        f"The net benefit of acting on the held-out risk of an event by {time_text(time, result.time_unit)}, in true "
-        "positives per subject. A model helps at the thresholds where it lies above both plain strategies."
+        f"The net benefit of acting on the held-out risk of {events.interest} by {time_text(time, result.time_unit)}, "
+        "in true positives per subject. A model helps at the thresholds where it lies above both plain strategies."
     )
+    if events.causes:
+        caption += f" Treating someone who goes on to {events.competing} counts as a false positive."
     return Section(_TITLE, [picture(figure, caption)])

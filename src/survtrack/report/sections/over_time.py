@@ -53,20 +53,26 @@ def _figure(result: StudyResult, models: list[str]) -> Picture:
     brier.set(xlabel=label, ylabel="Brier score (lower is better)", ylim=(0, None))
     auc.set(xlabel=label, ylabel="AUC (higher is better)", ylim=(None, 1))
     brier.legend(fontsize=8.5)
-    return picture(figure, "From held-out predictions. Early AUCs rest on few events, and are noisy.")
+    return picture(
+        figure, f"From held-out predictions{result.events.of}. Early AUCs rest on few events, and are noisy."
+    )
 
 
 def _table(result: StudyResult, scores: pd.DataFrame) -> Table:
-    cells = scores.set_index(["time", "model", "metric"]).sort_index()
+    events = result.events
+    names = dict(zip(events.causes or [""], events.names, strict=True))
+    scores = scores.fillna({"cause": ""})
+    cells = scores.set_index(["cause", "time", "model", "metric"]).sort_index()
     rows = []
-    for time, model in itertools.product(scores["time"].unique(), featured(result)):
-        row = {"At": fixed_time_text(result, time), "Model": model}
+    for cause, time, model in itertools.product(scores["cause"].unique(), scores["time"].unique(), featured(result)):
+        row = {"Event": names[cause]} if cause else {}
+        row |= {"At": fixed_time_text(result, time), "Model": model}
         for metric in (metric_at(time) for metric_at in AT_ONE_TIME):
-            found = cells.loc[time, model, metric.name]
+            found = cells.loc[cause, time, model, metric.name]
             row[metric.label] = f"{number(found['value'])}\n{interval(found['low'], found['high'])}"
         rows.append(row)
     caption = (
         "With 95% intervals. The scaled Brier score is the share of squared error that a model removes, against "
         "giving everyone the same risk. scores_by_time.csv has every model."
     )
-    return Table(caption, pd.DataFrame(rows), 2)
+    return Table(caption, pd.DataFrame(rows), 3 if events.causes else 2)

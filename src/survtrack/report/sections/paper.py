@@ -26,7 +26,9 @@ def _checklist(result: StudyResult) -> Table:
     per_feature = f"{cohort.events / cohort.features:.3g} events per candidate predictor." if cohort.features else ""
     saved = f"{result.chosen} is saved in model/, with its tuned settings." if result.chosen else ""
     subgroups = " and Subgroups" if result.manifest.config.analyses.get("subgroups") else ""
+    output = "each event's cumulative incidence" if result.events.causes else "a survival curve"
     items = [
+        ("8a", "Outcome", methods.outcome_method(result)),
         ("8a", "Time horizon", f"At {time_text(result.timeline.horizon, result.time_unit)}."),
         ("10", "Sample size", per_feature and f"{per_feature} Its justification is yours."),
         ("11", "Missing data", methods.missing_method(result)),
@@ -34,7 +36,7 @@ def _checklist(result: StudyResult) -> Table:
         ("12b", "Handling of predictors", methods.preparation_method(result)),
         ("12c", "Model building", "The models and their tuning are in the paragraph above."),
         ("12e", "Performance measures", methods.score_method(result)),
-        ("15", "Model output", "A risk score, a survival curve and restricted mean survival times."),
+        ("15", "Model output", f"A risk score, {output} and restricted mean survival times."),
         ("20a", "Participants", methods.cohort_method(result)),
         ("22", "The full model", saved),
         ("23a", "Performance", f"See Scores{subgroups}."),

@@ -3,7 +3,7 @@
 from matplotlib.ticker import MaxNLocator
 
 from survtrack.metrics.scorer import METRICS
-from survtrack.report.blocks import Picture, Section, Table
+from survtrack.report.blocks import Block, Picture, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture
 from survtrack.report.wording import fixed_time_text, interval, score_table, time_text
 from survtrack.study.results.reading import StudyResult
@@ -14,21 +14,35 @@ def scores_section(result: StudyResult) -> Section | None:
         return None
     table = score_table(result)
     for row in result.summary.itertuples():
-        table.loc[row.model, METRICS[row.metric].label] += f"\n{interval(row.low, row.high)}"
+        table.loc[row.model, result.events.label(row.metric)] += f"\n{interval(row.low, row.high)}"
     taus = ", ".join(f"{tau:g}" for tau in result.timeline.taus)
     horizon = fixed_time_text(result, result.timeline.brier_times[-1])
     last_bin = time_text(result.timeline.likelihood_grid[-1], result.time_unit)
+    events = result.events
+    errors = f"errors in the time lost to {events.interest}" if events.causes else "RMST errors"
     captions = {
         True: "Higher is better. Means over held-out rows, with 95% intervals. Harrell C uses all follow-up, and "
         f"tied risks count a half. The log-likelihood runs to {last_bin}, and the rest to {horizon}.",
-        False: f"Lower is better. IBS runs to {horizon}, and RMST errors are averaged over times {taus}.",
+        False: f"Lower is better. IBS runs to {horizon}, and {errors} are averaged over times {taus}.",
     }
     tables = []
     for higher_is_better, caption in captions.items():
-        shown = [METRICS[name].label for name in result.means if METRICS[name].higher_is_better == higher_is_better]
+        shown = [
+            result.events.label(name) for name in result.means if METRICS[name].higher_is_better == higher_is_better
+        ]
         if shown:
             tables.append(Table(caption, table[shown].reset_index(names="Model")))
-    return Section("Scores", [_by_split(result), *tables])
+    blocks: list[Block] = [_what_is_scored(result)] if events.causes else []
+    return Section("Scores", [*blocks, _by_split(result), *tables])
+
+
+def _what_is_scored(result: StudyResult) -> str:
+    events = result.events
+    if result.manifest.cohort.illness_death:
+        how = "Where visits leave it open whether someone had it by a time, a model without covariates shares them out."
+    else:
+        how = f"A subject with {events.competing} counts as never having it, and not as censored."
+    return f"Scores are of the absolute risk of {events.interest}. {how} The log-likelihood covers every kind of event."
 
 
 def _by_split(result: StudyResult) -> Picture:
@@ -42,7 +56,7 @@ def _by_split(result: StudyResult) -> Picture:
         axes.plot(scores["value"], scores["model"].map(models.index), "|", color=GREY, markersize=8)
         axes.plot(summary["mean"], rows, "o", color=COLOURS[0])
         better = "higher" if METRICS[metric].higher_is_better else "lower"
-        axes.set(xlabel=f"{METRICS[metric].label} ({better} is better)", ylim=(len(models) - 0.5, -0.5))
+        axes.set(xlabel=f"{result.events.label(metric)} ({better} is better)", ylim=(len(models) - 0.5, -0.5))
         axes.set_yticks(range(len(models)), models)
         axes.xaxis.set_major_locator(MaxNLocator(6))
     return picture(figure, "Dots are means, lines 95% intervals, and ticks the single splits.")

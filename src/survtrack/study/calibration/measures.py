@@ -11,6 +11,7 @@ from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
 from survtrack.metrics.status import require_observed_from_zero
 from survtrack.stats.paired import Estimate
+from survtrack.study.calibration.absolute_risk import AbsoluteRisk
 from survtrack.study.calibration.jackknife import Jackknife
 from survtrack.study.calibration.observed_risk import (
     Basis,
@@ -56,7 +57,7 @@ class _Measured:
 def calibration(
     y: Outcome, predicted: Floats, time: float, groups: Integers | None = None, weights: Floats | None = None
 ) -> Calibration:
-    """Of `predicted`, each subject's chance of an event by `time`. `weights` are sampling weights.
+    """Of `predicted`, each subject's chance of the event of interest by `time`. `weights` are sampling weights.
 
     Raises `UndefinedScoreError` if the outcomes say nothing of the risk by then.
     """
@@ -75,8 +76,10 @@ def calibration(
     grid = np.unique(np.linspace(ends[0], ends[1], _POINTS))
     percentiles = weighted_quantiles(everyone.index, everyone.weights, (np.arange(_POINTS) + 0.5) / _POINTS)
 
+    method = AbsoluteRisk if y.causes else ObservedRisk
+
     def measure(subjects: FollowUp) -> _Measured:
-        fit = ObservedRisk.fit(subjects, time, basis)
+        fit = method.fit(subjects, time, basis)
         observed = fit.at(subjects.index)
         expected = from_cloglog(subjects.index)
         log_ratio = float(np.log(subjects.weights @ observed / (subjects.weights @ expected)))

@@ -7,8 +7,8 @@ from survtrack.core.errors import listed
 from survtrack.core.outcome import Outcome
 from survtrack.metrics.binned_outcome import PROBABILITY_FLOOR
 from survtrack.metrics.likelihood import FLOORED_ROWS
-from survtrack.metrics.scorer import METRICS
 from survtrack.study.design.plan import Plan
+from survtrack.study.results.events import Events
 from survtrack.study.running.tasks import TaskResult
 
 ONE_VISIT = (
@@ -32,7 +32,7 @@ def score_notes(plan: Plan, results: Mapping[str, list[TaskResult]]) -> list[str
     for (metric, reason), numbers in undefined.items():
         places = listed(f"repeat {plan.splits[i].repeat} fold {plan.splits[i].fold}" for i in sorted(numbers))
         where = "" if len(numbers) == len(plan.splits) else f" in {places}"
-        notes.append(f"{METRICS[metric].label} is missing{where}: {reason}.")
+        notes.append(f"{Events(plan.cohort.outcome.causes).label(metric)} is missing{where}: {reason}.")
     floored = {label: sum(r.scores.values[FLOORED_ROWS.name] for r in folds) for label, folds in results.items()}
     if counts := [f"{label} {count:.0f}" for label, count in floored.items() if count]:
         notes.append(

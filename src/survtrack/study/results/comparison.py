@@ -1,15 +1,18 @@
 """Mean scores and paired differences, with intervals from the subjects."""
 
 import itertools
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
 from survtrack.core.arrays import Flags
+from survtrack.core.outcome import Outcome
 from survtrack.core.splits import group_codes
 from survtrack.metrics.estimates import MeanScore, ScoredRows
 from survtrack.metrics.scorer import AT_ONE_TIME, METRICS
+from survtrack.metrics.truth import Truth
 from survtrack.stats.paired import corrected_t, holm, wilcoxon_p
 from survtrack.study.design.plan import Plan
 from survtrack.study.running.tasks import TaskResult
@@ -30,6 +33,20 @@ def scored_rows(
         ]
         for label, folds in results.items()
     }
+
+
+def _with_cause_first(scored: dict[str, list[ScoredRows]], y: Outcome, place: int) -> dict[str, list[ScoredRows]]:
+    """For scores of the curves alone. To those, all competing events are alike."""
+    own = y.of_cause(place)
+    outcome = replace(y, right=own.right, competing=(y.of_any_cause.event & ~own.event).astype(np.int64))
+    truths: dict[Truth, Truth] = {}
+
+    def turned(split: ScoredRows) -> ScoredRows:
+        truth = truths.setdefault(split.truth, replace(split.truth, outcome=outcome))
+        curves = split.predicted.curves.with_cause_first(place)
+        return ScoredRows(truth, split.rows, replace(split.predicted, curves=curves))
+
+    return {model: [turned(split) for split in splits] for model, splits in scored.items()}
 
 
 class Comparison:
@@ -55,11 +72,20 @@ class Comparison:
 
     def by_time(self) -> pd.DataFrame:
         rows = []
-        for model, time, metric_at in itertools.product(self.rows, self.plan.timeline.reported_times, AT_ONE_TIME):
-            metric = metric_at(time)
-            found = MeanScore.of(metric, self.rows[model], self.groups).estimate.within(*metric.bounds)
-            rows.append((model, None, None, time, metric.name, found.mean, found.low, found.high))
+        for cause, scored in self._rows_by_cause():
+            for model, time, metric_at in itertools.product(scored, self.plan.timeline.reported_times, AT_ONE_TIME):
+                metric = metric_at(time)
+                found = MeanScore.of(metric, scored[model], self.groups).estimate.within(*metric.bounds)
+                rows.append((model, cause, None, time, metric.name, found.mean, found.low, found.high))
         return pd.DataFrame(rows, columns=["model", "cause", "landmark", "time", "metric", "value", "low", "high"])
+
+    def _rows_by_cause(self) -> Iterator[tuple[str | None, dict[str, list[ScoredRows]]]]:
+        """Each cause in turn as the event of interest. Whether a death came without illness is not seen."""
+        y = self.plan.cohort.outcome
+        causes = y.causes or (None,)
+        yield causes[0], self.rows
+        for place in range(1, len(causes)) if y.competing is not None else ():
+            yield causes[place], _with_cause_first(self.rows, y, place)
 
     def differences(self) -> pd.DataFrame:
         """Each later model minus each earlier one.

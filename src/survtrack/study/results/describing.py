@@ -6,6 +6,7 @@ from survtrack.compose.catalog import make_pipeline
 from survtrack.study.design import provenance
 from survtrack.study.design.candidates import Candidate
 from survtrack.study.design.plan import Plan
+from survtrack.study.results.events import ended_otherwise, may_hide_competing
 from survtrack.study.results.manifest import CohortFacts, Manifest, ModelFacts, Origin, TimelineFacts
 
 
@@ -49,6 +50,9 @@ def _cohort_facts(plan: Plan) -> CohortFacts:
         follow_up=y.follow_up,
         time_unit=y.unit,
         causes=None if y.causes is None else list(y.causes),
+        competing_events=int(ended_otherwise(y).sum()),
+        illness_death=y.end is not None,
+        may_hide_competing=may_hide_competing(cohort),
         has_groups=cohort.groups is not None,
     )
 

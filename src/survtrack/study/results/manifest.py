@@ -66,6 +66,9 @@ class CohortFacts(_Facts):
     time_unit: str | None
     has_groups: bool = False
     causes: list[str] | None = None
+    competing_events: int = 0
+    illness_death: bool = False
+    may_hide_competing: bool = True
 
 
 class TimelineFacts(_Facts):

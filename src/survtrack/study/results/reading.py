@@ -10,6 +10,7 @@ from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome
 from survtrack.core.tables import TableSpec
 from survtrack.metrics.scorer import METRICS
+from survtrack.study.results.events import Events
 from survtrack.study.results.manifest import MANIFEST, read_manifest
 
 REPORT = "report.html"
@@ -53,6 +54,7 @@ class StudyResult:
         self.failures: dict[str, str] = self.manifest.failures
         self.notes: list[str] = self.manifest.notes
         self.time_unit: str | None = self.manifest.cohort.time_unit
+        self.events = Events(self.manifest.cohort.causes)
         self.timeline = self.manifest.timeline.as_timeline()
 
     @cached_property
@@ -65,7 +67,7 @@ class StudyResult:
 
     @cached_property
     def scores_by_time(self) -> pd.DataFrame | None:
-        """None for a study by release 0.1."""
+        """Where events compete, it has rows for each `cause`. None for a study by release 0.1."""
         return self._read_csv("scores_by_time.csv") if self.manifest.format > 1 else None
 
     @cached_property
@@ -144,7 +146,7 @@ class StudyResult:
         return self.means.to_html()
 
     def _read_csv(self, name: str) -> pd.DataFrame:
-        labels = dict.fromkeys(["model", "other"], str)
+        labels = dict.fromkeys(["model", "other", "cause"], str)
         return pd.read_csv(self.folder / name, dtype=labels, keep_default_na=False, na_values="")
 
 

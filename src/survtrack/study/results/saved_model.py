@@ -1,5 +1,7 @@
 """The chosen pipeline on disk, and the one way in which it turns raw columns into a table of predictions."""
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
@@ -11,19 +13,21 @@ from pydantic import BaseModel, Field, ValidationError
 
 from survtrack.cohort.recipe import Recipe
 from survtrack.compose.gate.allowances import Allowances
-from survtrack.compose.gate.gate import Gate
+from survtrack.compose.gate.gate import Admission, Gate
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.arrays import Floats, as_times
 from survtrack.core.errors import InputError
 from survtrack.core.output.ownership import OwnedFolder
 from survtrack.core.output.writing import file_hash
 from survtrack.core.times.units import conversion
-from survtrack.metrics.curves import at_times
+from survtrack.metrics.curves import Curves, at_times
 from survtrack.storage import archive
 
 MODEL_FOLDER = "model"
 PIPELINE_FILE = "model.npz"
 CARD_FILE = "model.json"
+_LEAST_CHANCE = 1e-8
+_NO_CHANCE = "the model gives it no chance of being event-free at the given time"
 
 
 class ModelCard(BaseModel):
@@ -74,16 +78,40 @@ class SavedModel:
         """The same model for one request, which leaves the gate as it is for others."""
         return replace(self, gate=replace(self.gate, allowed=allowed))
 
-    def predict(self, table: Any, times: ArrayLike, unit: str | None = None) -> Predicted:
-        """Risk, and survival at `times`, which are in `unit` or else in the model's own."""
+    def predict(self, table: Any, times: ArrayLike, unit: str | None = None, given: float | None = None) -> Predicted:
+        """Risk, and curves at `times`, which are in `unit` or else in the model's own.
+
+        The curves are of someone who is still event-free at `given`, if there is one.
+        """
         times = as_times(times, unit=unit or self.pipeline.time_unit_)
         own_times = self.own_times(times, unit)
+        start = self.own_given(given, times, unit)
         admitted = self.gate.admit(table)
-        predicted = at_times("survival", times, self.pipeline.survival(admitted.features, own_times))
+        if start is None:
+            curves = self.pipeline.curves(admitted.features, own_times)
+        else:
+            curves, admitted = self._curves_given(admitted, own_times, start)
+        predicted = curve_columns(replace(curves, times=times), self.pipeline.causes_)
         predicted.insert(0, "risk", self.pipeline.predict(admitted.features))
         predicted = predicted.assign(**self.pipeline.extra_predictions(admitted.features))
         predicted.loc[~admitted.is_usable] = np.nan
         return Predicted(predicted.assign(imputed=admitted.imputed, problem=admitted.problems), admitted.notes)
+
+    def _curves_given(self, admitted: Admission, times: Floats, start: Floats) -> tuple[Curves, Admission]:
+        """A subject who could not have got that far has a problem, and spoils no other row."""
+        model = self.pipeline
+        is_possible = model.survival(admitted.features, start)[:, 0] >= _LEAST_CHANCE
+        incidences = np.full((len(is_possible), len(model.causes_ or [None]), len(times)), np.nan)
+        if is_possible.any():
+            incidences[is_possible] = model.incidences_given(admitted.features[is_possible], times, start)
+        problems = np.where(admitted.is_usable & ~is_possible, _NO_CHANCE, admitted.problems)
+        return Curves.of_causes(times, incidences), replace(admitted, problems=problems)
+
+    def own_given(self, given: float | None, times: ArrayLike, unit: str | None) -> Floats | None:
+        if given is None:
+            return None
+        check_given(given, as_times(times))
+        return self.own_times([given], unit)
 
     def own_times(self, times: ArrayLike, unit: str | None) -> Floats:
         asked = as_times(times, unit=unit or self.pipeline.time_unit_)
@@ -98,6 +126,32 @@ class SavedModel:
                 "Ask for earlier times."
             )
         return asked * factor
+
+
+def check_given(given: float, times: Floats) -> None:
+    if not np.isfinite(given) or given < 0:
+        raise InputError(f"The given time must be a finite number, and not negative; got {given:g}.")
+    if given >= times.max():
+        raise InputError(
+            f"Times count from time zero, and the last, {times.max():g}, is not after the given time, {given:g}. "
+            "Give an earlier time, or ask for later ones."
+        )
+
+
+def curve_columns(curves: Curves, causes: Sequence[str] | None) -> pd.DataFrame:
+    """survival_T, and where `causes` compete, incidence_T for the first and incidence_of_NAME_T for each other."""
+    parts = [at_times("survival", curves.times, curves.survival)]
+    if causes and curves.incidences is not None:
+        for place, prefix in enumerate(incidence_prefixes(causes)):
+            parts.append(at_times(prefix, curves.times, curves.incidences[:, place]))
+    return pd.concat(parts, axis=1)
+
+
+def incidence_prefixes(causes: Sequence[str]) -> list[str]:
+    names = [re.sub(r"\W+", "_", cause) for cause in causes[1:]]
+    if len(set(names)) < len(names):
+        names = [f"{name}_{place}" for place, name in enumerate(names, start=1)]
+    return ["incidence", *(f"incidence_of_{name}" for name in names)]
 
 
 def save_model(pipeline: Pipeline, card: ModelCard, folder: OwnedFolder, place: str) -> list[str]:

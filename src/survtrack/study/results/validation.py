@@ -11,6 +11,7 @@ from survtrack.core.errors import InputError
 from survtrack.core.output.ownership import OwnedFolder, Sharing
 from survtrack.core.output.writing import csv_text, parquet_bytes, yaml_text
 from survtrack.storage import archive
+from survtrack.study.results.events import Events
 from survtrack.study.results.origin import reopened
 from survtrack.study.results.reading import OWN_FILES
 
@@ -31,6 +32,10 @@ class Validation:
     @property
     def name(self) -> str:
         return f"{self.facts['model']} on {self.facts['cohort']}"
+
+    @property
+    def events(self) -> Events:
+        return Events(self.facts.get("causes"))
 
     def save(self, folder: OwnedFolder) -> None:
         record = {"format": archive.FORMAT_VERSION, **self.facts, "notes": self.notes}

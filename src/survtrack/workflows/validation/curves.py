@@ -33,6 +33,6 @@ def risk_group_curves(
         curves = two_groups(y, is_high, horizon, weights)
     for name, own in curves.groupby("group"):
         is_member = names == name
-        fitted = model.survival(features[is_member], own["time"].to_numpy())
+        fitted = model.spared(features[is_member], own["time"].to_numpy())
         curves.loc[own.index, "fitted"] = np.average(fitted, 0, None if weights is None else weights[is_member])
     return curves

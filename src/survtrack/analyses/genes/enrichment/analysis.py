@@ -37,6 +37,7 @@ _IN_NETWORK = 6
 
 class Enrichment(Analysis):
     name: ClassVar[str] = "enrichment"
+    takes_causes: ClassVar[bool] = True
 
     gene_sets: Several[str] = Field(min_length=1)
     min_size: PositiveInt = 5

@@ -20,6 +20,7 @@ from survtrack.study.results.reading import StudyResult
 
 class GeneNetwork(Analysis):
     name: ClassVar[str] = "gene_network"
+    takes_causes: ClassVar[bool] = True
 
     methods: Several[Literal["pearson", "spearman"]] = Field(["pearson"], min_length=1)
     threshold: float = Field(0.6, gt=0, lt=1)
@@ -32,7 +33,7 @@ class GeneNetwork(Analysis):
         if not features.is_omics.any():
             study.notes.append("There is no gene network, since the cohort has no omics columns.")
             return {}
-        p = ScoreTestScreen().p_values(cohort.training_set(features), features.is_omics)
+        p = ScoreTestScreen().p_values(cohort.training_set(features).of_cause(0), features.is_omics)
         best = np.argsort(p, kind="stable")[: min(self.max_genes, (p <= self.p_value).sum())]
         genes = features.select(np.flatnonzero(features.is_omics)[best])
         edges = [_edges(genes.values, genes.names, method, self.threshold) for method in dict.fromkeys(self.methods)]

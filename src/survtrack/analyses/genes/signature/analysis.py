@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 from survtrack.analyses.base import ComparedStudy
 from survtrack.analyses.genes.signature import agreement, formula, held_out
@@ -26,6 +27,7 @@ from survtrack.compose.pipeline import Pipeline
 from survtrack.core.errors import InputError, suggestion
 from survtrack.core.tables import Tables
 from survtrack.report.blocks import Section
+from survtrack.study.design.hidden_outcomes import final_split
 from survtrack.study.design.plan import Plan
 from survtrack.study.results.reading import StudyResult
 
@@ -92,14 +94,24 @@ def _consensus_tables(lists: GeneLists) -> Tables:
     return _saved(lists, CONSENSUS, "consensus", model, frequency) if len(model.used()) else {}
 
 
+def _hazard_model(plan: Plan, model: Pipeline) -> Pipeline:
+    """Where the model is fitted once for each cause, its fit to the event of interest."""
+    if not model.causes_ or model.model.learns_causes:
+        return model
+    cohort = plan.cohort
+    rows = final_split(plan.config, cohort).train
+    return clone(model).fit(cohort.features.iloc[rows], cohort.outcome[rows].of_cause(0), cohort.groups_of(rows))
+
+
 def _saved(lists: GeneLists, frozen: FrozenModel, label: str, model: Pipeline, frequency: dict[str, float]) -> Tables:
     plan = lists.study.plan
     lists.study.extra_models[frozen.name] = label, model
-    table = formula.formula_table(label, model, frequency)
+    hazard = _hazard_model(plan, model)
+    table = formula.formula_table(label, hazard, frequency)
     genes = table.loc[table["is_selected"], "feature"].tolist()[:_MOST_IN_HEATMAP]
     times = sorted({*plan.timeline.brier_times, *plan.timeline.taus})
-    return {
-        frozen.formula: table,
-        frozen.baseline: formula.baseline_table(label, model, np.array(times)),
-        frozen.correlation: agreement.correlation_table(label, model, plan.cohort.features, genes),
-    }
+    tables = {frozen.correlation: agreement.correlation_table(label, model, plan.cohort.features, genes)}
+    if hazard is not model:
+        # One cause's hazard gives neither the absolute risk nor the frozen model's risk groups.
+        return tables | {frozen.formula: table.assign(high_risk_above=np.nan)}
+    return tables | {frozen.formula: table, frozen.baseline: formula.baseline_table(label, model, np.array(times))}

@@ -24,6 +24,14 @@ def formula_blocks(result: StudyResult, frozen: FrozenModel, subject: str) -> li
         f"{subject} has {counted(count, kind)}. tables/{frozen.name}.csv has the whole formula, and "
         f"the folder models/{frozen.name} holds the frozen model."
     )
+    events = result.events
+    if events.causes and result.table(frozen.baseline) is None:
+        lead += (
+            f" The formula is of the cause-specific hazard of {events.interest}. The absolute risk also depends on "
+            f"that of {events.competing}, so take it from the frozen model."
+        )
+    elif events.causes:
+        lead += f" The formula is of the subdistribution hazard of {events.interest}."
     table = {
         "Feature": shown["feature"],
         "Coefficient": shown["coefficient"].map("{:.3g}".format),

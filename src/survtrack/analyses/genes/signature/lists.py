@@ -22,6 +22,7 @@ class SignatureOptions(Analysis):
     """The options of the signature, which also settle the lists that `enrichment` tests."""
 
     name: ClassVar[str] = "signature"
+    takes_causes: ClassVar[bool] = True
 
     model: str | None = None
     methods: Several[str] = Field(default_factory=list, max_length=2)

@@ -1,5 +1,7 @@
 """The signature models side by side, the signature itself, and its risk groups."""
 
+from collections.abc import Sequence
+
 import pandas as pd
 
 from survtrack.analyses.genes.signature.formula_blocks import formula_blocks
@@ -20,7 +22,7 @@ def signature_section(result: StudyResult) -> Section | None:
     if (formula := result.table(SIGNATURE.formula)) is not None:
         blocks += formula_blocks(result, SIGNATURE, f"{formula['model'].iloc[0]}, tuned and fitted on all subjects,")
     if curves is not None:
-        blocks.append(_risk_groups(curves, result.time_unit))
+        blocks.append(_risk_groups(curves, result.time_unit, result.events.causes))
     return Section("Signature", blocks)
 
 
@@ -55,11 +57,12 @@ def _side_by_side(models: pd.DataFrame) -> Table:
     return Table(caption, pd.DataFrame(table), 2)
 
 
-def _risk_groups(curves: pd.DataFrame, unit: str | None) -> Picture:
+def _risk_groups(curves: pd.DataFrame, unit: str | None, causes: Sequence[str] | None) -> Picture:
     by_model = list(curves.groupby("model", sort=False))[:2]
     figure = new_figure(panel_height(curves), 4.5 * len(by_model) + (len(by_model) == 1))
     for panel, (model, own) in zip(figure.subfigures(1, len(by_model), squeeze=False)[0], by_model, strict=True):
-        draw_group_curves(panel, own, unit).set_title(f"{model}\n{log_rank_label(own['log_rank_p'].iloc[0])}")
+        test = log_rank_label(own["log_rank_p"].iloc[0], causes)
+        draw_group_curves(panel, own, unit, causes).set_title(f"{model}\n{test}")
     caption = (
         "Subjects above and below the median of their held-out risk, taken as a rank within each split and averaged. "
         "The p-value is approximate, since one subject's outcome trains the models that score others."

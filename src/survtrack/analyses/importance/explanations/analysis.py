@@ -38,6 +38,8 @@ class Explanations(ModelAnalysis):
     """`rows` held-out subjects get SHAP values. `cut` is in 1 - |r|."""
 
     name: ClassVar[str] = "explanations"
+    takes_causes: ClassVar[bool] = True
+    takes_illness_death: ClassVar[bool] = True
 
     shuffles: PositiveInt = 10
     rows: PositiveInt = 200
@@ -54,7 +56,7 @@ class Explanations(ModelAnalysis):
     @classmethod
     def section(cls, result: StudyResult) -> Section | None:
         tables = {spec: table for spec in ALL if (table := result.table(spec)) is not None}
-        return explanation_section(tables, result.time_unit) if IMPORTANCES in tables else None
+        return explanation_section(tables, result.time_unit, result.events) if IMPORTANCES in tables else None
 
 
 def explain(plan: Plan, label: str, fits: Fits, options: Explanations) -> Tables:

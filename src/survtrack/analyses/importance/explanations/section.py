@@ -21,20 +21,21 @@ from survtrack.report.blocks import Block, Picture, Section, Table
 from survtrack.report.figures import COLOURS, new_figure, picture
 from survtrack.report.importances import METHODS, MOST_SHOWN, draw_bars, draw_shuffles, height_for
 from survtrack.report.shap_figures import draw_beeswarm, draw_over_time
-from survtrack.report.wording import CAUTION, number
+from survtrack.report.wording import CAUTION, number, what_is_explained
+from survtrack.study.results.events import Events
 
 
-def explanation_section(tables: Tables, unit: str | None) -> Section:
+def explanation_section(tables: Tables, unit: str | None, events: Events) -> Section:
     """`tables` hold one or more models."""
     models = tables[IMPORTANCES]["model"].unique()
-    blocks: list[Block] = [CAUTION]
+    blocks: list[Block] = [CAUTION, *what_is_explained(events)]
     for model in models:
         own = {spec: rows for spec, table in tables.items() if len(rows := table[table["model"] == model])}
-        blocks += _blocks(model, own, unit)
+        blocks += _blocks(model, own, unit, events)
     return Section(f"What drives {' and '.join(models)}", blocks)
 
 
-def _blocks(model: str, tables: Tables, unit: str | None) -> Iterator[Block]:
+def _blocks(model: str, tables: Tables, unit: str | None, events: Events) -> Iterator[Block]:
     importances = tables[IMPORTANCES].pivot(index="feature", columns="method", values="importance")
     importances = importances[[method for method in METHODS if method in importances]].sort_values(
         "shap", ascending=False
@@ -60,7 +61,8 @@ def _blocks(model: str, tables: Tables, unit: str | None) -> Iterator[Block]:
     figure = new_figure(3.0)
     over_time = tables[SHAP_OVER_TIME].pivot(index="time", columns="feature", values="importance")
     draw_over_time(figure.add_subplot(ylabel="Mean |SurvSHAP(t)|"), over_time, unit)
-    yield picture(figure, f"{model}: how far each column moves the predicted chance of being event-free, at each time.")
+    chance = events.interest if events.causes else "being event-free"
+    yield picture(figure, f"{model}: how far each column moves the predicted chance of {chance}, at each time.")
     if CORRELATIONS in tables:
         yield correlation_picture(tables[CORRELATIONS], tables[CORRELATION_LINKAGE])
         yield partition_picture(tables[PARTITION_SHAP])
