@@ -1,6 +1,7 @@
-"""Kaplan-Meier curves by group, with confidence bands and numbers at risk."""
+"""Survival or risk by group, with confidence bands and numbers at risk."""
 
 import itertools
+from collections.abc import Sequence
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -11,23 +12,37 @@ from survtrack.report.wording import p_value
 
 _CURVES_HEIGHT = 3.0
 _ROW_HEIGHT = 0.19
+_CHANCES = ["survival", "low", "high", "fitted"]
+_LEAST_RISK_SHOWN = 0.05
 
 
-def log_rank_label(p: float) -> str:
+def log_rank_label(p: float, causes: Sequence[str] | None = None) -> str:
+    """Names the test behind `log_rank_p`, which is Gray's for an outcome with `causes`."""
     if pd.isna(p):
-        return "No log-rank test for this outcome"
-    return f"Log-rank p {'' if p < 0.001 else '= '}{p_value(p)}"
+        return "No test for this outcome" if causes else "No log-rank test for this outcome"
+    test = "Gray's test" if causes else "Log-rank"
+    return f"{test} p {'' if p < 0.001 else '= '}{p_value(p)}"
+
+
+def risk_label(causes: Sequence[str]) -> str:
+    """A cause that is known only by its code is not named."""
+    return "Risk of the event" if causes[0].isdigit() else f"Risk of {causes[0]}"
 
 
 def panel_height(curves: pd.DataFrame) -> float:
     return _CURVES_HEIGHT + 0.5 + _ROW_HEIGHT * (curves["group"].nunique() + 1)
 
 
-def draw_group_curves(panel: FigureBase, curves: pd.DataFrame, unit: str | None) -> Axes:
+def draw_group_curves(
+    panel: FigureBase, curves: pd.DataFrame, unit: str | None, causes: Sequence[str] | None = None
+) -> Axes:
     """Fill a figure or subfigure from a `group_curves` table, and return the curves' axes.
 
-    A `fitted` column, if there is one, is drawn dashed.
+    A `fitted` column, if there is one, is drawn dashed. Given the outcome's `causes`, every curve is turned over
+    to show the risk of the first, since 1 less an incidence is no one's chance of staying event-free.
     """
+    if causes:
+        curves = curves.assign(**{name: 1 - curves[name] for name in _CHANCES if name in curves})
     groups = list(curves.groupby("group", sort=False))
     axes, counts = panel.subplots(2, height_ratios=[_CURVES_HEIGHT, _ROW_HEIGHT * (len(groups) + 0.5)])
     lines = []
@@ -44,6 +59,11 @@ def draw_group_curves(panel: FigureBase, curves: pd.DataFrame, unit: str | None)
     end = curves["time"].max()
     limits = (start - 0.05 * (end - start), end + 0.04 * (end - start))
     axes.set(xlabel=time_label(unit), ylabel="Event-free", ylim=(0, 1.02), xlim=limits)
+    if causes:
+        highest = curves.filter(_CHANCES).max().max()
+        # The room above the curves is for the legend.
+        top = min(1.3 * max(_LEAST_RISK_SHOWN, highest), 1.02)
+        axes.set(ylabel=risk_label(causes), ylim=(0, top))
     axes.set_xticks(curves.loc[curves["is_tick"], "time"].unique())
     axes.legend(lines, [f"{name} (n = {own['subjects'].iloc[0]:,})" for name, own in groups], fontsize=8.5)
     counts.set(xlim=limits, ylim=(len(groups) - 0.5, -0.5), xticks=[])

@@ -9,8 +9,9 @@ from numpy.typing import ArrayLike
 from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
 from survtrack.core.times.horizons import last_sound_time
+from survtrack.stats.group_scores import coded_groups
+from survtrack.stats.incidence import spared_band
 from survtrack.stats.kaplan_meier import confidence_band, numbers_at_risk
-from survtrack.stats.log_rank import coded_groups
 from survtrack.stats.npmle import marginal_curve
 
 _MOST_TICKS = 7
@@ -24,15 +25,17 @@ def group_curves(
 
     `is_tick` marks a few round times. A curve stops where its group's follow-up does. Interval data get the
     NPMLE, which has no band. Nor has a curve with sampling `weights`, whose counts are still of subjects.
+    Where events compete, `survival` is 1 less the incidence of the event of interest. Illness-death has no band.
     """
     codes, labels = coded_groups(groups, len(y))
     times, is_tick = _grid(y.origin, last_sound_time(y) if end is None else end)
-    has_band = weights is None and not y.has_intervals
+    has_band = weights is None and not y.has_intervals and y.end is None
+    band = confidence_band if y.competing is None else spared_band
     tables = []
     for code, label in enumerate(labels):
         own = y[codes == code]
         own_weights = None if weights is None else weights[codes == code]
-        low, high = confidence_band(own, times) if has_band else np.full((2, len(times)), np.nan)
+        low, high = band(own, times) if has_band else np.full((2, len(times)), np.nan)
         table = pd.DataFrame({"survival": marginal_curve(own, own_weights).survival(times), "low": low, "high": high})
         table[(times > own.follow_up) & (table["survival"] > 0)] = np.nan
         head = pd.DataFrame({"group": str(label), "subjects": len(own), "time": times})

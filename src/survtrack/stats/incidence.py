@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.special import ndtri
 
 from survtrack.core.arrays import Floats, as_weights
 from survtrack.core.causes import place_of_cause
@@ -75,6 +76,43 @@ def aalen_johansen(y: Any, sample_weight: ArrayLike | None = None) -> Incidence:
     steps = counts.table.events > 0
     cumulative = np.cumsum(hazards * _free_before(hazards), axis=1)
     return Incidence(outcome.causes, counts.table.times[steps], np.minimum(cumulative[:, steps], 1.0))
+
+
+def incidence_errors(y: Outcome, times: Floats) -> Floats:
+    """(causes, times): the standard errors of the Aalen-Johansen estimate, by the delta method.
+
+    With n at risk at u, d events of which e are of the cause, and D = F(t) - F(u), the variance at t is the sum over
+    u <= t of D^2 d / (n (n - d)) - 2 D S(u-) e / n^2 + S(u-)^2 e (n - e) / n^3.
+    """
+    counts = CauseTable.of(y, np.ones(len(y)))
+    table = counts.table
+    hazards = counts.hazards(table.at_risk)
+    free = _free_before(hazards)
+    steps = hazards * free
+    incidence = steps.cumsum(axis=1)
+    at_risk = np.maximum(table.at_risk, 1)
+    # Where no one remains the curve goes no further, so D is 0.
+    remaining = np.maximum(at_risk - table.events, 1)
+    squared = table.events / at_risk / remaining
+    crossed = steps / at_risk
+    own = crossed * free * (1 - hazards)
+    # Expanding D in powers of F(t) leaves running sums.
+    variance = (
+        incidence**2 * squared.cumsum()
+        - 2 * incidence * (squared * incidence + crossed).cumsum(axis=1)
+        + (squared * incidence**2 + 2 * crossed * incidence + own).cumsum(axis=1)
+    )
+    passed = np.searchsorted(table.times, times, side="right")
+    return np.sqrt(np.pad(np.maximum(variance, 0.0), ((0, 0), (1, 0)))[:, passed])
+
+
+def spared_band(y: Outcome, times: Floats, level: float = 0.95) -> tuple[Floats, Floats]:
+    """Pointwise limits for 1 less the incidence of interest, on the log(-log) scale as for Kaplan-Meier."""
+    spared = 1 - aalen_johansen(y).incidence(times)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        spread = incidence_errors(y, times)[0] / (spared * -np.log(spared))
+    factor = np.where(spared < 1, np.exp(ndtri((1 + level) / 2) * spread), 1.0)
+    return spared**factor, spared ** (1 / factor)
 
 
 def pseudo_time_lost(y: Outcome, taus: Floats) -> Floats:

@@ -1,55 +1,31 @@
 """The log-rank test of whether groups share one survival curve."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike
-from scipy.special import chdtrc, xlogy
+from scipy.special import xlogy
 
-from survtrack.core.arrays import Array, Floats, Integers
+from survtrack.core.arrays import Floats, Integers
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome, as_outcome
+from survtrack.stats.gray import gray_test
+from survtrack.stats.group_scores import GroupTest, coded_groups
 from survtrack.stats.kaplan_meier import risk_table
 from survtrack.stats.npmle import npmle
 
 
-@dataclass(frozen=True, eq=False)
-class LogRank:
-    """`observed` and `expected` count events in each of `groups`. With nothing to compare, `p` is NaN."""
-
-    groups: Array
-    observed: Floats
-    expected: Floats
-    statistic: float
-    degrees_of_freedom: int
-    p: float
-
-
-def log_rank(y: Any, groups: ArrayLike) -> LogRank:
+def log_rank(y: Any, groups: ArrayLike) -> GroupTest:
     """Two or more groups, with delayed entry if the outcome has it.
 
-    Interval data use Finkelstein's scores from the pooled NPMLE, with their permutation variance.
+    Interval data use Finkelstein's scores from the pooled NPMLE, with their permutation variance. Under competing
+    risks this compares cause-specific hazards, and `gray_test` compares risks.
     """
     outcome = as_outcome(y)
     codes, labels = coded_groups(groups, len(outcome))
     observed = np.bincount(codes, outcome.event, len(labels)).astype(float)
     excess, variance = (_interval_scores if outcome.has_intervals else _risk_set_scores)(outcome, codes, len(labels))
-    spreads, axes = np.linalg.eigh(variance)
-    informative = spreads > 1e-10 * max(spreads.max(), 1.0)
-    statistic = float((np.square(excess @ axes[:, informative]) / spreads[informative]).sum())
-    rank = int(informative.sum())
-    p = float(chdtrc(rank, statistic)) if rank else np.nan
-    return LogRank(labels, observed, observed - excess, statistic, rank, p)
-
-
-def coded_groups(groups: ArrayLike, n_subjects: int) -> tuple[Integers, Array]:
-    """Each subject's group as 0, 1, 2, ..., and the labels: sorted, or in a categorical's own order."""
-    codes, labels = pd.factorize(pd.Series(groups), sort=True)
-    if len(codes) != n_subjects or (codes < 0).any():
-        raise InputError(f"groups must give each of the {n_subjects} subjects a label, none of them missing.")
-    return codes, np.asarray(labels)
+    return GroupTest.of_scores(labels, observed, observed - excess, excess, variance)
 
 
 def _risk_set_scores(y: Outcome, codes: Integers, n_groups: int) -> tuple[Floats, Floats]:
@@ -82,6 +58,16 @@ def _interval_scores(y: Outcome, codes: Integers, n_groups: int) -> tuple[Floats
     return scores @ np.eye(n_groups)[codes], variance
 
 
+def compare_curves(y: Outcome, groups: ArrayLike) -> GroupTest | None:
+    """The test that goes with `group_curves`: Gray's under competing risks, or else log-rank. None if neither holds."""
+    if y.end is not None:
+        return None
+    if y.competing is not None:
+        return gray_test(y, groups) if y.entry is None else None
+    return None if y.has_intervals and y.entry is not None else log_rank(y, groups)
+
+
 def log_rank_p(y: Outcome, groups: ArrayLike) -> float:
-    """For a figure's title: NaN where the test does not apply."""
-    return np.nan if y.has_intervals and y.entry is not None else log_rank(y, groups).p
+    """For a figure's title: the p-value of `compare_curves`, or NaN where no test applies."""
+    test = compare_curves(y, groups)
+    return np.nan if test is None else test.p

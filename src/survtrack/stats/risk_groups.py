@@ -12,7 +12,7 @@ GROUPS = ["Low risk", "High risk"]
 
 
 def two_groups(y: Outcome, is_high: np.ndarray, end: float, weights: Floats | None = None) -> pd.DataFrame:
-    """Curves of the low- and high-risk subjects, with the log-rank p-value on every row if there are no weights."""
+    """Curves of the low- and high-risk subjects, with `log_rank_p` on every row if there are no weights."""
     groups = pd.Categorical.from_codes(is_high.astype(int), GROUPS)
     p = log_rank_p(y, groups) if weights is None else np.nan
     return group_curves(y, groups, end, weights).assign(log_rank_p=p)
