@@ -136,7 +136,8 @@ def test_a_subjects_grade_comes_from_thirds_of_the_training_risks():
         found = explain_subject(model, cohort, train, model.prepare(X[row : row + 1]), X.iloc[row], np.array([1.0]))
         assert found.grade == ["low", "medium", "high"][min(int(3 * np.mean(risks[:200] < risks[row])), 2)]
         assert found.average_risk + found.shares.sum() == pytest.approx(risks[row])
-    assert found.curves.loc[1.0, "cohort"] == kaplan_meier(y[train]).survival([1.0])[0]
+    assert len(found.training) == len(train)
+    assert 1 - found.incidences[0, -1] == pytest.approx(model.predict_survival(X[row : row + 1], [1.0])[0, 0])
 
 
 @pytest.mark.parametrize("was_tested", [True, False])

@@ -87,8 +87,8 @@ def model_method(result: StudyResult) -> str:
         share = config.inner_holdout
         inner = f"on {share:.0%} of them held out" if share else f"over {config.inner_folds} inner folds"
         text += (
-            f" Hyperparameters were chosen within each split's training rows by {result.events.label(result.lead_metric)}, "
-            f"{inner}, in at most {trials} Optuna trials."
+            " Hyperparameters were chosen within each split's training rows by "
+            f"{result.events.label(result.lead_metric)}, {inner}, in at most {trials} Optuna trials."
         )
     return text
 

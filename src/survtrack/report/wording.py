@@ -77,8 +77,9 @@ def cohort_sentence(result: StudyResult) -> str:
     cohort = result.manifest.cohort
     splits = result.manifest.splits
     unit = f" {result.time_unit}" if result.time_unit else ""
+    events = event_count(result.events, cohort.events, cohort.competing_events)
     return (
-        f"{subject_count(result)}, {event_count(result.events, cohort.events, cohort.competing_events)}, {cohort.features:,} features; "
+        f"{subject_count(result)}, {events}, {cohort.features:,} features; "
         f"{counted(splits, 'train/test split')}; horizon {result.timeline.horizon:g}{unit}."
     )
 

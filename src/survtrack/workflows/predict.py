@@ -66,9 +66,8 @@ def write_predictions(
     notes += predicted.notes
     problems = predicted.table["problem"]
     if count := (problems != "").sum():
-        notes.append(
-            f"{count:,} of {len(ids):,} rows get no prediction, and their `problem` says why. {remedy(problems)}".strip()
-        )
+        note = f"{count:,} of {len(ids):,} rows get no prediction, and their `problem` says why. {remedy(problems)}"
+        notes.append(note.strip())
     return replace(predicted, notes=notes)
 
 
