@@ -5,10 +5,11 @@ import pytest
 from hypothesis import given, settings, strategies
 from scipy import special, stats
 
-from survtrack import Outcome, kaplan_meier
+from survtrack import Outcome, aalen_johansen, kaplan_meier
 from survtrack.core.errors import UndefinedScoreError
 from survtrack.study.calibration.measures import calibration
-from tests.helpers import censor, small_outcomes
+from survtrack.study.calibration.observed_risk import cloglog, from_cloglog
+from tests.helpers import censor, simulate_causes, small_outcomes, true_incidences
 
 TIME = 1.2
 
@@ -170,3 +171,59 @@ def test_tiny_tied_cohorts_and_certain_predictions_give_a_risk_or_a_reason(y, ti
         return
     assert 0 <= found.ici.mean <= 1
     assert found.curve["observed"].between(0, 1).all()
+
+
+def competing_cohort(n, seed=0):
+    """Outcomes in which death competes, the true risk by TIME, and what a model that censors deaths would say."""
+    _, y, hazards = simulate_causes(n, seed)
+    return y, true_incidences(hazards, [TIME])[:, 0, 0], -np.expm1(-hazards[:, 0] * TIME)
+
+
+@pytest.mark.parametrize("stretch", [1, 1.6])
+def test_absolute_risks_get_their_true_values(stretch):
+    y, true, _ = competing_cohort(20000)
+    predicted = from_cloglog(stretch * cloglog(true))
+    expected = [1 / stretch, true.mean() / predicted.mean(), np.abs(true - predicted).mean()]
+    np.testing.assert_allclose(values(calibration(y, predicted, TIME)), expected, rtol=0.04, atol=0.01)
+
+
+def test_a_model_that_censors_deaths_is_caught():
+    y, true, net = competing_cohort(3000)
+    ratio = calibration(y, net, TIME).observed_over_expected
+    assert covers(ratio, true.mean() / net.mean())
+    assert ratio.high < 0.9
+    assert covers(calibration(y.of_cause(0), net, TIME).observed_over_expected, 1)
+
+
+def test_censoring_that_follows_the_risk_does_not_bias_the_absolute_risk():
+    y, true, _ = competing_cohort(20000)
+    lost = np.random.default_rng(1).exponential(np.exp(-cloglog(true) - 1))
+    cause = np.where(y.left > lost, 0, y.event + 2 * y.had_competing)
+    y = Outcome.competing_risks(np.minimum(y.left, lost), cause)
+    assert aalen_johansen(y).incidence([TIME])[0] < 0.93 * true.mean()
+    assert calibration(y, true, TIME).observed_over_expected.mean == pytest.approx(1, abs=0.04)
+
+
+@pytest.mark.parametrize("is_weighted", [False, True])
+def test_one_risk_for_all_is_set_against_aalen_johansen(is_weighted):
+    y, *_ = competing_cohort(500)
+    weights = 1.0 + 3 * y.had_competing if is_weighted else None
+    found = calibration(y, np.full(500, 0.5), TIME, weights=weights)
+    assert found.slope is None
+    expected = aalen_johansen(y, weights).incidence([TIME])[0] / 0.5
+    assert found.observed_over_expected.mean == pytest.approx(expected, rel=0.005)
+
+
+def test_noise_has_no_slope_under_competing_risks():
+    y, true, _ = competing_cohort(3000)
+    assert covers(calibration(y, np.random.default_rng(1).permutation(true), TIME).slope, 0)
+
+
+@settings(max_examples=40)
+@given(strategies.lists(strategies.tuples(strategies.integers(0, 4), strategies.integers(0, 3)), max_size=20))
+def test_any_small_cohort_with_competing_causes_gives_a_risk(rows):
+    times, causes = np.array([(1, 1), (3, 0), (4, 2), *rows]).T
+    predicted = np.random.default_rng(len(rows)).random(len(times))
+    found = calibration(Outcome.competing_risks(times, causes), predicted, 2.0)
+    assert found.curve["observed"].between(0, 1).all()
+    assert 0 < found.observed_over_expected.mean <= 1 / predicted.mean() + 1e-9

@@ -60,11 +60,14 @@ def thin_follow_up(held_out: HeldOut, time: float, unit: str | None) -> list[str
         return []
     low, high = np.quantile(predicted, [0.25, 0.75])
     is_observed = (y.left >= time) & (y.right > time)
-    is_lost = ~y.event & ~ended_otherwise(y) & (y.left < time)
+    is_ruled_out = ended_otherwise(y) & (y.left < time)
+    is_lost = ~y.event & ~is_ruled_out & (y.left < time)
     found = []
     for name, members in (("highest", predicted >= high), ("lowest", predicted <= low)):
         observed = is_observed[members].sum()
-        if observed < _FEW_OBSERVED and is_lost[members].mean() >= _SOME_LOST:
+        lost = is_lost[members].mean()
+        # A competing event empties a group too, but leaves no doubt about the risk.
+        if observed < _FEW_OBSERVED and lost >= max(_SOME_LOST, is_ruled_out[members].mean()):
             found.append(
                 f"At {time_text(time, unit)}, follow-up without an event reaches {observed} of the {members.sum():,} "
                 f"subjects in the {name}-risk quarter, so their observed risk is largely extrapolated. "

@@ -15,6 +15,8 @@ _LABELS = (
     {name: metric.label for name, metric in METRICS.items()}
     | {f"km_{name}": f"{metric.label} of this cohort's own curve" for name, metric in METRICS.items()}
     | {"calibration_slope": "Calibration slope", "observed_over_expected": "Observed / expected events"}
+    | {"auc": "AUC, averaged over time", "auc_at_horizon": "AUC at the horizon"}
+    | {"brier_at_horizon": "Brier score at the horizon", "scaled_brier_at_horizon": "Scaled Brier at the horizon"}
     | {"ici": "Integrated calibration index"}
 )
 

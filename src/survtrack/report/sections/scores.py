@@ -41,7 +41,7 @@ def _what_is_scored(result: StudyResult) -> str:
     if result.manifest.cohort.illness_death:
         how = "Where visits leave it open whether someone had it by a time, a model without covariates shares them out."
     else:
-        how = f"A subject with {events.competing} counts as never having it, and not as censored."
+        how = f"After {events.competing}, a subject counts as never having it, and not as censored."
     return f"Scores are of the absolute risk of {events.interest}. {how} The log-likelihood covers every kind of event."
 
 

@@ -15,7 +15,6 @@ from scipy.special import exp1
 
 from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
-from survtrack.core.training import Features
 from survtrack.metrics.curves import along_lines
 from survtrack.stats.stabilised import Stabilised, stabilised_maximum
 from survtrack.study.calibration.observed_risk import Basis, FollowUp, cloglog, from_cloglog
@@ -84,7 +83,7 @@ def _shares_by(follow_up: FollowUp, time: float, basis: Basis) -> Floats:
     if not is_unknown.any():
         return shares
     model = replace(follow_up, y=_cut_at(y, time)).cox(basis)
-    features: Features = basis.features(follow_up.index[is_unknown])
+    features = basis.features(follow_up.index[is_unknown])
     last_seen = y.left[is_unknown, None]
     times = np.unique([*np.quantile(last_seen, np.linspace(0, 1, _POINTS), method="inverted_cdf"), time])
     curves = model.curves(features, times)

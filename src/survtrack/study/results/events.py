@@ -26,7 +26,7 @@ class Events:
     @property
     def names(self) -> list[str]:
         """A bare code would read as a count."""
-        return [f"event {cause}" if cause.isdigit() else cause for cause in self.causes or ["the event"]]
+        return [f"cause {cause}" if cause.isdigit() else cause for cause in self.causes or ["the event"]]
 
     @property
     def interest(self) -> str:

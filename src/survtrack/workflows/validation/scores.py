@@ -12,7 +12,7 @@ from survtrack.core.training import Features, TrainingSet
 from survtrack.metrics.brier import IBS
 from survtrack.metrics.estimates import MeanScore, ScoredRows
 from survtrack.metrics.predictions import Part, Predictions, Timeline
-from survtrack.metrics.scorer import METRICS, Scorer, lead_metric
+from survtrack.metrics.scorer import AT_ONE_TIME, METRICS, Scorer, lead_metric
 from survtrack.models.marginal import KaplanMeier
 from survtrack.stats.paired import Estimate
 from survtrack.study.calibration.measures import calibration
@@ -40,6 +40,10 @@ def validation_scores(
         for name in observed.values
         if name not in observed.reasons
     }
+    for metric in (metric_at(timeline.reported_times[-1]) for metric_at in AT_ONE_TIME):
+        estimate = MeanScore.of(metric, scored, codes).estimate.within(*metric.bounds)
+        if not np.isnan(estimate.mean):
+            found[f"{metric.name}_at_horizon"] = estimate
     no_columns = Features.numbered(np.empty((len(y), 0)))
     no_covariates = KaplanMeier().fit_prepared(TrainingSet(no_columns, y, scorer.weights))
     flat = no_covariates.predictions(no_columns, timeline, [Part.SURVIVAL])
