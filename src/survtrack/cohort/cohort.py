@@ -81,4 +81,5 @@ class Cohort:
             self.groups,
             *([] if self.unlabeled is None else [pd.util.hash_pandas_object(self.unlabeled).to_numpy()]),
             *([] if self.weights is None else [self.weights]),
+            *([] if y.causes is None else [list(y.causes)]),
         )

@@ -39,6 +39,15 @@ class DataConfig(ReadOptions):
     event_value: str | None = Field(
         default=None, description="the value or values of the event column that mean an event"
     )
+    censored: Names = Field(
+        default=[], description="the values that mean no event; any other but --event-value's is a competing cause"
+    )
+    competing_time: str | None = Field(
+        default=None, description="the column of times of a competing event, such as death, or of last news"
+    )
+    competing_event: str | None = Field(
+        default=None, description="the column that says whether the competing event happened"
+    )
     time_unit: TimeUnit | None = Field(default=None, description="hours, days, weeks, months or years")
     where: Filters = Field(default=[], description="keep only rows like 'grade = G3 and age >= 18'")
     features: Names = Field(default=[], description="use only these columns; `omics` means the whole matrix")
@@ -57,7 +66,11 @@ class DataConfig(ReadOptions):
     @property
     def outcome_columns(self) -> list[str]:
         roles = self.time, self.event, self.left, self.right, self.last_seen, self.onset
-        return [name for name in roles if name]
+        return list(dict.fromkeys(filter(None, [*roles, *self.competing_columns])))
+
+    @property
+    def competing_columns(self) -> list[str]:
+        return [name for name in (self.competing_time, self.competing_event) if name]
 
     @field_validator("event_value", mode="before")
     @classmethod
@@ -71,8 +84,8 @@ class DataConfig(ReadOptions):
 
     @model_validator(mode="after")
     def _one_kind_of_outcome(self) -> Self:
-        timed = bool(self.event or self.last_seen)
-        if bool(self.time) != timed or bool(self.left) != bool(self.right) or (self.time and self.left):
+        is_half = (self.time and not (self.event or self.last_seen)) or (self.last_seen and not self.time)
+        if is_half or bool(self.left) != bool(self.right) or (self.time and self.left):
             raise ValueError("give the outcome either as --time and --event, or as --left and --right.")
         if self.visits and (self.left or self.last_seen or self.entry):
             raise ValueError("--visits takes --id, --time and --event, and no --left, --last-seen or --entry.")

@@ -12,6 +12,7 @@ from survtrack.cohort.config import DataConfig
 from survtrack.cohort.covariates.choice import Choice
 from survtrack.cohort.filters import apply_filters
 from survtrack.cohort.omics.joining import Omics, read_omics
+from survtrack.cohort.outcomes.causes import with_causes
 from survtrack.cohort.outcomes.cross_checks import refuse_one_sided_loss
 from survtrack.cohort.outcomes.times import build_outcome, lacks_outcome, read_times
 from survtrack.cohort.outcomes.visits import read_visits
@@ -26,6 +27,7 @@ from survtrack.cohort.unlabeled import open_unlabeled, trained_columns, unlabele
 from survtrack.cohort.weights import read_weights, refuse_unused_weights
 from survtrack.core.arrays import Array
 from survtrack.core.errors import InputError
+from survtrack.core.outcome import Outcome
 from survtrack.files.bundled import BUNDLED
 from survtrack.files.reading import is_bundled
 from survtrack.files.table import Table
@@ -52,6 +54,7 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
         y = y[before.isin(table.frame.index)]
     if not y.event.any():
         raise InputError(f"{table.source}: none of the {len(y):,} subjects has the event. Check the outcome's columns.")
+    y = with_causes(table, y, times, trained)
     refuse_unused_weights(table, y.event)
     weights = read_weights(table)
     pattern = BUNDLED[table.source].omics_pattern if is_bundled(table.source) else None
@@ -62,7 +65,7 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
         matrix = choice.screened(omics.take(rows, choice.omics), y, clinical.columns)
         features = pd.concat([clinical, matrix], axis=1)
         genes = matrix.columns.tolist()
-    made = _recipe(table, clinical, omics, repeats)
+    made = _recipe(table, y, clinical, omics, repeats)
     ids = subjects.as_array(subjects.subject_ids(table))
     unlabeled = None
     notes = [*table.notes, *subjects.flow_notes(table), *choice.notes()]
@@ -119,11 +122,11 @@ def _one_row_a_subject(
     """Each remaining row's times, their unit if the file shows it, and what was made of repeated rows."""
     if source:
         join_follow_up(table, source)
-    unit = settle_outcome(table, source)
+    unit = settle_outcome(table, source, trained)
     if trained:
         settle_as_trained(table, trained)
     if table.config.visits:
-        times, own_unit = read_visits(table, source.stages if source else None)
+        times, own_unit = read_visits(table, source.stages if source else None, trained)
         unfiltered = table.quietly()
         apply_filters(table)
     else:
@@ -131,12 +134,14 @@ def _one_row_a_subject(
             one_row_a_patient(table, source)
         unfiltered = table.quietly()
         apply_filters(table)
-        times, own_unit = read_times(table)
+        times, own_unit = read_times(table, trained)
     repeats = settle_repeats(table, unfiltered, times, is_known_source=source is not None)
     return times, own_unit or unit, repeats
 
 
-def _recipe(table: Table[DataConfig], clinical: pd.DataFrame, omics: Omics | None, repeats: Repeats) -> Recipe:
+def _recipe(
+    table: Table[DataConfig], y: Outcome, clinical: pd.DataFrame, omics: Omics | None, repeats: Repeats
+) -> Recipe:
     config = table.config
     categories = clinical.select_dtypes("category")
     return Recipe(
@@ -146,6 +151,10 @@ def _recipe(table: Table[DataConfig], clinical: pd.DataFrame, omics: Omics | Non
         entry=config.entry,
         event=config.event,
         event_value=config.event_value,
+        censored=config.censored,
+        competing_time=config.competing_time,
+        competing_event=config.competing_event,
+        causes=list(y.causes or ()),
         grouped=config.group is not None,
         weight=config.weight,
         missing=config.missing,

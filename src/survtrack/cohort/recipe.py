@@ -9,7 +9,10 @@ from survtrack.core.settings import Settings
 
 
 class Recipe(Settings):
-    """A stored format. `numbers` and `levels` describe the features that came from the table, not the matrix."""
+    """A stored format. `numbers` and `levels` describe the features that came from the table, not the matrix.
+
+    `causes` are those of the outcome, or empty where there is one kind of event.
+    """
 
     source: str = "none"
     id: str | None = None
@@ -17,6 +20,10 @@ class Recipe(Settings):
     entry: str | None = None
     event: str | None = None
     event_value: str | None = None
+    censored: list[str] = Field(default_factory=list)
+    competing_time: str | None = None
+    competing_event: str | None = None
+    causes: list[str] = Field(default_factory=list)
     grouped: bool = False
     weight: str | None = None
     missing: list[str] = Field(default_factory=list)

@@ -6,7 +6,7 @@ from itertools import product
 
 from survtrack.cohort.config import DataConfig
 from survtrack.cohort.covariates.endpoints import matching_flag
-from survtrack.cohort.outcomes.events import is_plain_status
+from survtrack.cohort.outcomes.labels import is_plain_status
 from survtrack.files.cells.numbers import readings
 from survtrack.files.names import words
 from survtrack.files.table import Table

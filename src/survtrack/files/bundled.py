@@ -15,6 +15,7 @@ class Bundled:
     dropped: tuple[str, ...] = ()
     omics_pattern: str | None = None
     time_unit: TimeUnit = "days"
+    event_value: str | None = None
 
 
 BUNDLED = {

@@ -8,6 +8,7 @@ from scipy import stats
 
 from survtrack.cohort.config import DataConfig
 from survtrack.cohort.filters import quoted
+from survtrack.cohort.outcomes.labels import means_no_event
 from survtrack.core.errors import InputError
 from survtrack.files.names import words
 from survtrack.files.table import Table
@@ -21,17 +22,34 @@ _MOST_COLUMNS = 300
 _MOST_LABELS = 20
 _NEARLY_ALL = 0.9
 _CHANCE = 1e-3
+_FEWEST_ROWS = 5
 
 
 def contradicting_column(table: Table[DataConfig], status: pd.Series) -> str | None:
     """Another column by which those with the event are alive, and most of the others dead."""
     for name in table.frame.columns[:_MOST_COLUMNS]:
-        died = None if name == table.config.event else _deaths(table, name)
+        died = None if name in (table.config.event, *table.config.competing_columns) else _deaths(table, name)
         if died is None:
             continue
         with_event = died[status == 1].dropna()
         without = died[status == 0].dropna()
         if min(len(with_event), len(without)) >= 3 and with_event.mean() <= 1 - _NEARLY_ALL and without.mean() > 0.5:
+            return name
+    return None
+
+
+def unread_event_flag(table: Table[DataConfig], bounds: pd.DataFrame) -> str | None:
+    """A column that is 0 just where `right` repeats `left`, as some programs write a subject without the event."""
+    is_repeated = bounds["left"] == bounds["right"]
+    if not np.isfinite(bounds["right"]).all() or is_repeated.all() or is_repeated.sum() < _FEWEST_ROWS:
+        return None
+    kept = set(map(table.names.find, table.config.keep))
+    for name in table.frame.columns[:_MOST_COLUMNS]:
+        if name in (*kept, *table.config.outcome_columns) or table.frame[name].nunique() != 2:
+            continue
+        column = table.texts(name)
+        is_free = column.isin(list(filter(means_no_event, column.cat.categories)))
+        if is_free.any() and is_repeated[is_free].all() and is_free[is_repeated].mean() >= _NEARLY_ALL:
             return name
     return None
 

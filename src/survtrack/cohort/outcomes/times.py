@@ -5,8 +5,11 @@ import pandas as pd
 
 from survtrack.cohort.config import DataConfig
 from survtrack.cohort.filters import quoted
+from survtrack.cohort.outcomes.competing import competing_flag, first_event, with_death
+from survtrack.cohort.outcomes.cross_checks import unread_event_flag
 from survtrack.cohort.outcomes.doubts import refuse_doubtful_times
 from survtrack.cohort.outcomes.events import read_status
+from survtrack.cohort.recipe import Recipe
 from survtrack.core.arrays import Floats
 from survtrack.core.errors import InputError, listed
 from survtrack.core.outcome import InvalidOutcomeError, Outcome
@@ -16,25 +19,72 @@ from survtrack.files.table import Table, Times
 # Relative to the numbers subtracted, which programs write with 15 digits or more.
 _ROUNDING_ERROR = 2e-14
 _TYPED_DECIMALS = 6
+_TIME_ROLES = ("time", "last_seen", "left", "right", "entry", "competing_time")
 
 
-def read_times(table: Table[DataConfig]) -> tuple[pd.DataFrame, str | None]:
-    """Each row's `time` and `event`, or `left` and `right`, and any `entry`; and their unit, if the file shows it."""
+def read_times(table: Table[DataConfig], trained: Recipe | None) -> tuple[pd.DataFrame, str | None]:
+    """Each row's times, and their unit if the file shows it.
+
+    They are `time`, `event` and the label of its `cause`; or `left` and `right`, perhaps with `end` and `died`.
+    Either may have an `entry`.
+    """
     config = table.config
-    roles = {role: name for role in ("time", "last_seen", "left", "right", "entry") if (name := getattr(config, role))}
+    roles = {role: name for role in _TIME_ROLES if (name := getattr(config, role))}
     if not config.start and any(map(table.holds_dates, roles.values())):
         raise InputError(f"{table.source}: the times are dates. Name the column of starting dates with --start.")
     values, unit = since_start(table, list(roles.values()))
     times = pd.DataFrame(dict(zip(roles, values, strict=True)), index=table.frame.index)
-    if config.left:
-        times["left"] = times["left"].replace(-np.inf, np.nan)
-    if config.time:
-        times["event"] = read_status(table, config.event) if config.event else times["time"].notna().astype(float)
+    end = times.pop("competing_time") if config.competing_time else None
+    times = _bounds(table, times, trained) if config.left else _exact_times(table, times, trained)
+    if not config.competing_columns:
+        return times, unit
+    if end is None and config.left:
+        raise InputError("With --left and --right, name the column of times of death or last news: --competing-time.")
+    end = times["time"] if end is None else end
+    join = with_death if config.left else first_event
+    return join(table, times, end, competing_flag(table, end, trained)), unit
+
+
+def _exact_times(table: Table[DataConfig], times: pd.DataFrame, trained: Recipe | None) -> pd.DataFrame:
+    config = table.config
+    if config.event:
+        status = read_status(table, config.event, trained)
+        times = times.assign(event=status.happened, cause=status.cause)
+    else:
+        is_filled = times["time"].notna()
+        times = times.assign(event=is_filled.astype(float), cause=is_filled.map({True: config.time}).astype(object))
     if config.last_seen:
-        times["time"] = times["time"].where(times["event"] == 1, times.pop("last_seen").fillna(times["time"]))
+        last_seen = times.pop("last_seen")
+        times["time"] = times["time"].where(times["cause"].notna(), last_seen.fillna(times["time"]))
+        # A competing event may be dated in either column.
+        times["time"] = times["time"].where(times["event"] == 1, times["time"].fillna(last_seen))
         if not config.event:
             table.note(f"The event happened where {config.time} is filled; the others are censored when last seen.")
-    return times, unit
+    return times
+
+
+def _bounds(table: Table[DataConfig], times: pd.DataFrame, trained: Recipe | None) -> pd.DataFrame:
+    """Where a flag says that there was no event, `right` is not read."""
+    config = table.config
+    times = times.assign(left=times["left"].replace(-np.inf, np.nan))
+    if not config.event:
+        if flag := unread_event_flag(table, times):
+            raise InputError(
+                f"{table.source}: every row would have the event, but {config.right!r} repeats {config.left!r} where "
+                f"column {flag!r} says no. If it tells who had the event, add --event {quoted(flag)}; if it is a "
+                f"covariate, --keep {quoted(flag)}."
+            )
+        return times
+    status = read_status(table, config.event, trained)
+    if status.competing and not config.competing_time:
+        raise InputError(
+            f"{table.source}, column {config.event!r} has the competing cause {listed(status.competing)}. With --left "
+            "and --right, give its columns as --competing-time and --competing-event, or list it in --censored."
+        )
+    happened = status.happened
+    if (is_untimed := (happened == 1) & ~np.isfinite(times["right"])).any():
+        raise InputError(f"{table.place(str(config.right), is_untimed)} has the event, and no time for it. Fill it in.")
+    return times.assign(left=times["left"].where(happened.notna()), right=times["right"].where(happened == 1))
 
 
 def since_start(table: Table[DataConfig], names: list[str]) -> tuple[list[Floats], str | None]:
@@ -99,11 +149,14 @@ def build_outcome(table: Table[DataConfig], times: pd.DataFrame, unit: str | Non
         table.note(f"Times are converted from {unit} to {target}.")
     while True:
         rows = times.loc[table.frame.index]
-        scaled = {role: column.to_numpy() * factor for role, column in rows.items()}
+        scaled = {role: rows[role].to_numpy() * factor for role in rows.columns.difference(["event", "cause", "died"])}
         entry = scaled.get("entry")
         try:
             if "time" in rows:
                 return Outcome.right_censored(scaled["time"], rows["event"].to_numpy(), entry, target)
+            if "end" in rows:
+                bounds = scaled["left"], scaled["right"]
+                return Outcome.illness_death(*bounds, scaled["end"], rows["died"].to_numpy(), entry, target)
             return Outcome.interval(scaled["left"], scaled["right"], entry, target)
         except InvalidOutcomeError as error:
             if not lenient:
@@ -113,7 +166,13 @@ def build_outcome(table: Table[DataConfig], times: pd.DataFrame, unit: str | Non
 
 def _refusal(table: Table[DataConfig], error: InvalidOutcomeError, bad: pd.DataFrame) -> str:
     config = table.config
-    bounds = [name for name in (config.time, config.last_seen, config.left, config.right) if name]
+    if "end of follow-up" in error.problem:
+        return (
+            f"{table.source}, column {config.competing_time or config.time!r}: {error.problem} in data row "
+            f"{listed(bad.index + 1)}. Correct those rows, or leave their subjects out with --where."
+        )
+    roles = (config.time, config.last_seen, config.left, config.right, config.time and config.competing_time)
+    bounds = list(dict.fromkeys(filter(None, roles)))
     names = [quoted(name) for name in bounds]
     zero = quoted(config.start) if config.start else "0"
     entry = quoted(config.entry or "")

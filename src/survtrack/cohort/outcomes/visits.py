@@ -4,34 +4,53 @@ import numpy as np
 import pandas as pd
 
 from survtrack.cohort.config import DataConfig
+from survtrack.cohort.outcomes.competing import competing_flag, with_death
 from survtrack.cohort.outcomes.events import read_status
+from survtrack.cohort.outcomes.labels import tells_of_death
 from survtrack.cohort.outcomes.times import elapsed, since_start
+from survtrack.cohort.recipe import Recipe
 from survtrack.cohort.sources.source import Stages
 from survtrack.cohort.sources.treatment import staged_visits
-from survtrack.core.errors import InputError
+from survtrack.core.errors import InputError, listed
 from survtrack.files.cells.labels import identifiers
 from survtrack.files.table import Table
 
 
-def read_visits(table: Table[DataConfig], stages: Stages | None) -> tuple[pd.DataFrame, str | None]:
+def read_visits(
+    table: Table[DataConfig], stages: Stages | None, trained: Recipe | None
+) -> tuple[pd.DataFrame, str | None]:
     """Each subject's `left` and `right`, both NaN without follow-up; and their unit, if the file shows it.
 
-    Time runs from `start`, or else from the first visit. `table` keeps the first visits alone.
+    Time runs from `start`, or else from the first visit. `table` keeps the first visits alone. Where the table tells
+    of deaths, there are also `end`, `died` and `entry`.
     """
     config = table.config
-    visits, unit = _in_order(table, [config.onset] if config.onset else [])
+    rows, unit = _with_times(table, {"onset": config.onset, "end": config.competing_time})
+    if config.competing_columns:
+        rows["end"] = rows.get("end", rows["time"])
+        rows["died"] = competing_flag(table, rows["end"], trained)
+    visits = _in_order(table, rows)
     if stages:
         visits["at_risk"], visits["status"] = staged_visits(table, stages, _is_first(table, visits))
         table.note(f"The event is {stages.description}.")
     else:
-        visits["status"] = read_status(table, str(config.event))
+        status = read_status(table, str(config.event), trained, _passing_labels(table, visits))
+        is_death = status.column.isin(status.competing)
+        # A row that records a death is no visit, and says nothing of the illness.
+        visits["status"] = status.happened.mask(is_death)
+        if (status.competing or (trained and trained.causes)) and not config.competing_columns:
+            rows = rows.assign(end=rows["time"], died=is_death.astype(float))
+    deaths = _deaths(table, rows) if "died" in rows else None
     if config.onset:
         _date_the_status(table, visits)
     table.drop(visits["status"].isna()[table.frame.index], "Visits with no status")
     visits = visits.dropna(subset="status")
     by_subject = visits.groupby("subject", sort=False)
+    if deaths is not None:
+        visits[["end", "died"]] = deaths.loc[visits["subject"]].to_numpy()
     if not config.start:
-        visits["time"] = elapsed(by_subject["time"].transform("first").to_numpy(), visits["time"].to_numpy())
+        moments = ["time"] if deaths is None else ["time", "end"]
+        visits[moments] = elapsed(by_subject["time"].transform("first").to_numpy(), visits[moments].to_numpy().T).T
     happened = by_subject["status"].cummax() == 1
     _refuse_ever_status(table, visits, happened)
     right = visits["time"].where(happened).groupby(visits["subject"]).transform("min")
@@ -41,14 +60,24 @@ def read_visits(table: Table[DataConfig], stages: Stages | None) -> tuple[pd.Dat
         table.drop(
             ~visits["at_risk"][table.frame.index].astype(bool), f"Subjects not at risk of {stages.description} at first"
         )
-    table.drop((right <= 0)[table.frame.index], "Subjects who had had the event by their first visit")
+    # Those who died before a first visit are in no table, so deaths can be counted only from that visit on.
+    is_prevalent = (right <= 0) if deaths is None else (right <= 0) | left.isna()
+    table.drop(is_prevalent[table.frame.index], "Subjects who had had the event by their first visit")
     table.note(f"Time runs from {config.start or 'the first visit'}, and covariates are those of the first visit.")
-    return pd.DataFrame({"left": left.where((left > 0) | right.notna()), "right": right}), unit
+    if deaths is None:
+        return pd.DataFrame({"left": left.where((left > 0) | right.notna()), "right": right}), unit
+    bounds = pd.DataFrame({"left": left, "right": right, "entry": visits["time"].clip(lower=0)})
+    # Visits after the diagnosis show that the subject was alive.
+    last_visit = visits.groupby("subject")["time"].transform("max")
+    end = visits["end"].where(visits["died"] == 1, np.fmax(visits["end"], last_visit))
+    times = with_death(table, bounds.loc[table.frame.index], end[table.frame.index], visits["died"][table.frame.index])
+    has_follow_up = (times["end"] > times["entry"]) | (times["died"] == 1) | times["right"].notna()
+    return times.assign(left=times["left"].clip(lower=0).where(has_follow_up)), unit
 
 
 def keep_first_visits(table: Table[DataConfig], stages: Stages | None) -> None:
     """For subjects whose outcome is not needed."""
-    visits, _ = _in_order(table, [])
+    visits = _in_order(table, _with_times(table, {})[0])
     first = _is_first(table, visits)
     at_risk, reached = staged_visits(table, stages, first) if stages else (first, first)
     table.drop(~first, "Visits after a subject's first")
@@ -57,17 +86,49 @@ def keep_first_visits(table: Table[DataConfig], stages: Stages | None) -> None:
         table.drop(elsewhere, f"Subjects not at risk of {stages.description} at first")
 
 
-def _in_order(table: Table[DataConfig], onset: list[str]) -> tuple[pd.DataFrame, str | None]:
+def _with_times(table: Table[DataConfig], more: dict[str, str | None]) -> tuple[pd.DataFrame, str | None]:
+    """Each row's `subject` and `time`, and those of `more` columns that are given; and their unit."""
     config = table.config
     if config.id is None:
         raise InputError(f"{table.source}: a table of visits needs its column of subjects. Name it with --id.")
     ids = identifiers(table.frame[config.id])
     if ids.isna().any():
         raise InputError(f"{table.place(config.id, ids.isna())} is empty. Fill it in.")
-    times, unit = since_start(table, [str(config.time), *onset])
-    visits = pd.DataFrame({"subject": pd.factorize(ids)[0], "time": times[0], "onset": times[-1]}, index=ids.index)
-    table.drop(visits["time"].isna(), "Visits with no time")
-    return visits.dropna(subset="time").sort_values(["subject", "time"], kind="stable"), unit
+    columns = {role: name for role, name in {"time": config.time, **more}.items() if name}
+    times, unit = since_start(table, list(columns.values()))
+    rows = pd.DataFrame(dict(zip(columns, times, strict=True)), index=ids.index)
+    return rows.assign(subject=pd.factorize(ids)[0]), unit
+
+
+def _in_order(table: Table[DataConfig], rows: pd.DataFrame) -> pd.DataFrame:
+    table.drop(rows["time"].isna(), "Visits with no time")
+    return rows.dropna(subset="time").sort_values(["subject", "time"], kind="stable")
+
+
+def _passing_labels(table: Table[DataConfig], visits: pd.DataFrame) -> list[str]:
+    """Statuses after which subjects are seen again with another, such as MCI. They are stages, and end nothing."""
+    labels = table.quietly().labels(str(table.config.event))[visits.index].dropna().astype(object)
+    following = labels.groupby(visits["subject"]).shift(-1)
+    passing = labels[following.notna() & (following != labels)].unique()
+    return [label for label in passing if not tells_of_death([label])]
+
+
+def _deaths(table: Table[DataConfig], rows: pd.DataFrame) -> pd.DataFrame:
+    """Each subject's `end` and `died`, which may be on every row, on one, or on a row of their own."""
+    config = table.config
+    is_death = rows["died"] == 1
+    of_deaths = rows["end"].where(is_death).groupby(rows["subject"])
+    by_subject = rows.groupby("subject")
+    is_always = is_death.groupby(rows["subject"]).all() & (of_deaths.nunique() > 1)
+    if is_always.any():
+        column = config.competing_time or config.competing_event or config.event
+        raise InputError(
+            f"{table.source}, column {column!r}: the subject in data row "
+            f"{listed(rows.index[rows['subject'] == is_always.idxmax()] + 1)} would have died at several times. "
+            "Name a column that has one time of death for each subject with --competing-time."
+        )
+    died = by_subject["died"].max()
+    return pd.DataFrame({"end": of_deaths.min().where(died == 1, by_subject["end"].max()), "died": died})
 
 
 def _is_first(table: Table[DataConfig], visits: pd.DataFrame) -> pd.Series:

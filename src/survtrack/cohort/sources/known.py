@@ -1,6 +1,6 @@
 """The sources that are recognised by their header."""
 
-from survtrack.cohort.sources.source import FollowUp, Source, Stages
+from survtrack.cohort.sources.source import Deaths, FollowUp, Source, Stages
 
 # The first three serve TCGA's clinical forms, under much the same names.
 _FORMS_LATER = (
@@ -84,6 +84,8 @@ _CGGA = Source(
 
 _SEER_STATUS = "Vital status recode (study cutoff used)"
 _SEER_CAUSE = "SEER cause-specific death classification"
+_SEER_OTHER_CAUSE = "SEER other cause of death classification"
+_SEER_NO_EVENT = "Alive or dead of other cause"
 _SEER = Source(
     "SEER*Stat case listing",
     signatures=(("Survival months", _SEER_STATUS), ("Survival months", _SEER_CAUSE)),
@@ -94,6 +96,7 @@ _SEER = Source(
             "time": "Survival months",
             "event": _SEER_CAUSE,
             "event_value": "Dead (attributable to this cancer dx)",
+            "censored": [_SEER_NO_EVENT],
             "time_unit": "months",
         },
     ),
@@ -103,11 +106,28 @@ _SEER = Source(
         r"to_treatment|sequence_number|^total_number_of|record_number|reporting_source"
     ),
     missing_codes={r"tumor_size|^eod.*_size": range(989, 1000), r"^regional_nodes": range(95, 100)},
+    # SEER gives no cause of death for some tumours, whether the patient lives or not.
+    missing_labels={_SEER_CAUSE: "n/a.*", _SEER_OTHER_CAUSE: "n/a.*"},
     categories=r"histologic_type|^primary_site|^rx_summ|^cs_(extension|lymph_nodes|mets)",
+    deaths=Deaths(
+        events=(_SEER_CAUSE,),
+        options=(
+            {"competing_event": _SEER_STATUS},
+            {
+                "competing_event": _SEER_OTHER_CAUSE,
+                "censored": [_SEER_NO_EVENT, f"{_SEER_OTHER_CAUSE}=Alive or dead due to cancer"],
+            },
+        ),
+        lacking=(
+            "Deaths from other causes count as censoring, which overstates the risk. "
+            f"Export {_SEER_STATUS!r} too, and they compete."
+        ),
+    ),
 )
 
 _DEMENTIA = r"(.* to )?(dementia|ad)"
 _MCI = r"(.* to )?[el]?mci"
+_ADNI_STATUSES = ("DX", "DIAGNOSIS", "DXCHANGE", "DXCURREN")
 _ADNI = Source(
     "ADNI visit table",
     signatures=(
@@ -115,20 +135,22 @@ _ADNI = Source(
         *(("RID", "EXAMDATE", status) for status in ("DXCURREN", "DXCHANGE", "DIAGNOSIS")),
     ),
     ids=("RID",),
-    outcomes=tuple(
-        {"time": "EXAMDATE", "event": status, "time_unit": "days"}
-        for status in ("DX", "DIAGNOSIS", "DXCHANGE", "DXCURREN")
-    ),
+    outcomes=tuple({"time": "EXAMDATE", "event": status, "time_unit": "days"} for status in _ADNI_STATUSES),
     later=r"^(dx|diagnosis|dxchange|dxcurren|dxconv|dxcontyp|dxrev|years_bl|month_bl|month|m)$",
     clerical=r"^(id|ptid|siteid|site|phase|colprot|origprot|viscode2?|fldstreng|fsversion|imageuid)$|date|(?<!^dx)_bl$",
     missing_codes={r"^dx|^diagnosis": range(-4, 0)},
     fallbacks={"EXAMDATE": "USERDATE"},
     stages=Stages(
-        columns=("DX", "DIAGNOSIS", "DXCHANGE", "DXCURREN"),
+        columns=_ADNI_STATUSES,
         baseline="DX_bl",
         at_risk={"DX": _MCI, "DX_bl": _MCI, "DIAGNOSIS": "2|mci", "DXCURREN": "2|mci", "DXCHANGE": "2|4|8"},
         reached={"DX": _DEMENTIA, "DIAGNOSIS": "3|dementia", "DXCURREN": "3|ad", "DXCHANGE": "3|5|6"},
         description="conversion from MCI to dementia",
+    ),
+    # Neither table has a date of death until the user joins one to it.
+    deaths=Deaths(
+        events=_ADNI_STATUSES,
+        options=tuple({"competing_time": name} for name in ("DTHDT", "DTHDATE", "DEATH_DATE", "DATE_OF_DEATH", "DOD")),
     ),
 )
 

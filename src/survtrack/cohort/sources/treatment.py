@@ -34,6 +34,9 @@ def recode(table: Table[DataConfig], source: Source) -> None:
                 column = table.texts(name)
                 labels = column.cat.categories
                 changed[name] = column.cat.remove_categories(labels[np.isin(readings(list(labels)).point, codes)])
+    for wanted, pattern in source.missing_labels.items():
+        if found := table.names.find(wanted):
+            changed[found] = table.texts(found).mask(_matches(table, found, pattern))
     for pair in source.fallbacks.items():
         first, second = map(table.names.find, pair)
         if first and second:
