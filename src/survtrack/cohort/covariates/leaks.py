@@ -4,6 +4,8 @@ Strength alone is no sign of a leak. The tests ask for near certainty, or for a 
 gives, and for more of either than chance could.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 from scipy import special, stats
@@ -24,25 +26,52 @@ _SCREENED_ROWS = 100
 _SCREENED_COLUMNS = 2000
 _MOST_SUSPECTS = 20
 _EARLIER = 0.67
+# The share of the censored that a level with no events must hold. One sex may well be spared a competing cause.
+_SPARED = 0.5
+_SPARED_BY_OTHERS = 0.9
 _UNIT_RATIOS = np.array([a / b for a in DAYS_IN.values() for b in DAYS_IN.values()])
 
 
 def find_leaks(features: pd.DataFrame, y: Outcome) -> dict[str, str]:
-    """The reason for each column that restates the outcome."""
+    """The reason for each column that restates the outcome: the event, a competing event, or the first of them."""
+    reasons = _leaks_of(features, y, _SPARED)
+    for other in _other_endpoints(y):
+        reasons |= _leaks_of(features.drop(columns=list(reasons)), other, _SPARED_BY_OTHERS)
+    return reasons
+
+
+def _other_endpoints(y: Outcome) -> list[Outcome]:
+    """Death; or any event, and then each competing cause with the rest competing with it."""
+    if y.end is not None and y.died is not None:
+        found = [Outcome.right_censored(y.end, y.died, y.entry)]
+    elif y.causes is not None:
+        ended = y.of_any_cause
+        causes = (y.of_cause(place) for place in range(1, len(y.causes)))
+        found = [ended, *(replace(own, competing=(ended.event & ~own.event).astype(np.int64)) for own in causes)]
+    else:
+        found = []
+    return [other for other in found if other.event.any()]
+
+
+def _leaks_of(features: pd.DataFrame, y: Outcome, spared: float) -> dict[str, str]:
     rows = spread(np.arange(len(y)), _MOST_ROWS)
     if len(rows) < len(y):
         features = features.iloc[rows]
         y = y[rows]
     numeric = np.array([dtype.kind in "iuf" for dtype in features.dtypes], bool)
     numbers = features.loc[:, numeric]
-    numbers = numbers.iloc[:, suspects(numbers.to_numpy(), y)]
-    found = {name: _reason(features[name], y) for name in [*numbers, *features.columns[~numeric]]}
+    numbers = numbers.iloc[:, _suspects_of(numbers.to_numpy(), y)]
+    found = {name: _reason(features[name], y, spared) for name in [*numbers, *features.columns[~numeric]]}
     reasons = {name: reason for name, reason in found.items() if reason}
     return reasons | _differences(numbers.drop(columns=list(reasons), errors="ignore"), y)
 
 
 def suspects(numbers: Array, y: Outcome) -> Integers:
     """Of thousands of genes, the few worth a full test: a look at some rows finds any near copy of the outcome."""
+    return np.unique(np.concatenate([_suspects_of(numbers, each) for each in (y, *_other_endpoints(y))]))
+
+
+def _suspects_of(numbers: Array, y: Outcome) -> Integers:
     if numbers.shape[1] <= _NARROW:
         return np.arange(numbers.shape[1])
     events, others = (spread(np.flatnonzero(part), _SCREENED_ROWS // 2) for part in (y.event, ~y.event))
@@ -63,10 +92,10 @@ def suspects(numbers: Array, y: Outcome) -> Integers:
 def restates_time(values: Floats, y: Outcome) -> bool:
     """Whether a column is a copy of the time, or grows with it as only a later record can."""
     rows = spread(np.arange(len(y)), _MOST_ROWS)
-    return _time_reason(values[rows], y[rows]) is not None
+    return any(_time_reason(values[rows], each[rows]) for each in (y, *_other_endpoints(y)))
 
 
-def _reason(column: pd.Series, y: Outcome) -> str | None:
+def _reason(column: pd.Series, y: Outcome, spared: float) -> str | None:
     present = column.notna().to_numpy()
     codes = pd.factorize(column)[0] + 1
     has_levels = codes.max() <= _MOST_LEVELS
@@ -83,7 +112,7 @@ def _reason(column: pd.Series, y: Outcome) -> str | None:
         return "restates the event"
     if values is not None and _separates(values[present], y.event[present]):
         return "restates the event"
-    if _marks_events(codes, y):
+    if _marks_events(codes, y, spared):
         return "restates the event"
     if values is None and has_levels:
         by_time = pd.Series(y.midpoint).groupby(codes).transform("mean").where(present).to_numpy()
@@ -152,7 +181,7 @@ def _separates(values: Floats, event: Flags) -> bool:
     )
 
 
-def _marks_events(codes: Integers, y: Outcome) -> bool:
+def _marks_events(codes: Integers, y: Outcome, spared: float) -> bool:
     """Is it a flag for some of the events, as death from the disease is; or for all and more, as progression is?
 
     Code 0 is a gap.
@@ -165,7 +194,7 @@ def _marks_events(codes: Integers, y: Outcome) -> bool:
     is_unusual = (codes > 0) & ~levels[0]
     if any(_only_with_events(rows, y) for rows in (is_unusual, *levels)):
         return True
-    return np.count_nonzero(counts) == 2 and any(_never_with_events(rows, y.event) for rows in levels)
+    return np.count_nonzero(counts) == 2 and any(_never_with_events(rows, y, spared) for rows in levels)
 
 
 def _only_with_events(rows: Flags, y: Outcome) -> bool:
@@ -185,10 +214,14 @@ def _only_with_events(rows: Flags, y: Outcome) -> bool:
     return stats.poisson.cdf((rows & ~event).sum(), expected_censorings(rows, y)) < _CHANCE
 
 
-def _never_with_events(rows: Flags, event: Flags) -> bool:
+def _never_with_events(rows: Flags, y: Outcome, spared: float) -> bool:
     """A subgroup of low risk may have no events either, so it must be most of the censored, and far beyond chance."""
+    event = y.event
+    censored = ~y.of_any_cause.event
     both = (rows & event).sum()
-    if both > 0.01 * event.sum() or (rows & ~event).sum() < 0.5 * (~event).sum():
+    if not censored.any():
+        censored = ~event
+    if both > 0.01 * event.sum() or (rows & censored).sum() < spared * censored.sum():
         return False
     return stats.hypergeom.cdf(both, len(event), event.sum(), rows.sum()) < _CHANCE**3
 

@@ -24,7 +24,11 @@ def with_causes(table: Table[DataConfig], y: Outcome, times: pd.DataFrame, train
     competing = labels.mask(y.event)
     if trained:
         _refuse_another_kind(table, y, competing.notna().any(), trained)
-    if y.end is not None or not (trained.causes if trained else competing.notna().any()):
+    if y.end is not None:
+        return y
+    if not (trained.causes if trained else competing.notna().any()):
+        if table.config.competing_columns:
+            table.note("Nobody has the competing event before the event of interest, so there is one kind of event.")
         return y
     if trained:
         causes = trained.causes

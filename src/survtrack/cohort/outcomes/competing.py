@@ -44,8 +44,14 @@ def first_event(table: Table[DataConfig], times: pd.DataFrame, end: pd.Series, f
             "censoring. If the event is found only at visits, give --left and --right. If these subjects are known "
             f"to have stayed free of it, give them the time in {config.competing_time!r}."
         )
+    is_tied = (flag == 1) & (times["event"] == 1) & (end == time)
+    if config.competing_time and _is_composite(times["event"] == 1, is_tied, is_first):
+        is_first = is_tied
+        _note(table, is_tied, f"with both at once, counted as competing since {config.event} seems to include them")
+    else:
+        # Where the two share a time, as with a cause of death, a tie is the rule.
+        _note(table, is_tied & bool(config.competing_time), "with both at once, where the event counts")
     _note(table, is_earlier & (times["event"] == 1), "whose event came after the competing one, which counts instead")
-    _note(table, (flag == 1) & (times["event"] == 1) & (end == time), "with both at once, where the event counts")
     _note(
         table, is_too_late, "whose competing event came after follow-up for the event had ended, censored at that end"
     )
@@ -78,6 +84,11 @@ def refuse_untimed(table: Table[DataConfig], rows: pd.Series) -> None:
             f"{table.place(str(table.config.competing_time), rows)} has the competing event, and no time for it. "
             f"Fill it in, or empty {quoted(str(table.config.competing_event))} there to censor those subjects."
         )
+
+
+def _is_composite(happened: pd.Series, is_tied: pd.Series, is_first: pd.Series) -> bool:
+    """In recurrence-free survival a death is an event too: nobody dies before it, and some die just at it."""
+    return bool(not is_first.any() and FEWEST_SUBJECTS <= is_tied.sum() <= happened.sum() / 2)
 
 
 def _name(table: Table[DataConfig], events: pd.Series) -> str:
