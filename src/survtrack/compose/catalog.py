@@ -14,6 +14,7 @@ from survtrack.selection.base import Selector
 MODELS = {
     "km": "survtrack.models.marginal:KaplanMeier",
     "cox": "survtrack.models.cox.cox:Cox",
+    "fine_gray": "survtrack.models.fine_gray.fine_gray:FineGray",
     "lasso": "survtrack.models.cox.penalised:Lasso",
     "elastic_net": "survtrack.models.cox.penalised:ElasticNet",
     "ridge": "survtrack.models.cox.penalised:Ridge",

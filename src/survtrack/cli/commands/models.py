@@ -12,11 +12,13 @@ def execute(options: argparse.Namespace) -> None:
 
     width = max(map(len, ["Selector", *MODELS, *SELECTORS]))
     for kind, names, class_of in (("Model", MODELS, model_class), ("Selector", SELECTORS, selector_class)):
-        print(f"{kind:{width}}  Intervals  Entry  What it is")
+        print(f"{kind:{width}}  Intervals  Entry  Illness-death  What it is")
         for name in names:
             step = class_of(name)
             intervals = "yes" if step.takes_intervals else "no"
             entry = "yes" if step.takes_entry else "no"
-            print(f"{name:{width}}  {intervals:9}  {entry:5}  {step.summary_line()}.")
+            illness = "yes" if step.takes_illness_death else "no"
+            print(f"{name:{width}}  {intervals:9}  {entry:5}  {illness:13}  {step.summary_line()}.")
         print()
-    print("All take right-censored outcomes. Entry means delayed entry.")
+    print("All take right-censored outcomes and competing risks. Entry means delayed entry.")
+    print("Illness-death means an illness that is found only at visits, in subjects who may die.")

@@ -1,0 +1,1 @@
+"""Fine-Gray regression for the cumulative incidence of one cause."""
