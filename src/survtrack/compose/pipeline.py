@@ -80,7 +80,9 @@ class Pipeline(SurvivalModel):
         return self
 
     def refusal(self, y: Outcome) -> str | None:
-        return next(filter(None, (step.refusal(y) for step in self.steps().values())), None)
+        """Selectors see the event of interest alone."""
+        refusals = [selector.refusal(y.of_cause(0)) for _, selector in self.selectors]
+        return next(filter(None, [*refusals, self.model.refusal(y)]), None)
 
     def new_preparer(self) -> Preparer:
         return clone(self.preparer)
@@ -213,6 +215,9 @@ class Pipeline(SurvivalModel):
 
     def _incidences(self, features: Features, times: Floats) -> Floats:
         return self.model_.incidences(self.selected(features), times)
+
+    def _after_onset(self, features: Features, times: Floats) -> Floats:
+        return self.model_.after_onset(self.selected(features), times)
 
     def curves(self, features: Features, times: Floats) -> Curves:
         return self.model_.curves(self.selected(features), times)

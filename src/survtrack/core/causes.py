@@ -11,6 +11,7 @@ from survtrack.core.arrays import Flags, Integers
 from survtrack.core.errors import InputError, listed, suggestion
 
 ILLNESS_AND_DEATH = ("illness", "death without illness")
+TRANSITIONS = (*ILLNESS_AND_DEATH, "death after illness")
 MOST_CAUSES = 10
 
 

@@ -181,10 +181,11 @@ class Outcome:
 
         Example:
             >>> st.Outcome.illness_death([2, 4], [3, np.inf], end=[6, 5], died=[0, 1])
-            Outcome(1 interval-censored, 1 right-censored, 1 died)
+            Outcome(1 interval-censored, 1 died undiagnosed, 1 died in all)
         """
-        index = shared_index({"left": left, "right": right, "end": end, "died": died, "entry": entry})
-        onset = cls.interval(left, right, entry, unit or _own_unit({"left": left, "end": end}))
+        times = {"left": left, "right": right, "end": end, "entry": entry}
+        index = shared_index(times | {"died": died})
+        onset = cls.interval(left, right, entry, unit or _own_unit(times))
         ends = as_vector(end, "end", len(onset), onset.unit)
         deaths = as_vector(died, "died", len(onset))
         _refuse("The end of follow-up is missing or infinite", ~np.isfinite(ends))
@@ -195,6 +196,9 @@ class Outcome:
     def of_cause(self, place: int) -> Self:
         """The cause at that place among `causes` as the only event, with every other as censoring.
 
+        With illness and death these are shortcuts, which miss the onsets that death hid: the illness censored at the
+        last visit, and death censored at a diagnosis. They serve to screen columns, but give no true risk.
+
         Args:
             place: 0 for the event of interest.
 
@@ -202,12 +206,20 @@ class Outcome:
             >>> st.Outcome.competing_risks([5, 8, 3], [1, 2, 2]).of_cause(1)
             Outcome(2 exact, 1 right-censored)
         """
+        if place and self.end is not None:
+            until = self.undiagnosed_until
+            return type(self)(until, np.where(self.died_undiagnosed, until, np.inf), self.entry, self.unit)
         right = self.right if place == 0 else np.where(self.competing == place, self.left, np.inf)
         return type(self)(self.left, right, self.entry, self.unit)
 
     @property
     def of_any_cause(self) -> Self:
         """With a competing event as an event like any other."""
+        if self.end is not None:
+            raise InputError(
+                "With illness seen at visits, someone who died may have been ill first. Kaplan-Meier, the NPMLE, "
+                'Aalen-Johansen and pseudo-values cannot allow for that. Fit make_model("km"), which does.'
+            )
         if self.competing is None:
             return self
         return type(self)(self.left, np.where(self.had_competing, self.left, self.right), self.entry, self.unit)
@@ -216,6 +228,22 @@ class Outcome:
     def had_competing(self) -> Flags:
         """Whether another event is known to have ruled out the event of interest."""
         return np.zeros(len(self), bool) if self.competing is None else self.competing > 0
+
+    @property
+    def died_undiagnosed(self) -> Flags:
+        """For illness and death, who died without being seen ill. Some of them were ill."""
+        return np.zeros(len(self), bool) if self.died is None else self.died & ~self.event
+
+    @property
+    def undiagnosed_until(self) -> Floats:
+        """The time by which the event was seen, or else the end of follow-up."""
+        return np.where(self.event, self.right, self.left if self.end is None else self.end)
+
+    @property
+    def event_times(self) -> Floats:
+        """When each event of any kind was seen: for an interval, its right bound."""
+        first = self.undiagnosed_until[self.event | self.had_competing]
+        return first if self.end is None else np.append(first, self.end[self.died])
 
     @property
     def event(self) -> Flags:
@@ -228,8 +256,8 @@ class Outcome:
 
     @property
     def has_intervals(self) -> bool:
-        """Whether any event is known only within bounds."""
-        return bool((self.event & ~self.exact).any())
+        """Whether any event is known only within bounds, as an illness that is seen at visits always may be."""
+        return self.end is not None or bool((self.event & ~self.exact).any())
 
     @property
     def open_left(self) -> Floats:
@@ -252,7 +280,7 @@ class Outcome:
     @property
     def follow_up(self) -> float:
         """The latest time at which anyone was observed."""
-        return float(np.where(self.event, self.right, self.left).max())
+        return float((self.undiagnosed_until if self.end is None else self.end).max())
 
     @property
     def midpoint(self) -> Floats:
@@ -276,10 +304,12 @@ class Outcome:
             "exact": int(self.exact.sum()),
             "left-censored": int((bounded & (self.left == 0)).sum()),
             "interval-censored": int((bounded & (self.left > 0)).sum()),
-            "right-censored": int((~self.event & ~self.had_competing).sum()),
+            "right-censored": int((~self.event & ~self.had_competing & ~self.died_undiagnosed).sum()),
         }
         if self.competing is not None:
             counts["competing"] = int(self.had_competing.sum())
+        if self.died is not None:
+            counts["died undiagnosed"] = int(self.died_undiagnosed.sum())
         return counts
 
     def in_unit(self, unit: str) -> Self:
@@ -378,7 +408,7 @@ class Outcome:
     def __repr__(self) -> str:
         parts = [f"{count} {kind}" for kind, count in self.counts().items() if count]
         if self.died is not None:
-            parts.append(f"{self.died.sum()} died")
+            parts.append(f"{self.died.sum()} died in all")
         if self.entry is not None:
             parts.append("delayed entry")
         if self.unit:

@@ -74,11 +74,12 @@ def group_codes(n_rows: int, groups: Array | None) -> Integers:
 
 
 def _dealing_order(y: Outcome, groups: Array | None, seed: int, repeat: int) -> Integers:
-    """Each row's place when groups are sorted by events, competing causes and size, with ties shuffled."""
+    """Each row's place when groups are sorted by events, competing causes or deaths, and size, with ties shuffled."""
     unit = group_codes(len(y), groups)
     sizes = np.bincount(unit)
     events = np.bincount(unit, weights=y.event)
-    others = np.bincount(unit, weights=y.competing) if y.competing is not None else np.zeros(len(sizes))
+    other_events = y.died if y.competing is None else y.competing
+    others = np.zeros(len(sizes)) if other_events is None else np.bincount(unit, weights=other_events)
     shuffle = np.random.default_rng([seed, repeat]).permutation(len(sizes))
     place = np.empty(len(sizes), np.int64)
     place[np.lexsort((shuffle, -sizes, -others, -events))] = np.arange(len(sizes))

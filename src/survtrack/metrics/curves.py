@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from survtrack.core.arrays import Floats
 from survtrack.core.errors import listed
 from survtrack.core.stored import Storable
+from survtrack.stats.joined_hazards import between_steps, incidences_of
 
 # A time in a column's name has 15 digits.
 _SAME_TIME = 1e-13
@@ -17,15 +18,28 @@ _SAME_TIME = 1e-13
 
 @dataclass(frozen=True, eq=False)
 class Curves(Storable):
-    """`survival` is of being free of every event. Where causes compete, `incidences` is (subjects, causes, times)."""
+    """`survival` is of being free of every event. Where causes compete, `incidences` is (subjects, causes, times).
+
+    For illness and death, `after_onset` is the cumulative hazard of death for someone who is ill, as (subjects, times).
+    Only its differences matter: exp(after_onset(s) - after_onset(t)) is the chance of living to t, if ill at s.
+    """
 
     times: Floats
     survival: Floats
     incidences: Floats | None = None
+    after_onset: Floats | None = None
 
     @classmethod
-    def of_causes(cls, times: Floats, incidences: Floats) -> Self:
-        return cls(times, np.maximum(1 - incidences.sum(axis=1), 0.0), incidences)
+    def of_causes(cls, times: Floats, incidences: Floats, after_onset: Floats | None = None) -> Self:
+        return cls(times, np.maximum(1 - incidences.sum(axis=1), 0.0), incidences, after_onset)
+
+    @classmethod
+    def of_transitions(cls, hazards: Floats, grid: Floats, times: Floats) -> Self:
+        """From the cumulative hazards of illness, death without it and death after it, as (3, subjects, grid).
+
+        They are 0 at the grid's first time, straight between its times, and level after its last.
+        """
+        return cls.of_causes(times, incidences_of(hazards[:2], grid, times), between_steps(hazards[2], grid, times))
 
     @classmethod
     def from_frame(cls, table: pd.DataFrame) -> Self:
@@ -33,11 +47,15 @@ class Curves(Storable):
         causes: list[Floats] = []
         while (found := timed_columns(table, _prefix(len(causes)))[1]).size:
             causes.append(found)
-        return cls(times, survival, np.stack(causes, axis=1) if causes else None)
+        incidences = np.stack(causes, axis=1) if causes else None
+        after_onset = timed_columns(table, "after_onset")[1]
+        return cls(times, survival, incidences, after_onset if after_onset.size else None)
 
     def to_frame(self) -> pd.DataFrame:
         causes = () if self.incidences is None else self.incidences.swapaxes(0, 1)
         parts = [at_times(_prefix(place), self.times, values) for place, values in enumerate(causes)]
+        if self.after_onset is not None:
+            parts.append(at_times("after_onset", self.times, self.after_onset))
         return pd.concat([at_times("survival", self.times, self.survival), *parts], axis=1)
 
     @property

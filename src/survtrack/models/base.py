@@ -60,8 +60,11 @@ class SurvivalModel(OutcomeEstimator):
     learns_causes: ClassVar[bool] = False
 
     # A step within another model has no preparer of its own.
-    stored = Stored("time_unit_", "follow_up_", "knots_", "substitute_", optional=["preparer_", "causes_"])
+    stored = Stored(
+        "time_unit_", "follow_up_", "knots_", "substitute_", optional=["preparer_", "causes_", "is_illness_death_"]
+    )
     causes_ = None  # type: tuple[str, ...] | None
+    is_illness_death_ = False
 
     # What users call.
 
@@ -186,6 +189,14 @@ class SurvivalModel(OutcomeEstimator):
 
     def _incidences(self, features: Features, times: Floats) -> Floats:
         """(subjects, causes, times). It takes the place of `_survival` and `_rmst` where causes compete."""
+        raise NotImplementedError
+
+    def _after_onset(self, features: Features, times: Floats) -> Floats:
+        """(subjects, times): the cumulative hazard of death for someone who is ill, on the outcome's own clock.
+
+        A family that sets `takes_illness_death` writes this, and `_incidences` with two causes: illness, and death
+        without it. `Curves.of_transitions` gives both from three cumulative hazards on a grid.
+        """
         raise NotImplementedError
 
     def _cumulative_hazard(self, features: Features, times: Floats) -> Floats:
@@ -332,6 +343,10 @@ class SurvivalModel(OutcomeEstimator):
             return self.in_effect()._incidences(features, times)
         return 1 - self.survival(features, times)[:, None, :]
 
+    def after_onset(self, features: Features, times: Floats) -> Floats:
+        """Of a model of illness and death: the cumulative hazard of death for someone who is ill."""
+        return self.in_effect()._after_onset(features, times)
+
     def incidences_given(self, features: Features, times: Floats, given: Floats) -> Floats:
         return conditional_incidences(self.incidences, features, times, given)
 
@@ -354,7 +369,8 @@ class SurvivalModel(OutcomeEstimator):
     def curves(self, features: Features, times: Floats) -> Curves:
         if not self.causes_:
             return Curves(times, self.survival(features, times))
-        return Curves.of_causes(times, self.incidences(features, times))
+        after_onset = self.after_onset(features, times) if self.is_illness_death_ else None
+        return Curves.of_causes(times, self.incidences(features, times), after_onset)
 
     def predictions(self, features: Features, timeline: Timeline, parts: Collection[Part] = tuple(Part)) -> Predictions:
         """What scores are computed from. A part that is not asked for is left empty."""
@@ -380,8 +396,9 @@ class SurvivalModel(OutcomeEstimator):
         self.check_fit(y)
         self.time_unit_ = y.unit
         self.causes_ = y.causes
+        self.is_illness_death_ = y.end is not None
         self.follow_up_ = y.follow_up
-        event_times = np.unique(y.of_any_cause.right[y.of_any_cause.event])
+        event_times = np.unique(y.event_times)
         spaced = np.linspace(0, len(event_times) - 1, min(len(event_times), _EVENT_KNOTS)).round().astype(int)
         self.knots_: Floats = np.unique([0.0, *np.linspace(y.origin, y.follow_up, _EVEN_KNOTS), *event_times[spaced]])
         self.substitute_: SurvivalModel | None = None

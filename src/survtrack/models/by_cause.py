@@ -6,12 +6,12 @@ import numpy as np
 from sklearn.base import clone
 
 from survtrack.core.arrays import Array, Flags, Floats
-from survtrack.core.kernels import compiled
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
 from survtrack.models.marginal import KaplanMeier
+from survtrack.stats.joined_hazards import shared_out
 
 # A cause with fewer events gets no covariates.
 _FEWEST_EVENTS = 5
@@ -80,37 +80,5 @@ class ByCause(SurvivalModel):
             for place, member in enumerate(self.members_):
                 if member is not None:
                     hazards[place] = member.cumulative_hazard(rows, at)
-            parts.append(_shared_out(hazards, passed))
+            parts.append(shared_out(hazards, passed))
         return np.concatenate(parts)
-
-
-@compiled()
-def _shared_out(hazards: Floats, passed: Array) -> Floats:
-    """Over a step, F_k grows by S (1 - exp(-sum dH)) dH_k / sum dH, so that the risks and S add up to 1.
-
-    `hazards` is (causes, subjects, steps and then times), and `passed` counts the steps up to each time.
-    """
-    causes, n, width = hazards.shape
-    steps = width - len(passed)
-    result = np.empty((n, causes, len(passed)))
-    so_far = np.zeros((width + 1, causes))
-    free = np.ones(width + 1)
-    rates = np.empty(width)
-    gained = np.empty(causes)
-    for i in range(n):
-        for j in range(width):
-            start = j if j < steps else passed[j - steps]
-            total = 0.0
-            for k in range(causes):
-                gained[k] = max(hazards[k, i, j] - (hazards[k, i, start - 1] if start else 0.0), 0.0)
-                total += gained[k]
-            lost = -free[start] * np.expm1(-total)
-            free[j + 1] = free[start] - lost
-            rates[j] = lost / total if total > 0 else 0.0
-            # Part of a step goes at the whole step's rate, which keeps every risk rising.
-            rate = rates[start] if start < steps else rates[j]
-            for k in range(causes):
-                so_far[j + 1, k] = so_far[start, k] + rate * gained[k]
-                if j >= steps:
-                    result[i, k, j - steps] = min(so_far[j + 1, k], 1.0)
-    return result
