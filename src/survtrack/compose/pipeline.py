@@ -219,6 +219,9 @@ class Pipeline(SurvivalModel):
     def _after_onset(self, features: Features, times: Floats) -> Floats:
         return self.model_.after_onset(self.selected(features), times)
 
+    def _transition_ratios(self) -> pd.DataFrame:
+        return self.model_.transition_ratios()
+
     def curves(self, features: Features, times: Floats) -> Curves:
         return self.model_.curves(self.selected(features), times)
 

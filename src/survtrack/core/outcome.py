@@ -230,6 +230,13 @@ class Outcome:
         return np.zeros(len(self), bool) if self.competing is None else self.competing > 0
 
     @property
+    def deaths(self) -> tuple[Floats, Flags]:
+        """`end` and `died`, of an outcome of illness and death."""
+        if self.end is None or self.died is None:
+            raise InputError("This needs an outcome of illness and death. Build it with Outcome.illness_death.")
+        return self.end, self.died
+
+    @property
     def died_undiagnosed(self) -> Flags:
         """For illness and death, who died without being seen ill. Some of them were ill."""
         return np.zeros(len(self), bool) if self.died is None else self.died & ~self.event
@@ -271,6 +278,11 @@ class Outcome:
         if self.entry is None:
             return np.full(len(self), -1.0)
         return np.where(self.entry == 0, -1.0, np.minimum(self.entry, self.open_left))
+
+    @property
+    def entries(self) -> Floats:
+        """`entry`, or 0 for everyone."""
+        return np.zeros(len(self)) if self.entry is None else self.entry
 
     @property
     def origin(self) -> float:

@@ -8,6 +8,7 @@ import numpy as np
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.outcome import Outcome
 from survtrack.core.times.horizons import thick_follow_up
+from survtrack.metrics.binned_illness import FEWEST_BINS, BinnedIllness
 from survtrack.metrics.curves import Curves, along_lines
 from survtrack.stats.npmle import npmle
 
@@ -22,12 +23,19 @@ def likelihood_grid(y: Outcome) -> Floats:
     They end while follow-up is still thick. Later, a curve rests on a few subjects, and a score would reward the shape
     of its tail.
     """
-    y = y.of_any_cause
     end = thick_follow_up(y)
-    events = y.midpoint[y.event & (y.midpoint < end)]
+    times = y.midpoint[y.event | y.had_competing] if y.end is None else y.event_times
+    events = times[times < end]
     bins = int(np.clip(len(events) // _EVENTS_PER_BIN, 2, _MOST_BINS))
     inner = np.quantile(events, np.linspace(0, 1, bins + 1)[1:-1], method="lower") if len(events) else ()
-    return np.unique([y.origin, *inner, end])
+    edges = np.unique([y.origin, *inner, end])
+    return edges if y.end is None else _split_wide_bins(edges)
+
+
+def _split_wide_bins(edges: Floats) -> Floats:
+    """For illness and death, where hazards are taken as level within a bin, though they climb steeply with age."""
+    pieces = np.ceil(FEWEST_BINS * np.diff(edges) / np.ptp(edges)).astype(int)
+    return np.interp(np.arange(pieces.sum() + 1), np.append(0, pieces.cumsum()), edges)
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,11 +53,13 @@ class BinnedOutcome:
     cause: Integers
 
     @classmethod
-    def of(cls, y: Outcome, grid: Floats, weights: Floats | None = None) -> Self:
+    def of(cls, y: Outcome, grid: Floats, weights: Floats | None = None) -> Self | BinnedIllness:
+        if y.end is not None:
+            return BinnedIllness.of(y, grid, weights)
         cause = np.zeros(len(y), np.int64) if y.competing is None else y.competing
         y = y.of_any_cause
         end = grid[-1]
-        entry = np.zeros(len(y)) if y.entry is None else y.entry
+        entry = y.entries
         own_bin = np.clip(np.searchsorted(grid, y.left) - 1, 0, len(grid) - 2)
         is_binned = y.exact & (y.left <= end)
         left = np.where(is_binned, np.maximum(grid[own_bin], entry), y.left)

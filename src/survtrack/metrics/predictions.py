@@ -72,7 +72,7 @@ class Timeline:
         """At times of scores, which under delayed entry count from each subject's own."""
         if self.since_entry is None:
             return predicted.spared_at(times)
-        return predicted.curves.spared_since(np.zeros(len(y)) if y.entry is None else y.entry, times)
+        return predicted.curves.spared_since(y.entries, times)
 
     @cached_property
     def times(self) -> Floats:

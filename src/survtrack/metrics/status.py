@@ -1,6 +1,6 @@
 """How much each subject counts as a case, and as a control, at a given time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -8,7 +8,9 @@ import numpy as np
 from survtrack.core.arrays import Flags, Floats, Integers
 from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
+from survtrack.core.times.horizons import since_entry
 from survtrack.metrics.censoring import Censoring
+from survtrack.stats.illness.no_covariates import without_covariates
 from survtrack.stats.npmle import npmle
 
 
@@ -28,19 +30,22 @@ class Status:
 
 @dataclass(frozen=True, eq=False)
 class TimedStatus(Status):
-    """A whole cohort's. The steps say where in `censoring` each weight was read."""
+    """A whole cohort's. The steps say where in `censoring` each weight was read.
+
+    A subject that `is_settled`, as by a competing event, has its weight as a control read where a case's would be.
+    """
 
     censoring: Censoring
     case_steps: Integers
     control_steps: Integers
-    had_competing: Flags
+    is_settled: Flags
 
     def influence_of_censoring(self, rows: Integers, by_case: Floats, by_control: Floats) -> Floats:
         """On a score with these derivatives by the logarithms of the rows' case and control weights."""
         case_steps = np.minimum(self.case_steps[rows, None], self.control_steps)
-        by_competing = by_control * self.had_competing[rows, None]
-        through_events = self.censoring.influence(case_steps, by_case + by_competing)
-        return through_events + self.censoring.influence(self.control_steps, (by_control - by_competing).sum(axis=0))
+        by_settled = by_control * self.is_settled[rows, None]
+        through_events = self.censoring.influence(case_steps, by_case + by_settled)
+        return through_events + self.censoring.influence(self.control_steps, (by_control - by_settled).sum(axis=0))
 
 
 def status_at(y: Outcome, times: Floats, weights: Floats | None = None) -> TimedStatus:
@@ -50,6 +55,8 @@ def status_at(y: Outcome, times: Floats, weights: Floats | None = None) -> Timed
     """
     require_observed_from_zero(y, "A score at fixed times")
     weights = np.ones(len(y)) if weights is None else weights
+    if y.end is not None:
+        return _status_of_illness(y, times, weights)
     censoring = Censoring(y, weights)
     before = censoring.steps_before(times)
     through = censoring.steps_through(times)
@@ -67,6 +74,23 @@ def status_at(y: Outcome, times: Floats, weights: Floats | None = None) -> Timed
     # After a competing event, a subject is known to be a control for good.
     control = np.where(y.had_competing[:, None], 1 / until_event, control / followed)
     return TimedStatus(case / until_event, control, censoring, case_steps, control_steps, y.had_competing)
+
+
+def status_since_entry(y: Outcome, times: Floats, weights: Floats) -> TimedStatus:
+    """As `status_at`, at times that count from each subject's entry."""
+    return status_at(since_entry(y), times, weights) if y.end is None else _status_of_illness(y, times, weights)
+
+
+def _status_of_illness(y: Outcome, times: Floats, weights: Floats) -> TimedStatus:
+    """Those who are followed to a time, a diagnosis or death stand in for those who were lost before.
+
+    Each is a case by its chance of having fallen ill, under the model with no covariates on the outcome's own clock.
+    """
+    is_settled = y.event | y.died_undiagnosed
+    followed = status_at(Outcome.right_censored(y.undiagnosed_until - y.entries, is_settled), times, weights)
+    weight = followed.case + followed.control
+    ill = without_covariates(y, weights).ill_by(y, y.entries[:, None] + times)
+    return replace(followed, case=weight * ill, control=weight * (1 - ill), is_settled=is_settled)
 
 
 def _share_by(y: Outcome, times: Floats, weights: Floats) -> Floats:

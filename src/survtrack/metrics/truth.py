@@ -10,11 +10,12 @@ import numpy as np
 from survtrack.core.arrays import Flags, Floats, Integers
 from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
-from survtrack.core.times.horizons import last_sound_time, since_entry
+from survtrack.core.times.horizons import last_sound_time
+from survtrack.metrics.binned_illness import BinnedIllness
 from survtrack.metrics.binned_outcome import BinnedOutcome
 from survtrack.metrics.censoring import Censoring
 from survtrack.metrics.predictions import Predictions, Timeline
-from survtrack.metrics.status import TimedStatus, require_observed_from_zero, status_at
+from survtrack.metrics.status import TimedStatus, require_observed_from_zero, status_at, status_since_entry
 from survtrack.stats.incidence import pseudo_time_lost
 from survtrack.stats.pseudo_values import cached_pseudo_rmst
 
@@ -65,8 +66,8 @@ class Truth:
     def status(self, times: Floats) -> TimedStatus:
         """Under delayed entry, `times` count from each subject's entry."""
         if times.tobytes() not in self._statuses:
-            y = self.outcome if self.timeline.since_entry is None else since_entry(self.outcome)
-            self._statuses[times.tobytes()] = status_at(y, times, self.weights)
+            find = status_at if self.timeline.since_entry is None else status_since_entry
+            self._statuses[times.tobytes()] = find(self.outcome, times, self.weights)
         return self._statuses[times.tobytes()]
 
     def spared(self, rows: Integers, predicted: Predictions, times: Floats) -> Floats:
@@ -78,13 +79,15 @@ class Truth:
         return Censoring(self.outcome, self.weights)
 
     @cached_property
-    def binned(self) -> BinnedOutcome:
+    def binned(self) -> BinnedOutcome | BinnedIllness:
         return BinnedOutcome.of(self.outcome, self.timeline.likelihood_grid, self.weights)
 
     @cached_property
     def rmst_targets(self) -> Floats:
         if self.true_rmst is not None:
             return self.true_rmst
+        if self.outcome.end is not None:
+            raise UndefinedScoreError("there are no pseudo-values for illness seen at visits, with death")
         require_observed_from_zero(self.outcome, "The RMST error")
         taus = self.timeline.taus
         is_member = self.weights > 0

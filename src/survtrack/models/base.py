@@ -170,6 +170,21 @@ class SurvivalModel(OutcomeEstimator):
         shared_index({"X": X, "y": y})
         return concordance(as_outcome(y), self.predict(X))
 
+    def transition_ratios(self) -> pd.DataFrame:
+        """For `cox` or `weibull` on illness and death, each column's hazard ratio in each of the three transitions.
+
+        Returns:
+            Columns `transition`, `feature`, `coefficient` and `standard_error` in the user's units, `hazard_ratio`
+            with its 95% interval `low` to `high`, `p`, and whether the coefficient had to be `stabilised`.
+
+        Example:
+            >>> seen = st.Outcome.illness_death(0.8 * y.left, y.right, end=y.left + 99, died=X["age"] > 60)
+            >>> st.make_model("cox").fit(X[["pnodes"]], seen).transition_ratios()["transition"].tolist()
+            ['illness', 'death without illness', 'death after illness']
+        """
+        self._require_fit()
+        return self.in_effect()._transition_ratios()
+
     @property
     def feature_names_in_(self) -> Array:
         """The columns that `fit` was given. An array's are x0, x1 and so on."""
@@ -198,6 +213,9 @@ class SurvivalModel(OutcomeEstimator):
         without it. `Curves.of_transitions` gives both from three cumulative hazards on a grid.
         """
         raise NotImplementedError
+
+    def _transition_ratios(self) -> pd.DataFrame:
+        raise InputError("Only `cox` and `weibull` have these ratios, once fitted with columns to illness and death.")
 
     def _cumulative_hazard(self, features: Features, times: Floats) -> Floats:
         return -np.log(np.maximum(self._survival(features, times), np.finfo(float).tiny))
@@ -325,8 +343,7 @@ class SurvivalModel(OutcomeEstimator):
 
     def prepare(self, X: Any) -> Features:
         """The matrix that the model sees. Every `predict` method takes it in place of `X`."""
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        self._require_fit()
         if isinstance(X, Features):
             return X
         return self.preparer_.transform(as_frame(X, self.preparer_.columns_, type(self).__name__))
@@ -391,6 +408,10 @@ class SurvivalModel(OutcomeEstimator):
         tags.target_tags.required = True
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
+
+    def _require_fit(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
 
     def _begin_fit(self, y: Outcome) -> None:
         self.check_fit(y)

@@ -11,6 +11,7 @@ from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
 from survtrack.models.cox.spline_likelihood import SplineLikelihood
+from survtrack.stats.illness.no_covariates import NO_COLUMNS, without_covariates
 from survtrack.stats.incidence import aalen_johansen
 from survtrack.stats.kaplan_meier import kaplan_meier
 from survtrack.stats.newton import newton_maximum
@@ -23,8 +24,9 @@ class KaplanMeier(SurvivalModel):
 
     needs_columns: ClassVar[bool] = False
     learns_causes: ClassVar[bool] = True
+    takes_illness_death: ClassVar[bool] = True
 
-    stored = Stored(optional=["curve_", "incidence_"])
+    stored = Stored(optional=["curve_", "incidence_", "transitions_"])
 
     def holds_training_rows(self) -> bool:
         return False
@@ -37,6 +39,9 @@ class KaplanMeier(SurvivalModel):
 
     def _fit(self, data: TrainingSet) -> None:
         y = data.outcome
+        if y.end is not None:
+            self.transitions_ = without_covariates(y, data.weights).transitions
+            return
         if y.competing is not None:
             self._fit_causes(data)
             return
@@ -51,7 +56,15 @@ class KaplanMeier(SurvivalModel):
             self.incidence_ = aalen_johansen(y, data.weights)
 
     def _incidences(self, features: Features, times: Floats) -> Floats:
-        return np.tile(self.incidence_.of_each(times), (len(features), 1, 1))
+        each = (
+            self.transitions_.incidences(NO_COLUMNS, times)
+            if self.is_illness_death_
+            else self.incidence_.of_each(times)
+        )
+        return np.tile(each, (len(features), 1, 1))
+
+    def _after_onset(self, features: Features, times: Floats) -> Floats:
+        return np.tile(self.transitions_.cumulative_hazard(2, NO_COLUMNS, times), (len(features), 1))
 
     def _risk(self, features: Features) -> Floats:
         return np.zeros(len(features))

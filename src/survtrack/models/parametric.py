@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import NonNegativeFloat
 
 from survtrack.core.arrays import Array, Flags, Floats
+from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
@@ -14,6 +15,7 @@ from survtrack.core.times.classes import TimeClasses, class_probabilities
 from survtrack.core.times.units import Duration
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
+from survtrack.models.illness.regression import IllnessRegression
 from survtrack.stats.parametric.distribution import Distribution
 from survtrack.stats.parametric.fitting import Location, fit_family
 
@@ -100,9 +102,23 @@ class Exponential(ParametricModel):
 
 
 class Weibull(ParametricModel):
-    """The Weibull distribution, with covariates on the scale."""
+    """The Weibull distribution, with covariates on the scale.
+
+    For illness and death, each transition has its own Weibull hazard and coefficients: see `transition_ratios`.
+    """
 
     family: ClassVar[str] = "weibull"
+    takes_illness_death: ClassVar[bool] = True
+
+    def refusal(self, y: Outcome) -> str | None:
+        return "`cuts` together with illness and death" if self.cuts and y.end is not None else super().refusal(y)
+
+    def _fit(self, data: TrainingSet) -> None:
+        if self.is_illness_death_:
+            model = IllnessRegression(baseline="weibull", covariates=self.covariates, alpha=self.alpha)
+            self.substitute_ = model.fit_prepared(data)
+        else:
+            super()._fit(data)
 
 
 class LogNormal(ParametricModel):

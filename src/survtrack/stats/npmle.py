@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from survtrack.core.arrays import Floats, as_weights
 from survtrack.core.curve import SurvivalCurve
 from survtrack.core.outcome import Outcome, as_outcome
+from survtrack.stats.illness.no_covariates import without_covariates
 from survtrack.stats.incidence import aalen_johansen
 from survtrack.stats.intervals.solver import maximise, starting_hazard
 from survtrack.stats.intervals.turnbull import Turnbull, turnbull
@@ -74,7 +75,12 @@ def fitted_hazard(problem: Turnbull) -> Floats:
 
 
 def marginal_curve(y: Outcome, weights: Floats | None = None) -> SurvivalCurve:
-    """The chance of being spared the event, without covariates: by Kaplan-Meier, the NPMLE or Aalen-Johansen."""
+    """The chance of being spared the event, without covariates: by Kaplan-Meier, the NPMLE or Aalen-Johansen.
+
+    For illness and death, it is by three spline hazards.
+    """
+    if y.end is not None:
+        return without_covariates(y, weights).spared
     if y.competing is not None:
         return aalen_johansen(y, weights).spared
     return npmle(y, weights) if y.has_intervals else kaplan_meier(y, weights)

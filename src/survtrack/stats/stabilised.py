@@ -42,11 +42,14 @@ def stabilised_maximum[R: Regression](
     n_events: int,
     mean_weight: float,
     most_axes: int | None = None,
+    predictors: int = 1,
 ) -> Stabilised[R]:
     """The penalty is alpha |coef|^2 / 2 on the centred columns `x`. A collinear or separating one gets a little more.
 
     With no fewer columns than events, all are penalised so that the linear predictor has a prior variance of 1.
     `most_axes` then also limits the fit to that many principal components.
+
+    A likelihood with several linear `predictors` takes all the coefficients of one, and then those of the next.
     """
     is_wide = bool(x.shape[1] >= n_events)
     alpha = max(alpha, x.var(axis=0).sum()) if is_wide else alpha
@@ -55,7 +58,7 @@ def stabilised_maximum[R: Regression](
     axes = exact_axes(x, most_axes or len(x)) if is_reduced else None
     columns = x if axes is None else x @ axes
     likelihood = likelihood_of(columns)
-    p = columns.shape[1]
+    p = predictors * columns.shape[1]
     ridge = np.full(p, float(alpha))
     loose = np.zeros(p, dtype=bool)
 
@@ -68,5 +71,9 @@ def stabilised_maximum[R: Regression](
             break
         loose |= found
         ridge[found] += _STABILISING_PENALTY * mean_weight
-    coefficients = optimum.parameters[:p] if axes is None else axes @ optimum.parameters[:p]
-    return Stabilised(likelihood, optimum, coefficients, np.ones(x.shape[1], bool) if is_wide else loose, is_wide)
+    coefficients = optimum.parameters[:p]
+    if axes is not None:
+        coefficients = np.concatenate([axes @ own for own in np.split(coefficients, predictors)])
+    return Stabilised(
+        likelihood, optimum, coefficients, np.ones(len(coefficients), bool) if is_wide else loose, is_wide
+    )

@@ -13,6 +13,7 @@ from survtrack.core.training import TrainingSet
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.cox.partial_likelihood import PartialLikelihood
 from survtrack.models.cox.spline_likelihood import SplineLikelihood
+from survtrack.models.illness.regression import IllnessRegression
 from survtrack.stats.stabilised import stabilised_maximum
 
 
@@ -22,8 +23,11 @@ class Cox(ProportionalHazards):
     The penalty is alpha |coef|^2 / 2 on the scaled columns. A coefficient that the data cannot fix, its column
     being collinear or separating, gets a weak penalty and is named in `stabilised_`. With no fewer columns
     than events, all are penalised so that the log hazard ratio has a prior variance of 1.
+
+    For illness and death, each transition has its own spline and coefficients: see `transition_ratios`.
     """
 
+    takes_illness_death: ClassVar[bool] = True
     search_space: ClassVar[Mapping[str, Dimension]] = {"alpha": [0.0, 1.0, 10.0, 100.0, 1000.0]}
 
     alpha: NonNegativeFloat = 0.0
@@ -36,6 +40,9 @@ class Cox(ProportionalHazards):
         return None if self.scaled_errors_ is None else self.scaled_errors_ / self.scales_
 
     def _fit(self, data: TrainingSet) -> None:
+        if self.is_illness_death_:
+            self.substitute_ = IllnessRegression(alpha=self.alpha).fit_prepared(data)
+            return
         self._note_columns(data)
         x = data.features.values - self.centre_
         family: Any = SplineLikelihood if data.outcome.has_intervals else PartialLikelihood

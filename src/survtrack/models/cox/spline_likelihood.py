@@ -1,30 +1,12 @@
 """Proportional hazards on the full interval likelihood, with a spline for the baseline hazard."""
 
 import numpy as np
-from scipy.interpolate import BSpline
 from scipy.linalg import block_diag
 
 from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
-from survtrack.core.stored import Storable, Stored
 from survtrack.stats.matrices import weighted_gram
-
-_DEGREE = 2
-_MOST_PIECES = 8
-
-
-class SplineBaseline(Storable):
-    """The integral of a quadratic B-spline hazard. It stops growing at the last knot."""
-
-    stored = Stored("knots", "coefficients")
-
-    def __init__(self, knots: Floats, coefficients: Floats) -> None:
-        self.knots = knots
-        self.coefficients = coefficients
-
-    def __call__(self, times: Floats) -> Floats:
-        integral = BSpline(self.knots, self.coefficients, _DEGREE).antiderivative()
-        return np.maximum(integral(np.clip(times, self.knots[0], self.knots[-1])), 0.0)
+from survtrack.stats.spline_baseline import SplineBaseline, roughness, spline_knots
 
 
 class SplineLikelihood:
@@ -40,23 +22,18 @@ class SplineLikelihood:
         self.event = y.event
         self.exact = y.exact[y.event]
         seen = y[y.event]
-        pieces = int(np.clip(round(len(seen) ** (1 / 3)), 1, _MOST_PIECES))
-        inner = np.quantile(seen.midpoint, np.linspace(0, 1, pieces + 1)[1:-1])
-        edges = np.unique([y.origin, *inner, y.follow_up])
-        self.knots = np.pad(edges, _DEGREE, mode="edge")
-        basis = np.eye(len(edges) + _DEGREE - 1)
-        integral = SplineBaseline(self.knots, basis)
+        self.knots = spline_knots(seen.midpoint, y.origin, y.follow_up)
+        integral = SplineBaseline.basis(self.knots)
         self.survived = integral(y.left) - (0.0 if y.entry is None else integral(y.entry))
-        rate = BSpline(self.knots, basis, _DEGREE)(seen.left)
+        rate = integral.rate(seen.left)
         self.within = np.where(self.exact[:, None], rate, integral(seen.right) - integral(seen.left))
         exposure = y.midpoint - (0.0 if y.entry is None else y.entry)
         constant = np.log(weights[y.event].sum() / (weights @ exposure))
-        self.start = np.append(np.zeros(x.shape[1]), np.full(len(basis), constant))
+        self.start = np.append(np.zeros(x.shape[1]), np.full(len(integral.coefficients), constant))
 
     def penalty(self, ridge: Floats) -> Floats:
         """Neighbouring log hazards differ by about 1 a priori, which keeps stretches without events finite."""
-        differences = np.diff(np.eye(self.within.shape[1]), axis=0)
-        return block_diag(np.diag(ridge), differences.T @ differences)
+        return block_diag(np.diag(ridge), roughness(self.within.shape[1]))
 
     def __call__(self, parameters: Floats) -> tuple[float, Floats, Floats]:
         beta, log_hazard = np.split(parameters, [self.x.shape[1]])

@@ -1,0 +1,1 @@
+"""Illness that is seen only at visits, with death: the likelihood, and the fit without covariates."""
