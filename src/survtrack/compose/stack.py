@@ -4,6 +4,7 @@ from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field
+from scipy.special import exprel
 
 from survtrack.compose.stack_weights import HeldOutLikelihood
 from survtrack.core.arrays import Floats
@@ -17,8 +18,11 @@ from survtrack.models.bayes.linear import DenseLinear
 from survtrack.models.bayes.smooth import SmoothEffects
 from survtrack.models.bayes.sparse import SparseBayes, has_time_at_risk
 from survtrack.models.forest.forests import RandomSurvivalForest
+from survtrack.models.illness.shrunken import LinearTransitions, SmoothTransitions
 from survtrack.models.inner_folds import inner_folds
 from survtrack.models.marginal import KaplanMeier
+from survtrack.models.parametric import Weibull
+from survtrack.stats.joined_hazards import between_steps
 
 # The first is the fallback.
 MEMBERS: dict[str, type[SurvivalModel]] = {
@@ -27,6 +31,12 @@ MEMBERS: dict[str, type[SurvivalModel]] = {
     "smooth": SmoothEffects,
     "sparse_bayes": SparseBayes,
     "rsf": RandomSurvivalForest,
+}
+ILLNESS_MEMBERS: dict[str, type[SurvivalModel]] = {
+    "km": KaplanMeier,
+    "linear": LinearTransitions,
+    "smooth": SmoothTransitions,
+    "weibull": Weibull,
 }
 # Once this many events have been held out, further folds would not change five weights.
 _ENOUGH_EVENTS = 1000
@@ -39,9 +49,11 @@ class Auto(SurvivalModel):
     """A stack of linear, smooth, sparse and forest models, weighted by held-out likelihood. It needs no tuning.
 
     The risk is the chance of the event, averaged over times that are spread as the training events are.
+    For illness and death, the members are a linear, a smooth and a Weibull model of the three transitions.
     """
 
     learns_causes: ClassVar[bool] = True
+    takes_illness_death: ClassVar[bool] = True
 
     cv_folds: Annotated[int, Field(ge=2)] = 5
 
@@ -50,17 +62,23 @@ class Auto(SurvivalModel):
     def records(self) -> Records:
         names = np.array(list(self.members_))
         weights = STACK_WEIGHTS.record(member=names, weight=self.weights_, log_likelihood=self.held_out_)
-        return weights | self.members_["sparse_bayes"].records()
+        return weights if self.is_illness_death_ else weights | self.members_["sparse_bayes"].records()
+
+    @property
+    def _families(self) -> dict[str, type[SurvivalModel]]:
+        return ILLNESS_MEMBERS if self.is_illness_death_ else MEMBERS
 
     def _fit(self, data: TrainingSet) -> None:
         y = data.outcome
-        self.weights_ = np.full(len(MEMBERS), 1 / len(MEMBERS))
-        self.held_out_ = np.full(len(MEMBERS), np.nan)
+        self.weights_ = np.full(len(self._families), 1 / len(self._families))
+        self.held_out_ = np.full(len(self._families), np.nan)
         if independent_events(y, data.groups) > 1 and has_time_at_risk(y):
             likelihood = self._cross_validate(data)
             self.weights_ = likelihood.best_weights()
             self.held_out_ = likelihood.of_each()
-        self.members_ = {name: self._member(cls, data) for name, cls in MEMBERS.items()}
+        self.members_ = {name: self._member(cls, data) for name, cls in self._families.items()}
+        if self.is_illness_death_:
+            self._thin_knots(y)
         self.risk_times_ = np.quantile(y.midpoint[y.event], np.linspace(0, 1, _RISK_TIMES + 1)[1:])
 
     def _cross_validate(self, data: TrainingSet) -> HeldOutLikelihood:
@@ -68,11 +86,11 @@ class Auto(SurvivalModel):
         y = data.outcome
         grid = likelihood_grid(data.outcome)
         binned = BinnedOutcome.of(y, grid, data.weights)
-        given_entry, of_entry = np.empty((2, len(MEMBERS), len(y)))
+        given_entry, of_entry = np.empty((2, len(self._families), len(y)))
         is_done = np.zeros(len(y), bool)
         for fold in inner_folds(data, self.cv_folds, self.random_state):
             held_out = binned[fold.rows]
-            for place, cls in enumerate(MEMBERS.values()):
+            for place, cls in enumerate(self._families.values()):
                 member = self._member(cls, fold.training, **cls.search_shortcuts)
                 curves = member.curves(fold.held_out.features, grid)
                 given_entry[place, fold.rows] = held_out.probabilities(curves)
@@ -97,8 +115,25 @@ class Auto(SurvivalModel):
     def _incidences(self, features: Features, times: Floats) -> Floats:
         return self._mixed([member.incidences(features, times) for member in self.members_.values()])
 
+    def _after_onset(self, features: Features, times: Floats) -> Floats:
+        """The members' hazards, each by its weight and by how many it has ill and alive at the time."""
+        members = self.members_.values()
+        steps = [np.diff(member.after_onset(features, self.knots_)) for member in members]
+        onsets = [-np.diff(member.spared(features, self.knots_)) for member in members]
+        ill = [_ill_and_alive(own, step) for own, step in zip(onsets, steps, strict=True)]
+        mixed = self._mixed([share * step for share, step in zip(ill, steps, strict=True)]) / self._mixed(ill)
+        return between_steps(np.pad(mixed.cumsum(axis=1), ((0, 0), (1, 0))), self.knots_, times)
+
     def _rmst(self, features: Features, taus: Floats) -> Floats:
         return np.minimum(self._mixed([member.rmst(features, taus) for member in self.members_.values()]), taus)
 
     def _mixed(self, predictions: list[Floats]) -> Floats:
         return np.add.reduce([weight * own for weight, own in zip(self.weights_, predictions, strict=True)])
+
+
+def _ill_and_alive(onsets: Floats, hazards: Floats) -> Floats:
+    """At the end of each step, from the chance of an onset within it and the hazard of death over it. Never 0."""
+    ill = np.maximum(onsets, 0.0) * exprel(-hazards)
+    for step in range(1, ill.shape[1]):
+        ill[:, step] += ill[:, step - 1] * np.exp(-hazards[:, step])
+    return ill + 1e-100

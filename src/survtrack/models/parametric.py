@@ -7,7 +7,6 @@ import numpy as np
 from pydantic import NonNegativeFloat
 
 from survtrack.core.arrays import Array, Flags, Floats
-from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
@@ -109,9 +108,6 @@ class Weibull(ParametricModel):
 
     family: ClassVar[str] = "weibull"
     takes_illness_death: ClassVar[bool] = True
-
-    def refusal(self, y: Outcome) -> str | None:
-        return "`cuts` together with illness and death" if self.cuts and y.end is not None else super().refusal(y)
 
     def _fit(self, data: TrainingSet) -> None:
         if self.is_illness_death_:

@@ -22,6 +22,8 @@ _PARTS = {
     "step_baseline": "survtrack.models.cox.partial_likelihood:StepBaseline",
     "spline_baseline": "survtrack.stats.spline_baseline:SplineBaseline",
     "weibull_baseline": "survtrack.stats.illness.baselines:WeibullBaseline",
+    "linear_transitions": "survtrack.models.illness.shrunken:LinearTransitions",
+    "smooth_transitions": "survtrack.models.illness.shrunken:SmoothTransitions",
     "transitions": "survtrack.stats.illness.transitions:Transitions",
     "illness_regression": "survtrack.models.illness.regression:IllnessRegression",
     "trees": "survtrack.models.forest.trees:Trees",

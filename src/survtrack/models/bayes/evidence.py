@@ -10,6 +10,7 @@ from survtrack.core.arrays import Array, Floats
 from survtrack.core.training import TrainingSet
 from survtrack.models.cox.partial_likelihood import PartialLikelihood
 from survtrack.models.cox.spline_likelihood import SplineLikelihood
+from survtrack.stats.stabilised import Regression
 
 _MOST_ROUNDS = 30
 _SETTLED = 0.05
@@ -42,11 +43,21 @@ class Posterior(NamedTuple):
 
 
 def fit_blocks(blocks: list[Block], data: TrainingSet) -> Posterior:
-    """Newton steps on the coefficients alternate with steps on each variance, under Laplace's approximation."""
+    sizes = [block.values.shape[1] for block in blocks]
+    likelihood = SplineLikelihood(np.hstack([block.values for block in blocks]), data.outcome, data.weights)
+    at, variances, covariance = posterior_mode(likelihood, blocks)
+    *coefficients, log_baseline = np.split(at, np.cumsum(sizes))
+    return Posterior(coefficients, variances, log_baseline, _left_out(likelihood, at, covariance))
+
+
+def posterior_mode(likelihood: Regression, blocks: list[Block]) -> tuple[Floats, Floats, Floats]:
+    """All the parameters, each block's variance, and the parameters' covariance.
+
+    Newton steps on the coefficients alternate with steps on each variance, under Laplace's approximation.
+    """
     sizes = [block.values.shape[1] for block in blocks]
     guesses = np.array([block.guess for block in blocks])
     member = np.repeat(np.arange(len(blocks)), sizes)
-    likelihood = SplineLikelihood(np.hstack([block.values for block in blocks]), data.outcome, data.weights)
     at = likelihood.start
     variances = guesses
     p = sum(sizes)
@@ -70,7 +81,7 @@ def fit_blocks(blocks: list[Block], data: TrainingSet) -> Posterior:
         variances = _next_variances(variances, guesses, np.bincount(member, at[:p] ** 2, len(blocks)), freedom)
         if gain < _SETTLED and np.abs(np.log(variances / previous)).max() < _SETTLED:
             break
-    return Posterior(np.split(at[:p], np.cumsum(sizes)[:-1]), previous, at[p:], _left_out(likelihood, at, covariance))
+    return at, previous, covariance
 
 
 def _left_out(likelihood: SplineLikelihood, at: Floats, covariance: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import optimize
 
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Flags, Floats
 from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.bayes.bases import principal_axes
@@ -32,17 +32,14 @@ class DenseLinear(ProportionalHazards):
 
     def _fit(self, data: TrainingSet) -> None:
         x = data.features.bounded()
-        is_omics = data.features.is_omics
         self._note_columns(replace(data, features=replace(data.features, values=x)))
         x = x - self.centre_
-        kinds = [kind for kind in ((~is_omics, CLINICAL_VARIANCE), (is_omics, _OMICS_VARIANCE)) if kind[0].any()]
-        axes = [principal_axes(x[:, columns], _MOST_COMPONENTS, self.random_state or 0) for columns, _ in kinds]
-        blocks = [Block.adding(variance, x[:, columns] @ a) for (columns, variance), a in zip(kinds, axes, strict=True)]
+        kinds, axes, blocks = blocks_by_kind(x, data.features.is_omics, _MOST_COMPONENTS, self.random_state or 0)
         found, variances, log_baseline, left_out = fit_blocks(blocks, data)
         self.penalties_ = 1 / variances
         self.scaled_coef_ = np.zeros(x.shape[1])
         spreads = np.zeros(x.shape[1])
-        for k, (columns, _) in enumerate(kinds):
+        for k, columns in enumerate(kinds):
             self.scaled_coef_[columns] = axes[k] @ found[k]
             spreads[columns] = np.sqrt(variances[k])
         if max(map(len, found)) == _MOST_COMPONENTS:
@@ -63,6 +60,14 @@ class DenseLinear(ProportionalHazards):
 
     def _risk(self, features: Features) -> Floats:
         return super()._risk(replace(features, values=features.bounded()))
+
+
+def blocks_by_kind(x: Floats, is_omics: Flags, most: int, seed: int) -> tuple[list[Flags], list[Floats], list[Block]]:
+    """For the clinical and the omics columns of the centred `x`: which they are, their leading axes, and a block."""
+    kinds = [kind for kind in ((~is_omics, CLINICAL_VARIANCE), (is_omics, _OMICS_VARIANCE)) if kind[0].any()]
+    axes = [principal_axes(x[:, columns], most, seed) for columns, _ in kinds]
+    blocks = [Block.adding(variance, x[:, columns] @ a) for (columns, variance), a in zip(kinds, axes, strict=True)]
+    return [columns for columns, _ in kinds], axes, blocks
 
 
 def _mode_in_all_columns(

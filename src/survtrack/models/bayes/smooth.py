@@ -22,15 +22,15 @@ _MOST_INTERACTING = 12
 _OMICS_COMPONENTS = 10
 
 
-class SmoothEffects(SurvivalModel):
-    """A curve in each input, and products of the strongest, each shrunk as far as the marginal likelihood says.
+class SmoothBasis(SurvivalModel):
+    """A model that is linear in a curve of each input, and in products of the strongest.
 
     The inputs are the clinical columns, screened if they are many, and the leading principal components of the omics.
     """
 
-    stored = Stored("columns_", "axes_", "scores_", "interacting_", "centre_", "baseline_", coef="basis_coef_")
+    stored = Stored("columns_", "axes_", "scores_", "interacting_", "centre_")
 
-    def _fit(self, data: TrainingSet) -> None:
+    def _learn_blocks(self, data: TrainingSet) -> list[Block]:
         x = data.features.bounded()
         is_omics = data.features.is_omics
         self.columns_ = np.flatnonzero(~is_omics)
@@ -48,10 +48,7 @@ class SmoothEffects(SurvivalModel):
         parts = self._parts(scores)
         self.centre_ = np.hstack(parts).mean(axis=0)
         variances = [CLINICAL_VARIANCE, _PRODUCTS_VARIANCE, *[_BEND_VARIANCE] * (len(parts) - 2)]
-        blocks = [Block.adding(v, part - part.mean(axis=0)) for v, part in zip(variances, parts, strict=True)]
-        posterior = fit_blocks(blocks, data)
-        self.basis_coef_ = np.concatenate(posterior.coefficients)
-        self.baseline_ = baseline_for(self._risk(data.features), posterior.log_baseline, data)
+        return [Block.adding(v, part - part.mean(axis=0)) for v, part in zip(variances, parts, strict=True)]
 
     def _inputs(self, features: Features) -> Floats:
         components = features.select(features.is_omics).bounded() @ self.axes_
@@ -60,9 +57,22 @@ class SmoothEffects(SurvivalModel):
     def _parts(self, scores: Floats) -> list[Floats]:
         return [scores, products(scores[:, self.interacting_]), *map(bends, scores.T[self.scores_.can_bend])]
 
+    def _design(self, features: Features) -> Floats:
+        return np.hstack(self._parts(self.scores_(self._inputs(features)))) - self.centre_
+
+
+class SmoothEffects(SmoothBasis):
+    """A curve in each input, and products of the strongest, each shrunk as far as the marginal likelihood says."""
+
+    stored = Stored("baseline_", coef="basis_coef_")
+
+    def _fit(self, data: TrainingSet) -> None:
+        posterior = fit_blocks(self._learn_blocks(data), data)
+        self.basis_coef_ = np.concatenate(posterior.coefficients)
+        self.baseline_ = baseline_for(self._risk(data.features), posterior.log_baseline, data)
+
     def _risk(self, features: Features) -> Floats:
-        design = np.hstack(self._parts(self.scores_(self._inputs(features))))
-        return row_dots(design - self.centre_, self.basis_coef_)
+        return row_dots(self._design(features), self.basis_coef_)
 
     def _survival(self, features: Features, times: Floats) -> Floats:
         return np.exp(-np.outer(np.exp(np.minimum(self._risk(features), 300.0)), self.baseline_(times)))

@@ -1,7 +1,7 @@
 """`cox` and `weibull` for illness and death."""
 
 from dataclasses import replace
-from typing import Literal
+from typing import ClassVar, Literal
 
 import numpy as np
 import pandas as pd
@@ -26,6 +26,8 @@ class IllnessRegression(ThreeHazards):
 
     `alpha` and `stabilised_` are as in `Cox`. Arrays of coefficients are (transitions, columns).
     """
+
+    needs_columns: ClassVar[bool] = False
 
     baseline: Literal["spline", "weibull"] = "spline"
     covariates: bool = True

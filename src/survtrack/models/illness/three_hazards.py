@@ -22,7 +22,6 @@ class ThreeHazards(SurvivalModel):
 
     takes_illness_death: ClassVar[bool] = True
     learns_causes: ClassVar[bool] = True
-    needs_columns: ClassVar[bool] = False
 
     stored = Stored("transitions_", "risk_times_")
 

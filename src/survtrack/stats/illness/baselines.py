@@ -20,7 +20,7 @@ _FEWEST_FOR_SHAPE = 5
 
 
 class Terms(NamedTuple):
-    """A baseline's cumulative hazard over each stay, its log rate at each move, and their gradients as rows.
+    """A baseline's cumulative hazard over each stay, its log rate at each move, and their gradients as columns.
 
     `curvature` sums their Hessians, given a factor for each stay and one for each move.
     """
@@ -77,19 +77,19 @@ class SplineShape:
         self.penalty = roughness(size) + _LEVEL_PENALTY / size**2
 
     def along(self, stays: Stays) -> Callable[[Floats], Terms]:
-        integrals = np.maximum(self.basis(stays.stop) - self.basis(stays.start), 0.0)
-        heights = self.basis.rate(stays.stop[stays.moved])
+        integrals = np.maximum(self.basis(stays.stop) - self.basis(stays.start), 0.0).T.copy()
+        heights = self.basis.rate(stays.stop[stays.moved]).T.copy()
 
         def terms(parameters: Floats) -> Terms:
             coefficients = self.rate * np.exp(parameters)
-            rates = heights @ coefficients
-            parts = integrals * coefficients
-            shares = heights * coefficients / rates[:, None]
+            rates = coefficients @ heights
+            parts = integrals * coefficients[:, None]
+            shares = heights * coefficients[:, None] / rates
 
             def curvature(of_stays: Floats, of_moves: Floats) -> Floats:
-                return np.diag(of_stays @ parts + of_moves @ shares) - weighted_gram(shares, of_moves)
+                return np.diag(parts @ of_stays + shares @ of_moves) - weighted_gram(shares.T, of_moves)
 
-            return Terms(integrals @ coefficients, parts, np.log(rates), shares, curvature)
+            return Terms(coefficients @ integrals, parts, np.log(rates), shares, curvature)
 
         return terms
 
@@ -141,8 +141,8 @@ class WeibullShape:
                 return np.array([[of_stays @ exposure, cross], [cross, of_stays @ twice + of_moves @ rate_by_shape]])
 
             log_rate = self.log_rate + parameters[0] + rate_by_shape - at_moves
-            rate_slopes = np.column_stack((np.ones(len(at_moves)), rate_by_shape))
-            return Terms(exposure, np.column_stack((exposure, by_shape)), log_rate, rate_slopes, curvature)
+            rate_slopes = np.array([np.ones(len(at_moves)), rate_by_shape])
+            return Terms(exposure, np.array([exposure, by_shape]), log_rate, rate_slopes, curvature)
 
         return terms
 

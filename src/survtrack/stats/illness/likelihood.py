@@ -68,54 +68,56 @@ class _Batch:
 
     def along_paths(self, parts: list[Floats]) -> tuple[Floats, Floats, list[Terms]]:
         """Each path's log-likelihood and its three hazard ratios, and each baseline's terms."""
-        linear = (np.array(parts[:3]) @ self.x.T)[:, self.paths.owner]
-        ratios = np.exp(linear)
+        linear = np.array(parts[:3]) @ self.x.T
+        ratios = self.paths.spread(np.exp(linear))
+        log_ratios = self.paths.spread(linear)
         terms = [terms_at(own) for terms_at, own in zip(self.terms_at, parts[3:], strict=True)]
         logs = self.paths.log_weight.copy()
         for k, stays in enumerate(self.paths.stays):
             logs -= ratios[k] * terms[k].exposure
-            logs[stays.moved] += linear[k, stays.moved] + terms[k].log_rate
+            logs[stays.moved] += log_ratios[k][stays.moved] + terms[k].log_rate
         return logs, ratios, terms
 
     def derivatives(self, parts: list[Floats]) -> tuple[float, Floats, Floats]:
-        """They are found by the three linear predictors first, so that no array has a column for each path and x."""
+        """They are found by the three linear predictors first, so that no array grows with both paths and columns."""
         paths = self.paths
         logs, ratios, terms = self.along_paths(parts)
         totals = paths.log_total(logs)
-        shares = np.exp(logs - totals[paths.owner])
-        mass = shares * self.weights[paths.owner]
-        scores, columns = self._scores(ratios, terms)
-        means = paths.summing(shares) @ scores
-        scores -= means[paths.owner]
-        weighted = means * self.weights[:, None]
-        gradient = np.append(weighted[:, :3].T @ self.x, weighted[:, 3:].sum(axis=0))
+        shares = np.exp(logs - paths.spread(totals))
+        mass = shares * paths.spread(self.weights)
+        scores, places = self._scores(ratios, terms)
+        means = paths.total(scores * shares)
+        gradient = np.append((means[:3] * self.weights) @ self.x, means[3:] @ self.weights)
 
+        scores -= paths.spread(means)
+        weighted = scores * mass
         hessian = np.zeros((len(gradient), len(gradient)))
         width = self.x.shape[1]
         coefficients = [slice(k * width, (k + 1) * width) for k in range(3)]
-        baselines = slice(3 * width, None)
-        bends = []
+        of_baselines = hessian[:, 3 * width :]
+        covariance = weighted @ scores.T
         for k, own in enumerate(terms):
-            exposed = paths.summing(mass * ratios[k])
-            by_subject = paths.summing(mass * scores[:, k]) @ scores
-            by_subject[:, k] -= exposed @ own.exposure
-            by_subject[:, columns[k]] -= exposed @ own.exposure_slopes
-            hessian[coefficients[k], baselines] = self.x.T @ by_subject[:, 3:]
-            for other in range(k, 3):
-                hessian[coefficients[k], coefficients[other]] = (self.x.T * by_subject[:, other]) @ self.x
-            bends.append(own.curvature(-mass * ratios[k], mass[paths.stays[k].moved]))
-        scores *= np.sqrt(mass)[:, None]
-        hessian[baselines, baselines] = (scores.T @ scores)[3:, 3:] + block_diag(*bends)
+            exposed = mass * ratios[k]
+            covariance[places[k], places[k]] += own.curvature(-exposed, mass[paths.stays[k].moved])
+            if width:
+                by_subject = paths.total(scores * weighted[k])
+                by_subject[k] -= paths.total(exposed * own.exposure)
+                by_subject[places[k]] -= paths.total(exposed * own.exposure_slopes)
+                of_baselines[coefficients[k]] = (by_subject[3:] @ self.x).T
+                for other in range(k, 3):
+                    hessian[coefficients[k], coefficients[other]] = (self.x.T * by_subject[other]) @ self.x
+        of_baselines[3 * width :] = covariance[3:, 3:]
         return float(self.weights @ totals), gradient, -np.triu(hessian) - np.triu(hessian, 1).T
 
     def _scores(self, ratios: Floats, terms: list[Terms]) -> tuple[Floats, list[slice]]:
-        """Each path's gradient by its linear predictors and then by the baselines, and each baseline's columns."""
-        edges = np.cumsum([3, *(own.exposure_slopes.shape[1] for own in terms)])
-        columns = [slice(edges[k], edges[k + 1]) for k in range(3)]
-        scores = np.empty((len(self.paths.owner), edges[-1]))
+        """Each path's gradient by its linear predictors and then by the baselines, and each baseline's place in it."""
+        edges = np.cumsum([3, *(len(own.exposure_slopes) for own in terms)])
+        places = [slice(edges[k], edges[k + 1]) for k in range(3)]
+        scores = np.empty((edges[-1], ratios.shape[1]))
         for k, (own, stays) in enumerate(zip(terms, self.paths.stays, strict=True)):
-            scores[:, k] = stays.moved - ratios[k] * own.exposure
-            slopes = -ratios[k, :, None] * own.exposure_slopes
-            slopes[stays.moved] += own.log_rate_slopes
-            scores[:, columns[k]] = slopes
-        return scores, columns
+            scores[k] = -ratios[k] * own.exposure
+            scores[k][stays.moved] += 1
+            scores[places[k]] = -ratios[k] * own.exposure_slopes
+            for row, slopes in zip(scores[places[k]], own.log_rate_slopes, strict=True):
+                row[stays.moved] += slopes
+        return scores, places

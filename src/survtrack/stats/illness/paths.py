@@ -4,9 +4,8 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
-from scipy import sparse
 
-from survtrack.core.arrays import Flags, Floats, Integers
+from survtrack.core.arrays import Floats, Integers
 from survtrack.core.outcome import Outcome
 
 _FEW_NODES = 8
@@ -17,21 +16,21 @@ _LONG_GAP = 1 / 4
 
 @dataclass(frozen=True, eq=False)
 class Stays:
-    """For each path, its time at risk of one transition, and whether it ended in that transition."""
+    """For each path, its time at risk of one transition, and the places of the paths that ended in it."""
 
     start: Floats
     stop: Floats
-    moved: Flags
+    moved: Integers
 
 
 @dataclass(frozen=True, eq=False)
 class Paths:
     """A path is an onset at one node of a Gauss-Legendre rule over the subject's gap, or no onset at all.
 
-    Paths are sorted by their `owner`, and `first` is where each subject's begin. `stays` follow the three transitions.
+    Each subject has `counts` paths in a row, from `first` on. `stays` follow the three transitions.
     """
 
-    owner: Integers
+    counts: Integers
     first: Integers
     log_weight: Floats
     stays: tuple[Stays, Stays, Stays]
@@ -64,21 +63,25 @@ class Paths:
         fell_ill = order >= len(well)
         entry = y.entries[owner]
         stays = (
-            Stays(entry, well_until, fell_ill),
-            Stays(entry, well_until, died[owner] & ~fell_ill),
-            Stays(well_until, end[owner], died[owner] & fell_ill),
+            Stays(entry, well_until, np.flatnonzero(fell_ill)),
+            Stays(entry, well_until, np.flatnonzero(died[owner] & ~fell_ill)),
+            Stays(well_until, end[owner], np.flatnonzero(died[owner] & fell_ill)),
         )
-        return cls(owner, np.searchsorted(owner, np.arange(len(y))), np.log(weights[order]), stays)
+        counts = np.bincount(owner)
+        return cls(counts, counts.cumsum() - counts, np.log(weights[order]), stays)
 
-    def summing(self, factors: Floats) -> sparse.csr_array:
-        """The matrix that multiplies each path's values by its factor, and adds them up for each subject."""
-        count = len(self.owner)
-        return sparse.csr_array((factors, np.arange(count), np.append(self.first, count)))
+    def total(self, values: Floats) -> Floats:
+        """For each subject, the sum over its paths, which lie along the last axis."""
+        return np.add.reduceat(values, self.first, axis=-1)
+
+    def spread(self, values: Floats) -> Floats:
+        """For each path, its subject's value."""
+        return np.repeat(values, self.counts, axis=-1)
 
     def log_total(self, logs: Floats) -> Floats:
         """For each subject, the logarithm of the sum of its paths' exp(`logs`)."""
         top = np.maximum.reduceat(logs, self.first)
-        return top + np.log(np.add.reduceat(np.exp(logs - top[self.owner]), self.first))
+        return top + np.log(self.total(np.exp(logs - self.spread(top))))
 
 
 def _rule(count: int, power: int = 1) -> tuple[Floats, Floats]:
