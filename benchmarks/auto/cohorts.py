@@ -13,9 +13,10 @@ from survtrack.study.design.plan import make_plan
 from survtrack.study.running.tasks import Task, TaskFailure, run_task
 
 FOLDS = 5
+_WITH_ONE_EVENT = [name for name, bundled in BUNDLED.items() if not bundled.causes]
 # Those with 100 subjects or more.
 NAMES = sorted(
-    [*BUNDLED, "areds", "cgga_693_clinical", "hemophilia", "mice", "paquid_1000", "paquid_cognitive"]
+    [*_WITH_ONE_EVENT, "areds", "cgga_693_clinical", "hemophilia", "mice", "paquid_1000", "paquid_cognitive"]
     + [f"tcga_{name}" for name in ("brca", "cesc", "coadread", "gbm", "lgg", "paad")]
     + ["tcga_glioma_clinical", "tcga_pancancer_clinical"]
 )

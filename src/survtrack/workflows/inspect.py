@@ -9,18 +9,43 @@ import pandas as pd
 from survtrack.cohort.cohort import Cohort
 from survtrack.cohort.config import DataConfig
 from survtrack.cohort.covariates.types import typed_columns
+from survtrack.cohort.outcomes.cross_checks import is_own_death
 from survtrack.cohort.reading import read_cohort
-from survtrack.cohort.roles import NoOutcomeError
+from survtrack.cohort.roles import NoOutcomeError, settle_outcome
 from survtrack.cohort.subjects import open_subjects
-from survtrack.cohort.suggestions import suggested_options
+from survtrack.cohort.suggestions import death_options, suggested_options, typed_options
+from survtrack.core.outcome import Outcome
 
 
 def inspect_data(config: DataConfig) -> dict[str, Any]:
     """Plain values, ready for JSON. If nothing names the outcome, `events` is None and options are suggested."""
     try:
-        return _understood(read_cohort(config))
+        cohort = read_cohort(config)
     except NoOutcomeError:
         return _without_outcome(config)
+    return _understood(cohort) | {"suggestions": _for_unused_deaths(config, cohort)}
+
+
+def _for_unused_deaths(config: DataConfig, cohort: Cohort) -> list[str]:
+    """The options to add, where the table tells of deaths that the outcome counts as censoring."""
+    if cohort.outcome.causes or config.competing_columns or not any(map(is_own_death, cohort.left_out)):
+        return []
+    table, source = open_subjects(config, None, [])
+    if source:
+        return []
+    settle_outcome(table, None, None)
+    roles = table.config.model_dump(include={"time", "event", "left", "right", "last_seen", "start", "entry"})
+    options = death_options(table, {role: name for role, name in roles.items() if name})
+    return [typed_options(table, options)] if options else []
+
+
+def _causes(y: Outcome) -> dict[str, int]:
+    """The number of rows with each cause, the event of interest first."""
+    if y.causes is None:
+        return {}
+    if y.died is not None:
+        return dict(zip(y.causes, [int(y.event.sum()), int((y.died & ~y.event).sum())], strict=True))
+    return {name: int(y.of_cause(place).event.sum()) for place, name in enumerate(y.causes)}
 
 
 def _understood(cohort: Cohort) -> dict[str, Any]:
@@ -33,6 +58,8 @@ def _understood(cohort: Cohort) -> dict[str, Any]:
         "rows": len(cohort),
         "weighted": cohort.weights is not None,
         "events": int(y.event.sum()),
+        "causes": _causes(y),
+        "deaths": None if y.died is None else int(y.died.sum()),
         "features": features.columns.tolist(),
         "source": cohort.recipe and cohort.recipe.source,
         "id": cohort.id_column,
@@ -47,7 +74,6 @@ def _understood(cohort: Cohort) -> dict[str, Any]:
         "flow": [asdict(step) for step in cohort.flow],
         "left_out": cohort.left_out,
         "notes": list(cohort.notes),
-        "suggestions": [],
     }
 
 

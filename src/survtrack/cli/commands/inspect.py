@@ -31,6 +31,8 @@ def execute(options: argparse.Namespace) -> None:
         tries = [f"  survtrack inspect {options.table} {typed}" for typed in found["suggestions"]]
         none = "No column looks like one; name it with --time and --event, or --left and --right."
         parts.append([f"No outcome is named. {'Perhaps:' if tries else none}", *tries])
+    elif found["suggestions"]:
+        parts.append([f"Deaths count as censoring. If they compete with the event, add {found['suggestions'][0]}"])
     print("\n\n".join("\n".join(part) for part in parts if part))
 
 
@@ -44,11 +46,22 @@ def _summary(found: dict[str, Any]) -> list[str]:
     genes = f" and {omics['features']:,} omics, {omics['missing']:.1%} missing" if omics["features"] else ""
     return [
         f"Subjects   {found['subjects']:,}{analysed}{groups}, from {found['flow'][0]['count']:,} rows",
-        f"Events     {found['events']:,}",
+        *_events(found),
         f"Censoring  {', '.join(kinds + ['delayed entry'] * found['delayed_entry'])}",
         f"Follow-up  median observed {follow_up['median_observed']:.5g}, longest {follow_up['longest']:.5g} {unit}",
         f"Features   {len(found['columns']):,} clinical{genes}",
     ]
+
+
+def _events(found: dict[str, Any]) -> list[str]:
+    causes = list(found["causes"].items())
+    if not causes:
+        return [f"Events     {found['events']:,}"]
+    interest, *competing = (f"{count:,} ({name})" for name, count in causes)
+    if found["deaths"] is not None:
+        _, never_ill = causes[1]
+        competing = [f"{never_ill:,} died undiagnosed; {found['deaths'] - never_ill:,} more died after a diagnosis"]
+    return [f"Events     {interest}", f"Competing  {', '.join(competing)}"]
 
 
 def _columns(found: dict[str, Any]) -> list[str]:

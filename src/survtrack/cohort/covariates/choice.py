@@ -5,7 +5,7 @@ import re
 import pandas as pd
 
 from survtrack.cohort.config import DataConfig
-from survtrack.cohort.covariates.endpoints import other_endpoints
+from survtrack.cohort.covariates.endpoints import other_endpoints, times_of_death
 from survtrack.cohort.covariates.leaks import find_leaks, suspects
 from survtrack.cohort.covariates.objections import is_outcome_name, kind_objections, objection
 from survtrack.cohort.covariates.types import typed_columns
@@ -82,6 +82,7 @@ class Choice:
             same = features.columns[(features.nunique(dropna=False) == 1).to_numpy()]
             self._leave_out({name: "constant" for name in same if name not in self.left_out})
         self._leave_out(find_leaks(self._in_doubt(features), y))
+        self._leave_out(times_of_death(table, self._in_doubt(features), y))
         self._leave_out(other_endpoints(table, self._in_doubt(features), y))
         numbers = self._in_doubt(features).select_dtypes("number").drop(columns=self.bundled, errors="ignore")
         refuse_far_codes(table, dict(zip(numbers, numbers.to_numpy(float).T, strict=True)))

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from survtrack.cohort.config import DataConfig
+from survtrack.cohort.covariates.follow_up import outlasts_follow_up
 from survtrack.cohort.covariates.leaks import restates_time
 from survtrack.cohort.covariates.objections import is_outcome_name
+from survtrack.cohort.outcomes.cross_checks import is_own_death
 from survtrack.core.outcome import Outcome
 from survtrack.files.names import words
 from survtrack.files.table import Table
@@ -49,6 +51,17 @@ def other_endpoints(table: Table[DataConfig], features: pd.DataFrame, y: Outcome
         if flag := next(by_values, None) or matching_flag(name, flags, columns):
             reasons[flag] = f"the event of another endpoint, with {name}"
     return reasons
+
+
+def times_of_death(table: Table[DataConfig], features: pd.DataFrame, y: Outcome) -> dict[str, str]:
+    """The reason for each of `features` that dates a death which is not part of the outcome."""
+    others = [name for name in table.frame.columns[:_MOST_COLUMNS] if name not in table.config.outcome_columns]
+    flag = next((name for name in others if is_own_death(name) and name not in features), None)
+    if flag is None:
+        return {}
+    numbers = features.iloc[:, :_MOST_COLUMNS].select_dtypes("number")
+    later = [name for name in numbers if outlasts_follow_up(numbers[name].to_numpy(float), y)]
+    return dict.fromkeys(later, f"the time of another endpoint, with {flag}")
 
 
 def _stem(name: str, usual_words: re.Pattern[str]) -> str:

@@ -44,6 +44,15 @@ def ends_with_follow_up(values: Floats, y: Outcome) -> bool:
     )
 
 
+def outlasts_follow_up(values: Floats, y: Outcome) -> bool:
+    """Is it never below a subject's own time, though often below another's? So is the time of a later death."""
+    rows = np.isfinite(values)
+    time = np.where(y.event, y.right, y.left)[rows]
+    by_chance = (len(time) - np.searchsorted(np.sort(time), values[rows], side="right")).sum() / max(len(time), 1)
+    is_below = (values[rows] < time).sum()
+    return bool(by_chance >= max(_FEWEST_BY_CHANCE, 0.05 * len(time)) and is_below <= 0.02 * by_chance)
+
+
 def expected_censorings(rows: Flags, y: Outcome) -> float:
     """How many of these rows would be censored, at the whole cohort's rate, in the time that they were followed."""
     time = y.midpoint

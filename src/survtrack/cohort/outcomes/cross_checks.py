@@ -38,6 +38,11 @@ def contradicting_column(table: Table[DataConfig], status: pd.Series) -> str | N
     return None
 
 
+def is_own_death(name: str) -> bool:
+    """Whether a column is named for the subject's death, and not a relative's."""
+    return bool(_DEATH_NAME.search(words(name))) and not _NOT_OWN_DEATH.search(words(name))
+
+
 def unread_event_flag(table: Table[DataConfig], bounds: pd.DataFrame) -> str | None:
     """A column that is 0 just where `right` repeats `left`, as some programs write a subject without the event."""
     is_repeated = bounds["left"] == bounds["right"]
