@@ -184,7 +184,8 @@ def test_absolute_risks_get_their_true_values(stretch):
     y, true, _ = competing_cohort(20000)
     predicted = from_cloglog(stretch * cloglog(true))
     expected = [1 / stretch, true.mean() / predicted.mean(), np.abs(true - predicted).mean()]
-    np.testing.assert_allclose(values(calibration(y, predicted, TIME)), expected, rtol=0.04, atol=0.01)
+    # Three standard deviations, as measured over 20 such cohorts.
+    assert (np.abs(np.subtract(values(calibration(y, predicted, TIME)), expected)) < [0.07, 0.03, 0.01]).all()
 
 
 def test_a_model_that_censors_deaths_is_caught():

@@ -12,13 +12,14 @@ from mlflow.exceptions import MlflowException
 import survtrack as st
 from survtrack.cohort.cohort import Cohort
 from survtrack.cohort.recipe import Recipe
+from survtrack.compose.catalog import make_pipeline
 from survtrack.metrics.net_benefit import net_benefit
 from survtrack.report.cautions import cautions
 from survtrack.report.held_out import HeldOut
 from survtrack.study.results.events import may_hide_competing
 from survtrack.study.results.saved_model import SavedModel, incidence_prefixes
 from survtrack.tracking.serving import save_mlflow_model
-from tests.helpers import simulate, simulate_causes, true_incidences
+from tests.helpers import save_pipeline, simulate, simulate_causes, true_incidences
 from tests.services import logged_runs
 
 QUICK = {"models": "cox", "trials": 0, "folds": 3, "jobs": 1, "tracking.enabled": False, "progress": False}
@@ -75,7 +76,7 @@ def test_a_right_model_is_not_warned_of_and_deaths_are_not_censoring(study):
 def test_each_cause_is_scored_as_if_it_were_the_event_of_interest(study, tmp_path):
     scores = study.scores_by_time.set_index(["cause", "model", "metric", "time"]).sort_index()["value"]
     assert scores.index.unique("cause").tolist() == ["death", "relapse"]
-    folds = {"fold_file": str(study.folder / "folds.parquet"), "folds": None}
+    folds = {"fold_file": str(study.folder / "folds.parquet")}
     other = run(tmp_path, causes_table(900), **{"data.event_value": "death"} | folds)
     turned = other.scores_by_time.set_index(["cause", "model", "metric", "time"]).sort_index()["value"]
     np.testing.assert_allclose(turned, scores, atol=1e-6)
@@ -195,20 +196,27 @@ def test_validate_refuses_a_cohort_whose_outcomes_cannot_judge_the_model(study, 
     causes_table(200, 2).to_csv("other.csv", index=False)
     code, _, error = cli("validate", study.folder, "other.csv", OFFLINE, "--event-value", "death", "--out", "v")
     assert code != 0
-    assert "Give --event-value relapse" in error
+    assert "event of interest is relapse" in error
 
 
-def test_validate_catches_a_model_that_censored_deaths(tmp_path, cli):
-    old = run(tmp_path, causes_table(900), **{"data.censored": "censored,death"})
+def test_a_model_that_censored_deaths_is_validated_only_on_its_own_reading(tmp_path, cli):
+    old = run(tmp_path, causes_table(300), **{"data.censored": "censored,death"})
     assert "every other way of leaving" in (old.folder / "report.html").read_text()
-    causes_table(1500, seed=2).to_csv("other.csv", index=False)
-    code, said, _ = cli("validate", old.folder, "other.csv", OFFLINE, "--censored", "censored", "--out", "v")
-    assert (code, "judged as absolute risks" in said) == (0, True)
-    assert validation_scores("v").loc["observed_over_expected", "high"] < 0.85
-    assert (
-        cli("validate", old.folder, "other.csv", OFFLINE, "--censored", "censored,death", "--out", "as-before")[0] == 0
-    )
-    assert validation_scores("as-before").loc["observed_over_expected", "value"] == pytest.approx(1, abs=0.12)
+    causes_table(300, seed=2).to_csv("other.csv", index=False)
+    code, _, error = cli("validate", old.folder, "other.csv", OFFLINE, "--censored", "censored", "--out", "v")
+    assert (code, "knows one kind of event" in error) == (2, True)
+    assert cli("validate", old.folder, "other.csv", OFFLINE, "--out", "v")[0] == 0
+
+
+@pytest.mark.parametrize("has_causes", [True, False])
+def test_a_model_without_a_recipe_needs_its_own_causes(has_causes, cli):
+    X, y, _ = simulate_causes(200)
+    save_pipeline(make_pipeline("cox").fit(X, y if has_causes else y.of_cause(0)), "cox", "model")
+    causes_table(200, seed=2).to_csv("other.csv", index=False)
+    own, other = ("censored", "censored,death")[:: 1 if has_causes else -1]
+    command = ("validate", "model", "other.csv", OFFLINE, "--event-value", "relapse", "--out", "v", "--censored")
+    assert "Code its outcome as that of training" in cli(*command, other)[2]
+    assert cli(*command, own)[0] == 0
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from matplotlib.ticker import PercentFormatter
 from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
 from survtrack.report.figures import COLOURS, time_label
+from survtrack.stats.illness.no_covariates import NO_COLUMNS, without_covariates
 from survtrack.stats.incidence import aalen_johansen
 from survtrack.stats.npmle import marginal_curve
 from survtrack.study.results.events import Events
@@ -19,6 +20,8 @@ _EVENT_FREE = "#eef0f3"
 
 def observed_incidences(y: Outcome, times: Floats, weights: Floats | None = None) -> Floats:
     """(causes, times), without covariates."""
+    if y.end is not None:
+        return without_covariates(y, weights).transitions.incidences(NO_COLUMNS, times)[0]
     if y.competing is not None:
         return aalen_johansen(y, weights).of_each(times)
     return 1 - marginal_curve(y, weights).survival(times)[None]

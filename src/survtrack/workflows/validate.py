@@ -29,7 +29,7 @@ from survtrack.study.results.reading import REPORT
 from survtrack.study.results.saved_model import SavedModel, curve_columns
 from survtrack.study.results.validation import TRAINING_COHORT, Validation, validation_folder
 from survtrack.tracking.locations import without_credentials
-from survtrack.workflows.validation.causes import check_causes, on_common_causes
+from survtrack.workflows.validation.causes import check_causes, check_competing_seen
 from survtrack.workflows.validation.curves import risk_group_curves
 from survtrack.workflows.validation.scores import validation_scores
 from survtrack.workflows.validation.units import in_models_unit
@@ -45,11 +45,11 @@ def validate(
     model = saved.pipeline
     recipe = saved.card.recipe
     cohort = read_cohort(config.data, recipe)
+    check_causes(cohort, model)
     facts = _facts(saved, cohort, config) | allowed.model_dump()
     files = validation_folder(out, facts)
     notes = [*cohort.notes, *_shared_subjects(folder, saved, cohort)]
     y = in_models_unit(cohort.outcome, model, training_unit, notes)
-    check_causes(y, model, notes)
     notes += outcome_notes(y)
     if recipe and recipe.entry and y.entry is None:
         notes.append("The model was trained with delayed entry, and this cohort has none. If it should, give --entry.")
@@ -60,6 +60,7 @@ def validate(
     groups = cohort.groups_of(rows)
     weights = cohort.weights_of(rows)
     features = admitted.features[rows]
+    check_competing_seen(y, model, features)
     horizon = _horizon(saved, y, config.horizon, notes)
     timeline = Timeline(horizon, np.array([horizon]), likelihood_grid(y), SinceEntry.of(y))
     predicted = model.predictions(features, timeline)
@@ -72,12 +73,10 @@ def validate(
         counts["competing_events"] = int(ended_otherwise(y).sum())
     scored = curve_columns(predicted.curves.at(timeline.taus), model.causes_)
     scored = pd.DataFrame({"risk": risk, "is_high_risk": pd.array(is_high)}).join(scored).set_axis(rows)
-    common, curves = on_common_causes(y, predicted.curves, model)
-    scores = validation_scores(common, groups, replace(predicted, curves=curves), timeline, notes, weights)
     facts |= {"causes": list(y.causes)} if y.causes else {}
     validation = Validation(
         facts | counts | {"high_risk": int(is_high.sum()), "horizon": horizon, "time_unit": y.unit},
-        scores,
+        validation_scores(y, groups, predicted, timeline, notes, weights),
         risk_group_curves(model, features, y, is_high, horizon, subject_codes(len(y), groups), weights),
         pd.DataFrame({"id": cohort.ids}).join(scored).assign(imputed=admitted.imputed, problem=admitted.problems),
         notes,

@@ -78,6 +78,8 @@ def _regression(columns: Floats, shares: Floats, weights: Floats) -> Stabilised[
 def _shares_by(follow_up: FollowUp, time: float, basis: Basis) -> Floats:
     """Each subject's chance of having had the event of interest by `time`, given what was seen of them."""
     y = follow_up.y
+    if y.end is not None:
+        return 1 - follow_up.cox(basis).spared(basis.features(follow_up.index), np.array([time]))[:, 0]
     shares = (y.right <= time).astype(float)
     is_unknown = ~y.of_any_cause.event & (y.left < time)
     if not is_unknown.any():

@@ -52,7 +52,7 @@ class Events:
 
 def ended_otherwise(y: Outcome) -> Flags:
     """Whose follow-up ended with a competing event, and without the event of interest having been seen."""
-    return y.had_competing if y.died is None else y.died & ~y.event
+    return y.had_competing | y.died_undiagnosed
 
 
 def may_hide_competing(cohort: Cohort) -> bool:

@@ -1,56 +1,48 @@
 """Another cohort's kinds of event, set against those that a frozen model predicts."""
 
-from dataclasses import replace
-
 import numpy as np
 
+from survtrack.cohort.cohort import Cohort
+from survtrack.cohort.outcomes.labels import label_key
 from survtrack.compose.pipeline import Pipeline
-from survtrack.core.errors import InputError
+from survtrack.core.errors import InputError, listed
 from survtrack.core.outcome import Outcome
-from survtrack.metrics.curves import Curves
-from survtrack.study.results.events import Events
+from survtrack.core.training import Features
+from survtrack.study.results.events import Events, ended_otherwise
+
+# Chance alone gives none where this many are expected about once in a thousand.
+_SURELY_SOME = 7
 
 
-def check_causes(y: Outcome, model: Pipeline, notes: list[str]) -> None:
-    """Refuse a cohort whose outcomes cannot judge the model's risks, and note one that judges them otherwise."""
-    own = Events(model.causes_)
-    here = Events(y.causes)
-    if model.is_illness_death_ and y.end is None:
+def check_causes(cohort: Cohort, model: Pipeline) -> None:
+    """The reader follows the training file's recipe. This is for a model that has none, and for swapped causes."""
+    y = cohort.outcome
+    if y.causes != model.causes_:
+        own, here = (listed(causes or ["one kind of event"]) for causes in (model.causes_, y.causes))
         raise InputError(
-            "The model is of an illness seen at visits, with death, and this cohort was not read so. Give the visits "
-            "with --left and --right, and death with --competing-time and --competing-event."
+            f"The model knows {own}, and this cohort was read with {here}. Code its outcome as that of training, "
+            "and check --event-value, --censored, --competing-time and --competing-event."
         )
-    if y.end is not None and not model.is_illness_death_:
+    event = cohort.recipe and cohort.recipe.event_value
+    # Bare codes may be dealt out otherwise in another file.
+    if y.causes and event and not event.isdigit() and label_key(event) in map(label_key, y.causes[1:]):
         raise InputError(
-            "This cohort has an illness seen at visits, with death, and the model was not trained on such outcomes. "
-            "Read it as the training cohort was read, without --competing-time and --competing-event."
+            f"The model's event of interest is {y.causes[0]}, and {event} competes with it. "
+            "Give the event of interest as --event-value, or leave that out."
         )
-    if model.causes_ and not y.causes:
-        raise InputError(
-            f"The model predicts the risk of {own.interest} with {own.competing} competing, and this cohort was read "
-            "with no competing event. As censoring, those events would inflate the observed risk. Give them their own "
-            "code in the event column, or their own columns with --competing-time and --competing-event."
-        )
-    if y.causes and not model.causes_:
-        notes.append(
-            f"The model was trained with no competing event, and here {here.competing} competes with {here.interest}. "
-            "Its predictions are judged as absolute risks, which a model that censored such events overstates. "
-            "To count them as censoring again, list their codes in --censored."
-        )
-    elif y.causes and model.causes_ and y.causes[0] != model.causes_[0]:
-        # Bare codes may be dealt out otherwise in another file.
-        if y.causes[0] in model.causes_ and not y.causes[0].isdigit():
-            raise InputError(
-                f"The model's event of interest is {own.interest}, and this cohort's is {here.interest}. "
-                f"Give --event-value {model.causes_[0]}."
-            )
-        notes.append(f"This cohort's {here.interest} is taken to be the model's {own.interest}.")
 
 
-def on_common_causes(y: Outcome, curves: Curves, model: Pipeline) -> tuple[Outcome, Curves]:
-    """Where the two do not name the same competing causes, those count as one."""
-    if y.competing is None or y.causes is None or curves.incidences is None or y.causes == model.causes_:
-        return y, curves
-    merged = replace(y, causes=(y.causes[0], Events(y.causes).competing), competing=np.minimum(y.competing, 1))
-    incidences = np.stack((curves.incidences[:, 0], curves.incidences[:, 1:].sum(axis=1)), axis=1)
-    return merged, replace(curves, incidences=incidences)
+def check_competing_seen(y: Outcome, model: Pipeline, features: Features) -> None:
+    """Competing events that were coded as censoring would inflate the observed risk."""
+    if not y.causes or ended_otherwise(y).any():
+        return
+    halfway = np.median(y.left, keepdims=True)
+    followed = (y.left >= halfway) & (y.entries < halfway)
+    expected = model.incidences(features, halfway)[followed, 1:].sum()
+    if expected >= _SURELY_SOME:
+        events = Events(y.causes)
+        raise InputError(
+            f"The model predicts the risk of {events.interest} with {events.competing} competing, and this cohort was "
+            f"read with no competing event, where it expects over {int(expected):,}. Give those events their own code "
+            "in the event column, or their own columns with --competing-time and --competing-event."
+        )

@@ -9,7 +9,6 @@ from survtrack.core.outcome import Outcome
 from survtrack.core.splits import group_codes
 from survtrack.core.times.horizons import since_entry
 from survtrack.core.training import Features, TrainingSet
-from survtrack.metrics.brier import IBS
 from survtrack.metrics.estimates import MeanScore, ScoredRows
 from survtrack.metrics.predictions import Part, Predictions, Timeline
 from survtrack.metrics.scorer import AT_ONE_TIME, METRICS, Scorer, lead_metric
@@ -29,8 +28,7 @@ def validation_scores(
     """Columns `metric`, `value`, `low` and `high`."""
     scorer = Scorer(y, timeline, sampling_weights=weights)
     everyone = np.arange(len(y))
-    # A model of one kind of event gives no likelihood of the others.
-    lead = IBS.name if y.causes and predicted.curves.incidences is None else lead_metric(y)
+    lead = lead_metric(y)
     observed = scorer.scores(everyone, predicted, dict.fromkeys(["c_index", "uno_c", "auc", "ibs", lead]))
     notes += [f"{METRICS[name].label} is missing: {reason}." for name, reason in observed.reasons.items()]
     scored = [ScoredRows(scorer, everyone, predicted)]
