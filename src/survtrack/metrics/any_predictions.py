@@ -39,7 +39,7 @@ def score(
         y: An `Outcome`, or scikit-survival's structured array.
         predicted: A risk for each subject, where higher means an earlier event. Or, with `times`, a row for each
             subject of its chances of being event-free, which are joined by straight lines. With competing risks,
-            give 1 less the incidence of the event of interest.
+            or illness and death, give 1 less the incidence of the event of interest.
         times: Those of the columns, in rising order.
         against: Another model's predictions, in the same form. The table then holds `predicted` less `against`.
         horizon: The time at which scores end. By default, one well within follow-up and the `times`.

@@ -22,6 +22,7 @@ def concordance(y: Any, risk: ArrayLike) -> float:
     Tied risks count a half. An event precedes a censoring at the same time, and tied events are not compared.
     Intervals are compared when they do not overlap. With delayed entry, the later subject must have
     entered before the earlier one's event. A subject who had a competing event counts as later than every case.
+    With illness and death, a case is compared with those who were seen well after its diagnosis.
 
     Args:
         y: An `Outcome`, or scikit-survival's structured array.

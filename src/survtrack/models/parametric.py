@@ -7,6 +7,7 @@ import numpy as np
 from pydantic import NonNegativeFloat
 
 from survtrack.core.arrays import Array, Flags, Floats
+from survtrack.core.errors import InputError
 from survtrack.core.space import Dimension
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
@@ -46,6 +47,8 @@ class ParametricModel(SurvivalModel):
 
     def distribution(self, X: Any = None) -> Distribution:
         """Each subject's density, hazard, quantiles and so on. Without `X`, those at the columns' means."""
+        if self.causes_:
+            raise InputError("With several kinds of event there is no one distribution. Call predict_incidence.")
         return self.fit_.distribution(None if X is None else self._columns(self.prepare(X)))
 
     def holds_training_rows(self) -> bool:

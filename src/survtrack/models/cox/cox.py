@@ -35,6 +35,12 @@ class Cox(ProportionalHazards):
     stored = Stored("log_likelihood_", "stabilised_", standard_errors="scaled_errors_")
 
     @property
+    def coef_(self) -> Floats:
+        if self.is_illness_death_:
+            raise AttributeError("Each transition has its own coefficients. Call transition_ratios().")
+        return super().coef_
+
+    @property
     def standard_errors_(self) -> Floats | None:
         """Those of `coef_`, unless the columns were too many for any."""
         return None if self.scaled_errors_ is None else self.scaled_errors_ / self.scales_

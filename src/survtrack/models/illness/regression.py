@@ -11,7 +11,9 @@ from scipy.special import ndtr, ndtri
 from survtrack.core.arrays import Array, Flags, Floats
 from survtrack.core.causes import TRANSITIONS
 from survtrack.core.stored import Stored
+from survtrack.core.tables import Records
 from survtrack.core.training import Features, TrainingSet
+from survtrack.models.cox.linear import COEFFICIENTS
 from survtrack.models.illness.three_hazards import ThreeHazards
 from survtrack.stats.illness.baselines import shapes_for
 from survtrack.stats.illness.likelihood import IllnessLikelihood
@@ -33,7 +35,9 @@ class IllnessRegression(ThreeHazards):
     covariates: bool = True
     alpha: NonNegativeFloat = 0.0
 
-    stored = Stored("names_", "centre_", "scales_", "scaled_errors_", "log_likelihood_", "is_stabilised_")
+    stored = Stored(
+        "names_", "is_candidate_", "centre_", "scales_", "scaled_errors_", "log_likelihood_", "is_stabilised_"
+    )
 
     @property
     def coef_(self) -> Floats:
@@ -52,6 +56,12 @@ class IllnessRegression(ThreeHazards):
     def used_columns(self, names: Array) -> Flags:
         return np.full(len(names), self.covariates)
 
+    def records(self) -> Records:
+        """The coefficients of the illness."""
+        return COEFFICIENTS.record(
+            feature=self.names_, is_candidate=self.is_candidate_, coefficient=self.transitions_.coefficients[0]
+        )
+
     def _transition_ratios(self) -> pd.DataFrame:
         coef = self.coef_.ravel()
         errors = np.full(len(coef), np.nan) if self.standard_errors_ is None else self.standard_errors_.ravel()
@@ -66,6 +76,7 @@ class IllnessRegression(ThreeHazards):
         y = data.outcome
         features = self._used(data.features)
         self.names_ = features.names
+        self.is_candidate_ = features.is_candidate
         self.centre_ = features.values.mean(axis=0)
         self.scales_ = np.ones(len(features.names)) if features.scales is None else features.scales
         shapes = shapes_for(y, data.weights, self.baseline)
