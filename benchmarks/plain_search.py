@@ -22,6 +22,7 @@ from torch_geometric.nn import GCNConv
 from survtrack.core.splits import holdout
 from survtrack.core.training import TrainingSet
 from survtrack.models.lightning.devices import seeded
+from survtrack.models.neural.curves import area_cells
 from survtrack.models.neural.heads import SoftTreeHead
 from survtrack.models.neural.losses import objective
 from survtrack.prepare.preparer import Preparer
@@ -72,7 +73,8 @@ def plain_search(plan, split):
             fits.append(_fit(PlainNetwork(model, x[split.train], loss, is_validation)))
     best = min(fits, key=lambda fit: fit[0])[1].eval()
     with torch.no_grad():
-        rmst = best.head.rmst(best(*best.linked(x)), *best.model.family_.rmst_rule(plan.timeline.taus)).numpy()
+        middles, widths = area_cells(plan.timeline.taus)
+        rmst = best.head(best(*best.linked(x)), best.model.family_.curves(middles)).numpy() @ widths
     return np.square(rmst - plan.scorer.rmst_targets)[split.test].mean()
 
 

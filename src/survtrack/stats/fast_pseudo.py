@@ -5,6 +5,7 @@ import numpy as np
 from survtrack.core.arrays import Floats
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome
+from survtrack.stats.incidence import CauseTable
 from survtrack.stats.kaplan_meier import risk_table
 from survtrack.stats.newton import newton_maximum
 
@@ -18,6 +19,28 @@ def fast_pseudo_rmst(y: Outcome, taus: Floats) -> Floats:
     if y.entry is not None:
         raise InputError("Pseudo-values do not handle delayed entry: their expansion is biased under it.")
     return _piecewise_expansion(y, taus) if y.has_intervals else _martingale_expansion(y, taus)
+
+
+def fast_pseudo_time_lost(y: Outcome, taus: Floats) -> Floats:
+    """(n, causes, len(taus)): the area under each Aalen-Johansen incidence, plus each subject's influence on it.
+
+    An event at t_j adds the rest of the time to its own cause, and takes from every cause what was still to come.
+    """
+    counts = CauseTable.of(y, np.ones(len(y)))
+    table = counts.table
+    hazards = counts.hazards(table.at_risk).T[:, :, None]
+    total = (table.events / table.at_risk)[:, None, None]
+    free = np.append(1.0, np.cumprod(1 - total)[:-1])[:, None, None]
+    remaining = free * np.maximum(taus - table.times[:, None, None], 0.0)
+    areas = hazards * remaining
+    later = areas[::-1].cumsum(axis=0)[::-1] - areas
+    added = remaining / table.at_risk[:, None, None]
+    taken = later / np.maximum(table.at_risk - table.events, 1.0)[:, None, None]
+    expected = (hazards * added - total * taken).cumsum(axis=0)
+    had_event = y.of_any_cause.event[:, None, None]
+    is_own = np.eye(len(counts.by_cause))[y.competing, :, None]
+    seen = had_event * (is_own * added[table.slot] - taken[table.slot])
+    return areas.sum(axis=0) + len(y) * (seen - expected[table.slot])
 
 
 def _martingale_expansion(y: Outcome, taus: Floats) -> Floats:

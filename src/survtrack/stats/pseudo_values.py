@@ -1,4 +1,4 @@
-"""Exact jackknife pseudo-values of the restricted mean survival time."""
+"""Exact jackknife pseudo-values of the restricted mean survival time, and of the time lost to each cause."""
 
 from pathlib import Path
 from typing import Any
@@ -13,11 +13,13 @@ from survtrack.core.kernels import compiled
 from survtrack.core.outcome import Outcome, as_outcome
 from survtrack.core.source import source_hash, with_imports
 from survtrack.stats.fast_pseudo import fast_pseudo_rmst
+from survtrack.stats.incidence import pseudo_time_lost
 from survtrack.stats.intervals.jackknife import interval_leave_one_out
 from survtrack.stats.kaplan_meier import risk_table
 from survtrack.stats.npmle import npmle
 
-KEY_PREFIX = "rmst-"
+RMST_PREFIX = "rmst-"
+TIME_LOST_PREFIX = "time-lost-"
 # Values that other code stored must not pass for this code's.
 _SOURCE = source_hash(with_imports(Path(__file__)))
 # The exact jackknife of interval data takes time in proportion to the square of the rows.
@@ -40,8 +42,7 @@ def pseudo_rmst(y: Any, taus: ArrayLike) -> Floats:
     outcome = as_outcome(y).of_any_cause
     limits = as_times(taus, "taus")
     n = len(outcome)
-    if outcome.entry is not None:
-        raise InputError("Pseudo-values do not handle delayed entry: the jackknife is biased under it.")
+    _require_jackknife(outcome)
     if n < 2:
         raise InputError("Pseudo-values need at least two subjects.")
     if outcome.has_intervals:
@@ -50,14 +51,41 @@ def pseudo_rmst(y: Any, taus: ArrayLike) -> Floats:
     return _kaplan_meier_jackknife(table.times, table.at_risk, table.events, table.slot, outcome.event, limits)
 
 
+def pseudo_refusal(y: Outcome) -> str | None:
+    """What it is about `y` that rules out pseudo-values, if anything."""
+    if y.end is not None:
+        return "illness seen at visits, with death"
+    if y.entry is not None:
+        return "delayed entry"
+    if y.competing is not None and y.has_intervals:
+        return "competing risks with interval censoring"
+    return None
+
+
 def pseudo_key(y: Outcome, taus: Floats) -> str:
-    return KEY_PREFIX + fingerprint(_SOURCE, y, taus)
+    """That of the values which train a network: of RMST, or where causes compete of the time lost to each."""
+    if y.causes is None:
+        return RMST_PREFIX + fingerprint(_SOURCE, y, taus)
+    return TIME_LOST_PREFIX + fingerprint(_SOURCE, y, taus, len(y.causes))
 
 
 def cached_pseudo_rmst(y: Outcome, taus: Floats) -> Floats:
     """What studies and models use: exact values, or FastPseudo's for interval data of over 20,000 rows."""
+    y = y.of_any_cause
     method = fast_pseudo_rmst if y.has_intervals and len(y) > _MOST_EXACT_ROWS else pseudo_rmst
     return cached(pseudo_key(y, taus), lambda: method(y, taus))
+
+
+def cached_pseudo_time_lost(y: Outcome, taus: Floats) -> Floats:
+    """(subjects, causes, taus), for competing risks."""
+    _require_jackknife(y)
+    as_table = cached(pseudo_key(y, taus), lambda: pseudo_time_lost(y, taus).reshape(len(y), -1))
+    return as_table.reshape(len(y), -1, len(taus))
+
+
+def _require_jackknife(y: Outcome) -> None:
+    if refused := pseudo_refusal(y):
+        raise InputError(f"Pseudo-values do not handle {refused}: the jackknife is biased or undefined there.")
 
 
 @compiled(error_model="numpy")

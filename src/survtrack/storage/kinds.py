@@ -24,6 +24,7 @@ _PARTS = {
     "trees": "survtrack.models.forest.trees:Trees",
     "cascade_level": "survtrack.models.cascade.level:Level",
     "curve_family": "survtrack.models.neural.curves:CurveFamily",
+    "transition_family": "survtrack.models.neural.transitions:TransitionFamily",
     "neighbour_graph": "survtrack.models.neural.graph:NeighbourGraph",
     "kernel_score": "survtrack.models.svm.basis:KernelScore",
     "survival_curve": "survtrack.core.curve:SurvivalCurve",

@@ -1,4 +1,4 @@
-"""Write each fold's RMST pseudo-values, for use as a study's `pseudo_values`."""
+"""Write each fold's pseudo-values of RMST or time lost, for use as a study's `pseudo_values`."""
 
 import argparse
 from pathlib import Path

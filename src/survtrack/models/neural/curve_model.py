@@ -12,6 +12,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from survtrack.core.arrays import Array, Flags, Floats
 from survtrack.core.errors import InputError
+from survtrack.core.outcome import Outcome
 from survtrack.core.splits import holdout, independent_events
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
@@ -20,10 +21,12 @@ from survtrack.core.training import Features, TrainingSet
 from survtrack.models.lightning.model import NetworkModel, learning_curves
 from survtrack.models.lightning.schedule import History, Schedule
 from survtrack.models.neural.screening import Screen, screened_columns
+from survtrack.stats.pseudo_values import pseudo_refusal
 
 # torch takes seconds to load, so it is imported only by the methods that train and predict.
 if TYPE_CHECKING:
     from survtrack.models.lightning.module import SurvivalData
+    from survtrack.models.neural.curves import Curving
     from survtrack.models.neural.encoders import Subjects
     from survtrack.models.neural.modules import CurveModule
 
@@ -40,7 +43,7 @@ class CurveModel(NetworkModel):
     A subclass names its module, and gives the subjects as that module reads them.
     """
 
-    takes_entry: ClassVar[bool] = False
+    learns_causes: ClassVar[bool] = True
     search_shortcuts: ClassVar[Mapping[str, int]] = {"n_networks": 1}
     # A class of `modules`, by name, so that torch loads only when it is needed.
     module_name: ClassVar[str]
@@ -69,6 +72,13 @@ class CurveModel(NetworkModel):
 
     def _describe(self, network: CurveModule, subjects: Subjects) -> None:
         """Keep what `records` is to say of the first network."""
+
+    def refusal(self, y: Outcome) -> str | None:
+        if refused := super().refusal(y):
+            return refused
+        if self.loss != "likelihood" and (refused := pseudo_refusal(y)):
+            return f"{refused}, unless `loss` is likelihood"
+        return None
 
     def holds_training_rows(self) -> bool:
         return False
@@ -165,23 +175,28 @@ class CurveModel(NetworkModel):
         return self.narrowed(features).bounded()
 
     def _survival(self, features: Features, times: Floats) -> Floats:
+        return self._averaged(features, self.family_.curves(times))
+
+    def _incidences(self, features: Features, times: Floats) -> Floats:
+        return self._averaged(features, self.family_.curves(times))
+
+    def _averaged(self, features: Features, curves: Curving) -> Floats:
         import torch
 
         from survtrack.models.lightning.devices import seeded
 
         subjects = self._new_subjects(self._inputs(features))
-        exposure = self.family_.exposure(times)
-        total = np.zeros((len(features), len(times)))
+        total = np.zeros(())
         with seeded(0), torch.no_grad():
             network = self._module().eval()
             for weights in self.weights_:
                 network.load_state_dict({name: torch.tensor(w) for name, w in weights.items()})
-                total += network(subjects, exposure).numpy()
+                total = total + network(subjects, curves).double().numpy()
         return np.minimum(total / len(self.weights_), 1.0)
 
     def _risk(self, features: Features) -> Floats:
-        """Minus the RMST at the last of the taus."""
-        return -self._rmst(features, self.taus_[-1:])[:, 0]
+        """Minus the time spared the event of interest, up to the last of the taus."""
+        return -self.spared_time(features, self.taus_[-1:])[:, 0]
 
     def _module(self) -> CurveModule:
         """It takes those of this model's parameters that it has by the same name."""

@@ -1,5 +1,8 @@
 """Survival curves from a network's outputs, so that every predicted RMST belongs to a real curve."""
 
+from collections.abc import Callable
+from functools import partial
+
 import numpy as np
 import torch
 from torch import Tensor
@@ -8,7 +11,7 @@ from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
 from survtrack.core.stored import Storable, Stored
 from survtrack.core.training import TrainingSet
-from survtrack.models.cox.spline_likelihood import SplineLikelihood
+from survtrack.models.cox.spline_likelihood import SplineBaseline, SplineLikelihood
 from survtrack.stats.newton import newton_maximum
 
 _CELLS = 24
@@ -16,6 +19,9 @@ _LARGEST_LOG_RATIO = 15.0
 # An exact event is an interval this narrow, in marginal cumulative hazard. A right-censored one is endless.
 _INSTANT = 1e-5
 _ENDLESS = 1e12
+
+# Turns rows of outputs, be they subjects' or leaves', into their curves.
+Curving = Callable[[Tensor], Tensor]
 
 
 class CurveFamily(Storable):
@@ -28,9 +34,7 @@ class CurveFamily(Storable):
     stored = Stored("baseline", "cuts")
 
     def __init__(self, data: TrainingSet, cuts: Floats) -> None:
-        likelihood = SplineLikelihood(np.empty((len(data), 0)), data.outcome, data.weights)
-        optimum = newton_maximum(likelihood, likelihood.start, likelihood.penalty(np.empty(0)))
-        self.baseline = likelihood.baseline(optimum.parameters)
+        self.baseline = marginal_hazard(data)
         self.cuts = cuts
 
     @property
@@ -39,28 +43,47 @@ class CurveFamily(Storable):
 
     def exposure(self, times: Floats) -> Tensor:
         """(stretches, len(times)): the marginal cumulative hazard that each stretch has gathered by each time."""
-        return _tensor(self._gathered(times))
+        return as_tensor(self._gathered(times))
+
+    def curves(self, times: Floats) -> Curving:
+        """Survival, as (rows, times)."""
+        return partial(survival_curves, exposure=self.exposure(times))
 
     def outcome_exposure(self, y: Outcome) -> tuple[Tensor, Tensor]:
         """(n, stretches) twice: what each subject is known to have survived, and what then holds its event."""
         before = self._gathered(y.left)
         own_stretch = np.eye(len(self.cuts) + 1)[np.searchsorted(self.cuts, y.left)]
         within = (self._gathered(y.right) - before).T + _INSTANT * own_stretch
-        return _tensor(before.T), _tensor(np.where(y.event[:, None], within, _ENDLESS))
+        return as_tensor(before.T), as_tensor(np.where(y.event[:, None], within, _ENDLESS))
 
     def rmst_rule(self, taus: Floats) -> tuple[Tensor, Tensor]:
         """The exposure at the middles of cells, and the (cells, K) widths that sum curves there to RMSTs."""
-        edges = np.union1d(np.linspace(0, taus[-1], _CELLS + 1), taus)
-        widths = np.diff(edges)[:, None] * (edges[1:, None] <= taus)
-        return self.exposure((edges[:-1] + edges[1:]) / 2), _tensor(widths)
+        middles, widths = area_cells(taus)
+        return self.exposure(middles), as_tensor(widths)
 
     def _gathered(self, times: Floats) -> Floats:
         edges = np.concatenate(([0.0], self.baseline(self.cuts), [np.inf]))[:, None]
         return np.clip(self.baseline(times), edges[:-1], edges[1:]) - edges[:-1]
 
 
+def marginal_hazard(data: TrainingSet) -> SplineBaseline:
+    likelihood = SplineLikelihood(np.empty((len(data), 0)), data.outcome, data.weights)
+    optimum = newton_maximum(likelihood, likelihood.start, likelihood.penalty(np.empty(0)))
+    return likelihood.baseline(optimum.parameters)
+
+
+def area_cells(taus: Floats) -> tuple[Floats, Floats]:
+    """The middles of cells, and the (cells, K) widths that sum a curve there to its area up to each tau."""
+    edges = np.union1d(np.linspace(0, taus[-1], _CELLS + 1), taus)
+    return (edges[:-1] + edges[1:]) / 2, np.diff(edges)[:, None] * (edges[1:, None] <= taus)
+
+
 def hazard_ratios(outputs: Tensor) -> Tensor:
-    return (outputs[:, :1] + outputs[:, 1:]).clamp(-_LARGEST_LOG_RATIO, _LARGEST_LOG_RATIO).exp()
+    return (outputs[..., :1] + outputs[..., 1:]).clamp(-_LARGEST_LOG_RATIO, _LARGEST_LOG_RATIO).exp()
+
+
+def survival_curves(outputs: Tensor, exposure: Tensor) -> Tensor:
+    return torch.exp(-hazard_ratios(outputs) @ exposure)
 
 
 def log_chance(survived: Tensor, within: Tensor) -> Tensor:
@@ -68,5 +91,5 @@ def log_chance(survived: Tensor, within: Tensor) -> Tensor:
     return torch.log(-torch.expm1(-within.clamp(max=30.0))) - survived
 
 
-def _tensor(values: Floats) -> Tensor:
+def as_tensor(values: Floats) -> Tensor:
     return torch.tensor(np.ascontiguousarray(values), dtype=torch.float32)

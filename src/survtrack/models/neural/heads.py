@@ -1,32 +1,51 @@
-"""Heads, which turn hidden vectors into survival curves. Each starts at the marginal curve."""
+"""Heads, which turn hidden vectors into curves. Each starts at the marginal curve."""
 
 import torch
 from torch import Tensor, nn
 
-from survtrack.models.neural.curves import hazard_ratios, log_chance
+from survtrack.models.neural.curves import Curving
 
 
-class LinearHead(nn.Module):
+class Head(nn.Module):
+    """A subject's curve is a weighted mean over its components: the leaves of a tree, or itself alone."""
+
+    def forward(self, hidden: Tensor, curves: Curving) -> Tensor:
+        """Each subject's mean of what `curves` makes of the `outputs`."""
+        raise NotImplementedError
+
+    def outputs(self, hidden: Tensor) -> Tensor:
+        """Log hazard ratios, with a row for each subject or leaf."""
+        raise NotImplementedError
+
+    def hazards(self, exposure: Tensor, ratios: Tensor) -> Tensor:
+        """(..., subjects, components): each subject's own exposures, summed with each component's ratios."""
+        raise NotImplementedError
+
+    def log_mean(self, hidden: Tensor, logs: Tensor) -> Tensor:
+        """The log of each subject's mean chance, from its (subjects, components) log chances."""
+        raise NotImplementedError
+
+
+class LinearHead(Head):
     def __init__(self, n_hidden: int, n_outputs: int) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.zeros(n_hidden, n_outputs))
         self.bias = nn.Parameter(torch.zeros(n_outputs))
 
-    def forward(self, hidden: Tensor, exposure: Tensor) -> Tensor:
-        return torch.exp(-self._ratios(hidden) @ exposure)
+    def forward(self, hidden: Tensor, curves: Curving) -> Tensor:
+        return curves(self.outputs(hidden))
 
-    def rmst(self, hidden: Tensor, exposure: Tensor, widths: Tensor) -> Tensor:
-        return self(hidden, exposure) @ widths
+    def outputs(self, hidden: Tensor) -> Tensor:
+        return torch.addmm(self.bias, hidden, self.weight)
 
-    def log_likelihood(self, hidden: Tensor, before: Tensor, within: Tensor) -> Tensor:
-        ratios = self._ratios(hidden)
-        return log_chance((ratios * before).sum(dim=1), (ratios * within).sum(dim=1))
+    def hazards(self, exposure: Tensor, ratios: Tensor) -> Tensor:
+        return (ratios * exposure).sum(dim=-1, keepdim=True)
 
-    def _ratios(self, hidden: Tensor) -> Tensor:
-        return hazard_ratios(torch.addmm(self.bias, hidden, self.weight))
+    def log_mean(self, hidden: Tensor, logs: Tensor) -> Tensor:
+        return logs[:, 0]
 
 
-class SoftTreeHead(nn.Module):
+class SoftTreeHead(Head):
     """Each node sends a subject left with a sigmoid's chance, and each leaf holds a curve.
 
     The prediction is the leaves' mean, weighted by the product of the chances along the path to each.
@@ -44,21 +63,18 @@ class SoftTreeHead(nn.Module):
     def leaf_shares(self, hidden: Tensor) -> Tensor:
         return self._log_shares(hidden).exp()
 
-    def leaf_survival(self, exposure: Tensor) -> Tensor:
-        return torch.exp(-self._ratios() @ exposure)
+    def forward(self, hidden: Tensor, curves: Curving) -> Tensor:
+        of_leaves = curves(self.outputs(hidden))
+        return torch.tensordot(self.leaf_shares(hidden).to(of_leaves.dtype), of_leaves, dims=1)
 
-    def forward(self, hidden: Tensor, exposure: Tensor) -> Tensor:
-        return self.leaf_shares(hidden) @ self.leaf_survival(exposure)
+    def outputs(self, hidden: Tensor) -> Tensor:
+        return self.LEAF_SCALE * self.leaves
 
-    def rmst(self, hidden: Tensor, exposure: Tensor, widths: Tensor) -> Tensor:
-        return self.leaf_shares(hidden) @ (self.leaf_survival(exposure) @ widths)
+    def hazards(self, exposure: Tensor, ratios: Tensor) -> Tensor:
+        return exposure @ ratios.T
 
-    def log_likelihood(self, hidden: Tensor, before: Tensor, within: Tensor) -> Tensor:
-        ratios = self._ratios().T
-        return torch.logsumexp(self._log_shares(hidden) + log_chance(before @ ratios, within @ ratios), dim=1)
-
-    def _ratios(self) -> Tensor:
-        return hazard_ratios(self.LEAF_SCALE * self.leaves)
+    def log_mean(self, hidden: Tensor, logs: Tensor) -> Tensor:
+        return torch.logsumexp(self._log_shares(hidden) + logs, dim=1)
 
     def _log_shares(self, hidden: Tensor) -> Tensor:
         logits = self.decisions(hidden)

@@ -1,4 +1,4 @@
-"""Each subject's loss, from a head and the hidden vectors. Neither loss depends on the unit of time."""
+"""Each subject's loss, from a head and the hidden vectors. No loss depends on the unit of time."""
 
 import numpy as np
 import torch
@@ -8,38 +8,52 @@ from survtrack.core.arrays import Floats
 from survtrack.core.cache import fingerprint, memoised
 from survtrack.core.outcome import Outcome
 from survtrack.core.training import TrainingSet
-from survtrack.models.neural.curves import CurveFamily
-from survtrack.stats.fast_pseudo import fast_pseudo_rmst
-from survtrack.stats.pseudo_values import cached_pseudo_rmst
+from survtrack.models.neural.curves import CurveFamily, as_tensor, hazard_ratios, log_chance, survival_curves
+from survtrack.models.neural.heads import Head
+from survtrack.models.neural.transition_loss import TransitionLoss
+from survtrack.models.neural.transitions import TransitionFamily, incidence_curves
+from survtrack.stats.fast_pseudo import fast_pseudo_rmst, fast_pseudo_time_lost
+from survtrack.stats.pseudo_values import cached_pseudo_rmst, cached_pseudo_time_lost
 
 _STRETCHES = 3
 
 
-def objective(data: TrainingSet, loss: str, taus: Floats) -> tuple[CurveFamily, nn.Module]:
+def objective(data: TrainingSet, loss: str, taus: Floats) -> tuple[CurveFamily | TransitionFamily, nn.Module]:
     """The family of curves, whose stretches are those that the loss can tell apart, and the loss."""
     y = data.outcome
+    cuts = _event_quantiles(y.of_any_cause) if loss == "likelihood" else taus[:-1]
+    key = fingerprint("family", y, y.causes, data.weights, cuts)
+    if y.causes is None:
+        family = memoised(key, lambda: CurveFamily(data, cuts))
+        if loss == "likelihood":
+            return family, IntervalLoss(family, y)
+        targets = fast_pseudo_rmst if loss == "fast_pseudo" else cached_pseudo_rmst
+        return family, PseudoValueLoss(family, taus, targets(y, taus))
+    transitions = memoised(key, lambda: TransitionFamily(data, cuts))
     if loss == "likelihood":
-        family = _family(data, np.unique(np.quantile(y.right[y.event], np.linspace(0, 1, _STRETCHES + 1)[1:-1])))
-        return family, IntervalLoss(family, y)
-    family = _family(data, taus[:-1])
-    targets = fast_pseudo_rmst if loss == "fast_pseudo" else cached_pseudo_rmst
-    return family, PseudoValueLoss(family, taus, targets(y, taus))
+        return transitions, TransitionLoss(transitions, y)
+    targets = fast_pseudo_time_lost if loss == "fast_pseudo" else cached_pseudo_time_lost
+    return transitions, TimeLostLoss(transitions, taus, targets(y, taus))
 
 
-def _family(data: TrainingSet, cuts: Floats) -> CurveFamily:
-    key = fingerprint("family", data.outcome, data.weights, cuts)
-    return memoised(key, lambda: CurveFamily(data, cuts))
+def _event_quantiles(y: Outcome) -> Floats:
+    return np.unique(np.quantile(y.right[y.event], np.linspace(0, 1, _STRETCHES + 1)[1:-1]))
 
 
 class IntervalLoss(nn.Module):
-    """Minus the log of the chance that the event falls where it was seen to."""
+    """Minus the log of the chance that the event falls where it was seen to, given none before entry."""
 
     def __init__(self, family: CurveFamily, y: Outcome) -> None:
         super().__init__()
         self.before, self.within = (nn.Buffer(part, persistent=False) for part in family.outcome_exposure(y))
+        self.on_entry = None if y.entry is None else nn.Buffer(family.exposure(y.entry).T, persistent=False)
 
-    def forward(self, head: nn.Module, hidden: Tensor) -> Tensor:
-        return -head.log_likelihood(hidden, self.before, self.within)
+    def forward(self, head: Head, hidden: Tensor) -> Tensor:
+        ratios = hazard_ratios(head.outputs(hidden))
+        logs = log_chance(head.hazards(self.before, ratios), head.hazards(self.within, ratios))
+        if self.on_entry is None:
+            return -head.log_mean(hidden, logs)
+        return head.log_mean(hidden, -head.hazards(self.on_entry, ratios)) - head.log_mean(hidden, logs)
 
 
 class PseudoValueLoss(nn.Module):
@@ -52,5 +66,22 @@ class PseudoValueLoss(nn.Module):
         parts = exposure, widths / spread, torch.tensor(targets / spread, dtype=torch.float32)
         self.exposure, self.widths, self.targets = (nn.Buffer(part, persistent=False) for part in parts)
 
-    def forward(self, head: nn.Module, hidden: Tensor) -> Tensor:
-        return (head.rmst(hidden, self.exposure, self.widths) - self.targets).square().mean(dim=1)
+    def forward(self, head: Head, hidden: Tensor) -> Tensor:
+        rmst = head(hidden, lambda outputs: survival_curves(outputs, self.exposure) @ self.widths)
+        return (rmst - self.targets).square().mean(dim=1)
+
+
+class TimeLostLoss(nn.Module):
+    """Squared error over the causes and the K times. Each cause's is a share of a constant's, so rare ones count."""
+
+    def __init__(self, family: TransitionFamily, taus: Floats, targets: Floats) -> None:
+        super().__init__()
+        variances = targets.var(axis=0).mean(axis=1, keepdims=True)
+        # A cause with no event before the last tau has nothing to teach.
+        scales = np.divide(1.0, np.sqrt(variances), out=np.zeros_like(variances), where=variances > 0)
+        parts = *family.time_lost_rule(taus), as_tensor(scales), as_tensor(targets)
+        self.exposure, self.widths, self.scales, self.targets = (nn.Buffer(part, persistent=False) for part in parts)
+
+    def forward(self, head: Head, hidden: Tensor) -> Tensor:
+        lost = head(hidden, lambda outputs: incidence_curves(outputs, self.exposure) @ self.widths)
+        return ((lost - self.targets) * self.scales).square().mean(dim=(1, 2))

@@ -9,8 +9,9 @@ from torch import Tensor, nn
 
 from survtrack.core.arrays import Flags, Floats
 from survtrack.models.lightning.module import SurvivalData, SurvivalModule
+from survtrack.models.neural.curves import Curving
 from survtrack.models.neural.encoders import ConvolutionEncoder, DenseEncoder, GraphEncoder, Subjects
-from survtrack.models.neural.heads import LinearHead, SoftTreeHead
+from survtrack.models.neural.heads import Head, LinearHead, SoftTreeHead
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +42,11 @@ def curve_data(subjects: Subjects, losses: nn.Module, weights: Floats, is_valida
 
 class CurveModule(SurvivalModule):
     encoder: nn.Module
-    head: nn.Module
+    head: Head
 
-    def forward(self, subjects: Subjects, exposure: Tensor) -> Tensor:
-        """Survival, as (subjects, times)."""
-        return self.head(self.encoder(subjects), exposure)
+    def forward(self, subjects: Subjects, curves: Curving) -> Tensor:
+        """Survival as (subjects, times), or incidences as (subjects, causes, times), as a family's `curves` give."""
+        return self.head(self.encoder(subjects), curves)
 
     def loss(self, batch: CurveBatch) -> Tensor:
         return batch.losses(self.head, self.encoder(batch.subjects)) @ batch.weights

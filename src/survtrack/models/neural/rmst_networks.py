@@ -36,6 +36,7 @@ _PRINTED = {
 }
 
 SOFT_TREE = TableSpec("soft_tree", ["node", "share", "tau", "rmst", "feature", "correlation"], per_subject=False)
+SOFT_TREE_RISKS = TableSpec("soft_tree_risks", ["node", "cause", "incidence"], per_subject=False)
 
 
 class DenseNetwork(CurveModel):
@@ -100,15 +101,19 @@ class NeuralDecisionTree(DenseNetwork):
 
     max_depth: Annotated[int, Field(ge=1, le=10)] = 3
 
-    stored = Stored("tree_")
+    stored = Stored("tree_", optional=["tree_risks_"])
 
     def records(self) -> Records:
-        return super().records() | SOFT_TREE.record(**self.tree_)
+        risks = SOFT_TREE_RISKS.record(**self.tree_risks_) if self.causes_ else {}
+        return super().records() | SOFT_TREE.record(**self.tree_) | risks
 
     def _describe(self, network: CurveModule, subjects: Subjects) -> None:
-        from survtrack.models.neural.tree_table import tree_table
+        from survtrack.models.neural.tree_table import FittedTree
 
-        self.tree_ = tree_table(network, subjects, self.kept_names_, self.family_, self.taus_)
+        tree = FittedTree(network, subjects, self.family_)
+        self.tree_ = tree.nodes(self.kept_names_, self.taus_)
+        if self.causes_:
+            self.tree_risks_ = tree.risks(self.causes_, self.taus_)
 
 
 class GTSurvival(GCNet, NeuralDecisionTree):

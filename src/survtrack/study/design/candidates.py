@@ -13,6 +13,7 @@ from survtrack.compose.pipeline import Pipeline
 from survtrack.core.arrays import Floats
 from survtrack.core.cache import fingerprint
 from survtrack.core.errors import InputError
+from survtrack.core.outcome import Outcome
 from survtrack.core.output.writing import file_hash
 from survtrack.core.space import Dimension, Range
 from survtrack.study.design.config import DEFAULT_MODELS, ModelSettings, StudyConfig
@@ -115,11 +116,15 @@ def _build(label: str, settings: ModelSettings, config: StudyConfig, cohort: Coh
         pipeline.set_params(cuts=tuple(config.cuts or taus.tolist()))
     fixed = pipeline.model.preset(settings.preset) | settings.params
     pipeline.set_params(**fixed)
-    space = {key: values for key, values in pipeline.space().items() if key not in fixed}
+    declared = {key: values for key, values in pipeline.space().items() if key not in fixed}
+    space = {key: _suited(pipeline, key, values, cohort.outcome) for key, values in declared.items()}
     for key, values in settings.search.items():
         ends = values if isinstance(values, list) else [values.low, values.high]
         checked = [clone(pipeline).set_params(**{key: value}).get_params()[key] for value in ends]
         space[key] = checked if isinstance(values, list) else Range(checked[0], checked[1], values.log)
+        for value in ends:
+            if refused := _refusal_of_choice(pipeline, key, value, cohort.outcome):
+                raise InputError(f"It does not take {refused}. Take {value!r} out of the search of `{key}`.")
     shortcuts = {key: value for key, value in pipeline.shortcuts().items() if key not in space}
     trials = config.trials if settings.trials is None else settings.trials
     rungs = [
@@ -129,3 +134,15 @@ def _build(label: str, settings: ModelSettings, config: StudyConfig, cohort: Coh
         if key not in space and budget < pipeline.get_params()[key]
     ]
     return Candidate(label, name, pipeline, space, shortcuts, trials if space else 0, rungs)
+
+
+def _suited(pipeline: Pipeline, key: str, values: Dimension, y: Outcome) -> Dimension:
+    """Without the choices that the outcome rules out, such as a loss."""
+    if not isinstance(values, list):
+        return values
+    return [value for value in values if not _refusal_of_choice(pipeline, key, value, y)]
+
+
+def _refusal_of_choice(pipeline: Pipeline, key: str, value: Any, y: Outcome) -> str | None:
+    """None too where the pipeline is refused whatever is chosen."""
+    return None if pipeline.refusal(y) else clone(pipeline).set_params(**{key: value}).refusal(y)

@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from survtrack.cohort.cohort import Cohort
 from survtrack.cohort.reading import read_cohort
@@ -25,7 +26,7 @@ from survtrack.metrics.predictions import SinceEntry, Timeline
 from survtrack.metrics.scorer import Scorer, lead_metric
 from survtrack.prepare.columns import holds_numbers, pooled_labels
 from survtrack.prepare.counts import LogCounts
-from survtrack.stats.pseudo_values import cached_pseudo_rmst, pseudo_key
+from survtrack.stats.pseudo_values import cached_pseudo_rmst, cached_pseudo_time_lost, pseudo_key, pseudo_refusal
 from survtrack.study.design.candidates import Candidate, build_candidates
 from survtrack.study.design.config import StudyConfig
 from survtrack.study.design.folds import are_random, outer_splits
@@ -121,15 +122,22 @@ def pseudo_value_files(plan: Plan, folder: Path) -> Iterator[tuple[str, bytes]]:
     """The names and contents of those that `folder` lacks: one for each fold's training rows, and one for all."""
     cohort = plan.cohort
     taus = plan.timeline.taus
-    if cohort.outcome.entry is not None:
+    if pseudo_refusal(cohort.outcome):
         return
     for rows in [*(split.train for split in plan.splits), np.arange(len(cohort))]:
         y = cohort.outcome[rows]
         path = cache_file(folder, pseudo_key(y, taus))
         if not path.exists():
-            table = at_times("rmst", taus, cached_pseudo_rmst(y, taus))
+            table = _pseudo_value_table(y, taus)
             table.insert(0, "id", cohort.ids[rows])
             yield path.name, parquet_bytes(table)
+
+
+def _pseudo_value_table(y: Outcome, taus: Floats) -> pd.DataFrame:
+    if y.causes is None:
+        return at_times("rmst", taus, cached_pseudo_rmst(y, taus))
+    by_cause = zip(y.causes, cached_pseudo_time_lost(y, taus).swapaxes(0, 1), strict=True)
+    return pd.concat([at_times(f"lost_to_{cause}", taus, values) for cause, values in by_cause], axis=1)
 
 
 def _timeline(config: StudyConfig, cohort: Cohort, splits: list[Split]) -> Timeline:
