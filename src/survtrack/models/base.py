@@ -60,8 +60,11 @@ class SurvivalModel(OutcomeEstimator):
     learns_causes: ClassVar[bool] = False
 
     # A step within another model has no preparer of its own.
-    stored = Stored("time_unit_", "follow_up_", "knots_", "substitute_", optional=["preparer_", "causes_"])
+    stored = Stored(
+        "time_unit_", "follow_up_", "knots_", "substitute_", optional=["preparer_", "causes_", "is_illness_death_"]
+    )
     causes_ = None  # type: tuple[str, ...] | None
+    is_illness_death_ = False
 
     # What users call.
 
@@ -167,6 +170,21 @@ class SurvivalModel(OutcomeEstimator):
         shared_index({"X": X, "y": y})
         return concordance(as_outcome(y), self.predict(X))
 
+    def transition_ratios(self) -> pd.DataFrame:
+        """For `cox` or `weibull` on illness and death, each column's hazard ratio in each of the three transitions.
+
+        Returns:
+            Columns `transition`, `feature`, `coefficient` and `standard_error` in the user's units, `hazard_ratio`
+            with its 95% interval `low` to `high`, `p`, and whether the coefficient had to be `stabilised`.
+
+        Example:
+            >>> seen = st.Outcome.illness_death(0.8 * y.left, y.right, end=y.left + 99, died=X["age"] > 60)
+            >>> st.make_model("cox").fit(X[["pnodes"]], seen).transition_ratios()["transition"].tolist()
+            ['illness', 'death without illness', 'death after illness']
+        """
+        self._require_fit()
+        return self.in_effect()._transition_ratios()
+
     @property
     def feature_names_in_(self) -> Array:
         """The columns that `fit` was given. An array's are x0, x1 and so on."""
@@ -187,6 +205,17 @@ class SurvivalModel(OutcomeEstimator):
     def _incidences(self, features: Features, times: Floats) -> Floats:
         """(subjects, causes, times). It takes the place of `_survival` and `_rmst` where causes compete."""
         raise NotImplementedError
+
+    def _after_onset(self, features: Features, times: Floats) -> Floats:
+        """(subjects, times): the cumulative hazard of death for someone who is ill, on the outcome's own clock.
+
+        A family that sets `takes_illness_death` writes this, and `_incidences` with two causes: illness, and death
+        without it. `Curves.of_transitions` gives both from three cumulative hazards on a grid.
+        """
+        raise NotImplementedError
+
+    def _transition_ratios(self) -> pd.DataFrame:
+        raise InputError("Only `cox` and `weibull` have these ratios, once fitted with columns to illness and death.")
 
     def _cumulative_hazard(self, features: Features, times: Floats) -> Floats:
         return -np.log(np.maximum(self._survival(features, times), np.finfo(float).tiny))
@@ -314,8 +343,7 @@ class SurvivalModel(OutcomeEstimator):
 
     def prepare(self, X: Any) -> Features:
         """The matrix that the model sees. Every `predict` method takes it in place of `X`."""
-        if not self.__sklearn_is_fitted__():
-            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+        self._require_fit()
         if isinstance(X, Features):
             return X
         return self.preparer_.transform(as_frame(X, self.preparer_.columns_, type(self).__name__))
@@ -331,6 +359,10 @@ class SurvivalModel(OutcomeEstimator):
         if self.causes_:
             return self.in_effect()._incidences(features, times)
         return 1 - self.survival(features, times)[:, None, :]
+
+    def after_onset(self, features: Features, times: Floats) -> Floats:
+        """Of a model of illness and death: the cumulative hazard of death for someone who is ill."""
+        return self.in_effect()._after_onset(features, times)
 
     def incidences_given(self, features: Features, times: Floats, given: Floats) -> Floats:
         return conditional_incidences(self.incidences, features, times, given)
@@ -354,7 +386,8 @@ class SurvivalModel(OutcomeEstimator):
     def curves(self, features: Features, times: Floats) -> Curves:
         if not self.causes_:
             return Curves(times, self.survival(features, times))
-        return Curves.of_causes(times, self.incidences(features, times))
+        after_onset = self.after_onset(features, times) if self.is_illness_death_ else None
+        return Curves.of_causes(times, self.incidences(features, times), after_onset)
 
     def predictions(self, features: Features, timeline: Timeline, parts: Collection[Part] = tuple(Part)) -> Predictions:
         """What scores are computed from. A part that is not asked for is left empty."""
@@ -376,12 +409,17 @@ class SurvivalModel(OutcomeEstimator):
         tags.input_tags.allow_nan = tags.input_tags.string = tags.input_tags.categorical = True
         return tags
 
+    def _require_fit(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call fit first.")
+
     def _begin_fit(self, y: Outcome) -> None:
         self.check_fit(y)
         self.time_unit_ = y.unit
         self.causes_ = y.causes
+        self.is_illness_death_ = y.end is not None
         self.follow_up_ = y.follow_up
-        event_times = np.unique(y.of_any_cause.right[y.of_any_cause.event])
+        event_times = np.unique(y.event_times)
         spaced = np.linspace(0, len(event_times) - 1, min(len(event_times), _EVENT_KNOTS)).round().astype(int)
         self.knots_: Floats = np.unique([0.0, *np.linspace(y.origin, y.follow_up, _EVEN_KNOTS), *event_times[spaced]])
         self.substitute_: SurvivalModel | None = None

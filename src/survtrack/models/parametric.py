@@ -14,6 +14,7 @@ from survtrack.core.times.classes import TimeClasses, class_probabilities
 from survtrack.core.times.units import Duration
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
+from survtrack.models.illness.regression import IllnessRegression
 from survtrack.stats.parametric.distribution import Distribution
 from survtrack.stats.parametric.fitting import Location, fit_family
 
@@ -100,9 +101,20 @@ class Exponential(ParametricModel):
 
 
 class Weibull(ParametricModel):
-    """The Weibull distribution, with covariates on the scale."""
+    """The Weibull distribution, with covariates on the scale.
+
+    For illness and death, each transition has its own Weibull hazard and coefficients: see `transition_ratios`.
+    """
 
     family: ClassVar[str] = "weibull"
+    takes_illness_death: ClassVar[bool] = True
+
+    def _fit(self, data: TrainingSet) -> None:
+        if self.is_illness_death_:
+            model = IllnessRegression(baseline="weibull", covariates=self.covariates, alpha=self.alpha)
+            self.substitute_ = model.fit_prepared(data)
+        else:
+            super()._fit(data)
 
 
 class LogNormal(ParametricModel):
