@@ -5,7 +5,7 @@ import inspect
 import pkgutil
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, cast
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -21,6 +21,7 @@ from survtrack.core.training import Features, TrainingSet
 from survtrack.models.lightning.model import NetworkModel, learning_curves
 from survtrack.models.lightning.schedule import History, Schedule
 from survtrack.models.neural.screening import Screen, screened_columns
+from survtrack.stats.joined_hazards import between_steps
 from survtrack.stats.pseudo_values import pseudo_refusal
 
 # torch takes seconds to load, so it is imported only by the methods that train and predict.
@@ -29,6 +30,7 @@ if TYPE_CHECKING:
     from survtrack.models.neural.curves import Curving
     from survtrack.models.neural.encoders import Subjects
     from survtrack.models.neural.modules import CurveModule
+    from survtrack.models.neural.transitions import TransitionFamily
 
 _FEW_COLUMNS = 30
 _PILOTS = 2
@@ -175,10 +177,17 @@ class CurveModel(NetworkModel):
         return self.narrowed(features).bounded()
 
     def _survival(self, features: Features, times: Floats) -> Floats:
-        return self._averaged(features, self.family_.curves(times))
+        return np.minimum(self._averaged(features, self.family_.curves(times)), 1.0)
 
     def _incidences(self, features: Features, times: Floats) -> Floats:
-        return self._averaged(features, self.family_.curves(times))
+        return np.minimum(self._averaged(features, self.family_.curves(times)), 1.0)
+
+    def _after_onset(self, features: Features, times: Floats) -> Floats:
+        """The hazards of all leaves and networks, each by how likely it is that the subject is ill and alive there."""
+        family = cast("TransitionFamily", self.family_)
+        ill, dying = self._averaged(features, family.while_ill()).swapaxes(0, 1)
+        at_edges = np.pad((dying / ill).cumsum(axis=1), ((0, 0), (1, 0)))
+        return between_steps(at_edges, family.edges, times)
 
     def _averaged(self, features: Features, curves: Curving) -> Floats:
         import torch
@@ -192,7 +201,7 @@ class CurveModel(NetworkModel):
             for weights in self.weights_:
                 network.load_state_dict({name: torch.tensor(w) for name, w in weights.items()})
                 total = total + network(subjects, curves).double().numpy()
-        return np.minimum(total / len(self.weights_), 1.0)
+        return total / len(self.weights_)
 
     def _risk(self, features: Features) -> Floats:
         """Minus the time spared the event of interest, up to the last of the taus."""

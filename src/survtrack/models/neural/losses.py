@@ -21,7 +21,7 @@ _STRETCHES = 3
 def objective(data: TrainingSet, loss: str, taus: Floats) -> tuple[CurveFamily | TransitionFamily, nn.Module]:
     """The family of curves, whose stretches are those that the loss can tell apart, and the loss."""
     y = data.outcome
-    cuts = _event_quantiles(y.of_any_cause) if loss == "likelihood" else taus[:-1]
+    cuts = _event_quantiles(y) if loss == "likelihood" else taus[:-1]
     key = fingerprint("family", y, y.causes, data.weights, cuts)
     if y.causes is None:
         family = memoised(key, lambda: CurveFamily(data, cuts))
@@ -37,7 +37,7 @@ def objective(data: TrainingSet, loss: str, taus: Floats) -> tuple[CurveFamily |
 
 
 def _event_quantiles(y: Outcome) -> Floats:
-    return np.unique(np.quantile(y.right[y.event], np.linspace(0, 1, _STRETCHES + 1)[1:-1]))
+    return np.unique(np.quantile(y.event_times, np.linspace(0, 1, _STRETCHES + 1)[1:-1]))
 
 
 class IntervalLoss(nn.Module):

@@ -64,6 +64,7 @@ class ConvolutionalNetwork(DenseNetwork):
 class GCNet(DenseNetwork):
     """Graph convolutions over similar subjects, with a linear head."""
 
+    takes_illness_death: ClassVar[bool] = True
     module_name: ClassVar[str] = "GCNetModule"
     search_space: ClassVar[Mapping[str, Dimension]] = _SHARED_SPACE | _GRAPH_SPACE
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"printed": _PRINTED | {"root_weight": False}}
@@ -96,6 +97,7 @@ class GCNet(DenseNetwork):
 class NeuralDecisionTree(DenseNetwork):
     """Dense layers, with a soft decision tree as the head."""
 
+    takes_illness_death: ClassVar[bool] = True
     module_name: ClassVar[str] = "NDFModule"
     search_space: ClassVar[Mapping[str, Dimension]] = _SHARED_SPACE | _TREE_SPACE
 

@@ -47,7 +47,7 @@ def _single_events(y: Outcome) -> list[Outcome]:
     if y.end is None:
         others = [y.of_cause(place) for place in range(1, len(y.causes))]
     else:
-        others = [Outcome.right_censored(y.end, np.asarray(y.died), y.entry)]
+        others = [Outcome.right_censored(*y.deaths, y.entry)]
     return [y.of_cause(0), *(own for own in others if own.event.sum() >= _FEWEST_EVENTS)]
 
 

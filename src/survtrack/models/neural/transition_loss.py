@@ -4,13 +4,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from survtrack.core.arrays import Array, Flags, Floats
+from survtrack.core.arrays import Array, Flags, Floats, Integers
 from survtrack.core.outcome import Outcome
 from survtrack.models.neural.curves import as_tensor
 from survtrack.models.neural.heads import Head
 from survtrack.models.neural.transitions import TransitionFamily, transition_ratios
 
 _PIECES = 6
+# In place of a transition, where follow-up just ended.
+_NONE = -1
 # An exact onset is an interval this narrow, in marginal cumulative hazard.
 _INSTANT = 1e-7
 # The log chance of a route that is ruled out. Minus infinity would spoil the gradient.
@@ -29,7 +31,7 @@ class TransitionLoss(nn.Module):
         super().__init__()
         self.n_stretches = len(family.cuts) + 1
         self.routes = nn.ModuleList([DirectRoute(family, y)])
-        if y.end is not None or y.has_intervals:
+        if y.has_intervals:
             self.routes.append(OnsetRoute(family, y))
         self.on_entry = None if y.entry is None else _buffer(_while_free(family, y.entry))
 
@@ -46,12 +48,13 @@ class DirectRoute(nn.Module):
 
     def __init__(self, family: TransitionFamily, y: Outcome) -> None:
         super().__init__()
-        if y.end is None:
-            end, cause, has_step, is_open = y.left, y.competing, y.of_any_cause.exact, y.exact | ~y.event
-        else:
-            end, cause, has_step, is_open = y.end, np.ones(len(y), int), np.asarray(y.died), ~y.event
+        end = y.left if y.end is None else y.end
+        transition = np.where(y.exact & (y.end is None), 0, _NONE)
+        if y.competing is not None:
+            transition[y.had_competing] = y.competing[y.had_competing]
+        transition[y.died_undiagnosed] = 1
         self.survived = _buffer(_while_free(family, end))
-        self.last_step = LastStep(family, end, cause, has_step, is_open)
+        self.last_step = LastStep(family, end, transition, is_open=~y.event | (transition == 0))
 
     def forward(self, head: Head, ratios: Tensor) -> Tensor:
         return self.last_step(head, ratios) - head.hazards(self.survived, ratios)
@@ -65,18 +68,19 @@ class OnsetRoute(nn.Module):
 
     def __init__(self, family: TransitionFamily, y: Outcome) -> None:
         super().__init__()
-        end = np.where(y.event, y.right, y.left) if y.end is None else y.end
-        bounds = np.linspace(y.left, np.minimum(y.right, end), _PIECES + 1)
-        when_ill = _only(family, family.n_causes)
-        after_onset = (family.gathered(end) - family.gathered(bounds)) * when_ill
+        end = y.undiagnosed_until if y.end is None else y.end
+        bounds = np.linspace(y.left, y.undiagnosed_until, _PIECES + 1)
+        gathered = family.gathered(bounds)
+        after_onset = (family.gathered(end) - gathered) * _only(family, family.n_causes)
         self.survived = _buffer(_while_free(family, bounds) + after_onset)
-        within = np.diff(family.gathered(bounds), axis=0) + _INSTANT * family.stretch_of(y.left)
+        within = np.diff(gathered, axis=0) + _INSTANT * family.stretch_of(y.left)
         self.onset = _buffer(within * _only(family, 0))
-        if y.end is None:
-            died, is_open = np.zeros(len(y), bool), y.event & ~y.exact
-        else:
-            died, is_open = np.asarray(y.died), y.event | (y.left < end)
-        self.last_step = LastStep(family, end, np.full(len(y), family.n_causes), died, is_open)
+        is_open = y.left < y.undiagnosed_until
+        transition = np.full(len(y), _NONE)
+        if y.died is not None:
+            is_open |= y.exact
+            transition[y.died] = family.n_causes
+        self.last_step = LastStep(family, end, transition, is_open)
 
     def forward(self, head: Head, ratios: Tensor) -> Tensor:
         survived = head.hazards(self.survived, ratios)
@@ -87,13 +91,11 @@ class OnsetRoute(nn.Module):
 class LastStep(nn.Module):
     """The log hazard of each subject's `transition` at its `end`, or 0 if it made none. It also closes a route."""
 
-    def __init__(
-        self, family: TransitionFamily, end: Floats, transition: Array, is_made: Flags, is_open: Flags
-    ) -> None:
+    def __init__(self, family: TransitionFamily, end: Floats, transition: Integers, is_open: Flags) -> None:
         super().__init__()
-        is_own = (transition[:, None] == np.arange(len(family.baselines))) & is_made[:, None]
+        is_own = transition[:, None] == np.arange(len(family.baselines))
         self.rates = _buffer((family.relative_rates(end) * is_own)[:, :, None] * family.stretch_of(end))
-        self.without_step = _buffer(~is_made[:, None, None])
+        self.without_step = _buffer(transition[:, None, None] == _NONE)
         self.closed = _buffer(np.where(is_open, 0.0, _RULED_OUT)[:, None, None])
 
     def forward(self, head: Head, ratios: Tensor) -> Tensor:

@@ -8,17 +8,19 @@ from survtrack.core.arrays import Floats
 from survtrack.core.stored import Storable, Stored
 from survtrack.core.training import TrainingSet
 from survtrack.models.neural.curves import Curving, area_cells, as_tensor, hazard_ratios, marginal_hazard
+from survtrack.stats.illness.no_covariates import without_covariates
 
 _CELLS_BY_EVENTS = 24
 _EVEN_CELLS = 24
 _LEAST_HAZARD = 1e-12
+_LEAST_CHANCE = 1e-100
 _ROWS_AT_ONCE = 4000
 
 
 class TransitionFamily(Storable):
     """For each transition, the training rows' marginal hazard times a ratio for each stretch of time between `cuts`.
 
-    The first `n_causes` transitions leave the event-free state. Hazards are constant between `edges`, where
+    The first `n_causes` transitions leave the event-free state, and any other is death after onset. Hazards are constant between `edges`, where
     `baselines` holds their integrals, so risks have a closed form. Outputs of zero give the marginal risks.
     """
 
@@ -26,16 +28,11 @@ class TransitionFamily(Storable):
 
     def __init__(self, data: TrainingSet, cuts: Floats) -> None:
         y = data.outcome
-        first_events = y.of_any_cause.midpoint[y.of_any_cause.event]
-        by_events = np.quantile(first_events, np.linspace(0, 1, _CELLS_BY_EVENTS + 1))
+        by_events = np.quantile(y.event_times, np.linspace(0, 1, _CELLS_BY_EVENTS + 1))
         self.edges = np.unique([*by_events, *np.linspace(y.origin, y.follow_up, _EVEN_CELLS + 1), *cuts])
+        self.baselines = _marginal_hazards(data, self.edges)
         self.cuts = cuts
         self.n_causes = len(y.causes or ())
-        self.baselines = np.zeros((self.n_causes, len(self.edges)))
-        for place in range(self.n_causes):
-            own = data.of_cause(place)
-            if own.outcome.event.any():
-                self.baselines[place] = marginal_hazard(own)(self.edges)
 
     @property
     def n_outputs(self) -> int:
@@ -69,12 +66,24 @@ class TransitionFamily(Storable):
         steps = np.union1d(self.edges[self.edges < times.max()], times)
         exposure = torch.tensor(self.exposure(steps))
         places = np.searchsorted(steps, times)
+        return _in_parts(lambda outputs: incidence_curves(outputs, exposure)[:, :, places])
 
-        def at_times(outputs: Tensor) -> Tensor:
-            parts = outputs.double().split(_ROWS_AT_ONCE)
-            return torch.cat([incidence_curves(part, exposure)[:, :, places] for part in parts])
+    def while_ill(self) -> Curving:
+        """(rows, 2, cells): the mean chance of being ill and alive, and that times the cell's hazard of death."""
+        exposure = torch.tensor(self.exposure(self.edges))
+        of_death = torch.tensor(np.diff(self.gathered(self.edges)[:, self.n_causes], axis=0))
 
-        return at_times
+        def in_cells(outputs: Tensor) -> Tensor:
+            onsets = incidence_curves(outputs, exposure)[:, 0].diff()
+            hazards = transition_ratios(outputs, len(self.cuts) + 1)[:, self.n_causes] @ of_death.T
+            at_edges = [torch.zeros(len(outputs), dtype=outputs.dtype)]
+            for onset, hazard in zip(onsets.T, hazards.T, strict=True):
+                at_edges.append(at_edges[-1] * torch.exp(-hazard) + onset * torch.exp(-hazard / 2))
+            ill = torch.stack(at_edges, dim=1)
+            means = (ill[:, :-1] + ill[:, 1:]) / 2 + _LEAST_CHANCE
+            return torch.stack((means, means * hazards), dim=1)
+
+        return _in_parts(in_cells)
 
     def time_lost_rule(self, taus: Floats) -> tuple[Tensor, Tensor]:
         """The exposure up to the middles of cells, and the (cells, K) widths that sum incidences there to areas."""
@@ -95,3 +104,17 @@ def incidence_curves(outputs: Tensor, exposure: Tensor) -> Tensor:
     total = hazards.sum(dim=1, keepdim=True).clamp(min=_LEAST_HAZARD)
     free_before = torch.exp(-torch.nn.functional.pad(total[:, :, :-1], (1, 0)).cumsum(dim=2))
     return (hazards * (free_before * -torch.expm1(-total) / total)).cumsum(dim=2)
+
+
+def _marginal_hazards(data: TrainingSet, times: Floats) -> Floats:
+    """(transitions, times). A cause that training never saw has none."""
+    y = data.outcome
+    if y.end is not None:
+        return np.array([own(times) for own in without_covariates(y, data.weights).transitions.baselines])
+    by_cause = [data.of_cause(place) for place in range(len(y.causes or ()))]
+    return np.array([marginal_hazard(own)(times) if own.outcome.event.any() else 0 * times for own in by_cause])
+
+
+def _in_parts(curves: Curving) -> Curving:
+    """In double precision, and for few enough rows at once that the steps fit in memory."""
+    return lambda outputs: torch.cat([curves(part) for part in outputs.double().split(_ROWS_AT_ONCE)])
