@@ -1,4 +1,4 @@
-"""The clinical columns before imputation, among those with the event and those censored."""
+"""The clinical columns before imputation, among those with the event, with a competing one, and censored."""
 
 import math
 from collections.abc import Iterator
@@ -11,6 +11,7 @@ from pydantic import Field
 from survtrack.analyses.base import Analysis, ComparedStudy
 from survtrack.core.arrays import Flags, Floats, Integers
 from survtrack.core.errors import InputError, listed, suggestion
+from survtrack.core.outcome import Outcome
 from survtrack.core.privacy import RARE, STAR, STAR_MEANING, hidden_events, hidden_sizes, is_few, subject_codes
 from survtrack.core.settings import Several
 from survtrack.core.tables import Tables, TableSpec
@@ -19,25 +20,30 @@ from survtrack.report.blocks import Section, Table
 from survtrack.report.wording import p_value
 from survtrack.stats.group_tests import ancova_p, chi_square_p
 from survtrack.study.design.plan import Plan
+from survtrack.study.results.manifest import CohortFacts
 from survtrack.study.results.reading import StudyResult
 
 COHORT_TABLE = TableSpec(
     "cohort_table",
     [
         "column", "missing", "level", "test", "p", "all_n", "all_mean", "all_sd", "event_n", "event_mean",
-        "event_sd", "censored_n", "censored_mean", "censored_sd",
+        "event_sd", "competing_n", "competing_mean", "competing_sd", "censored_n", "censored_mean", "censored_sd",
     ],
     per_subject=False,
 )  # fmt: skip
 
 _MOST_COLUMNS_UNASKED = 40
 _MOST_LEVELS = 10
+# By the name under which the outcome counts them.
+_COMPETING_HEADINGS = {"competing": "Competing event", "died undiagnosed": "Died undiagnosed"}
 
 
 class CohortTable(Analysis):
     """Numbers are compared net of `covariates`, or of those that `covariates_for` gives their column."""
 
     name: ClassVar[str] = "cohort_table"
+    takes_causes: ClassVar[bool] = True
+    takes_illness_death: ClassVar[bool] = True
 
     covariates: Several[str] = Field(default_factory=list)
     covariates_for: dict[str, Several[str]] = Field(default_factory=dict)
@@ -59,7 +65,7 @@ class CohortTable(Analysis):
     def run(self, study: ComparedStudy) -> Tables:
         cohort = study.plan.cohort
         clinical = cohort.features.drop(columns=list(cohort.omics))
-        event = cohort.outcome.event
+        sides = _sides(cohort.outcome)
         subjects = subject_codes(len(cohort), cohort.groups)
         rows = []
         for name, is_number in zip(clinical, holds_numbers(clinical), strict=True):
@@ -68,13 +74,13 @@ class CohortTable(Analysis):
             # A column that others are adjusted for is itself compared plainly.
             adjusting = cohort.features[[] if name in covariates else covariates]
             is_quantity = is_number and column.nunique() > 2
-            found = _number(column, event, adjusting, subjects) if is_quantity else _category(column, event, subjects)
+            found = _number(column, sides, adjusting, subjects) if is_quantity else _category(column, sides, subjects)
             is_missing = column.isna().to_numpy()
             is_telling = is_few(subjects[is_missing]) or is_few(subjects[~is_missing])
             rows += [{"column": name, "missing": np.nan if is_telling else is_missing.mean()} | row for row in found]
         if not rows:
             return {}
-        table = pd.DataFrame(rows)
+        table = pd.DataFrame(rows).reindex(columns=list(COHORT_TABLE.columns))
         if cohort.groups is not None and len(np.unique(cohort.groups)) < len(cohort):
             # The tests take rows to be independent.
             table = table.assign(test="", p=np.nan)
@@ -85,20 +91,17 @@ class CohortTable(Analysis):
         table = result.table(COHORT_TABLE)
         if table is None:
             return None
-        subjects = result.manifest.cohort.rows
-        events = result.manifest.cohort.events
-        sides = {"all": f"All (n = {subjects:,})", "event": f"Event (n = {events:,})"}
-        sides["censored"] = f"Censored (n = {subjects - events:,})"
+        headings = _headings(result.manifest.cohort)
         is_first = ~table["column"].duplicated()
         shown = pd.DataFrame({"Column": table["column"].where(is_first, ""), "Level": table["level"]})
-        for side, heading in sides.items():
+        for side, heading in headings.items():
             shown[heading] = [_summary(row, side) for _, row in table.iterrows()]
         shown["Missing"] = table["missing"].map(_percent).where(is_first, "")
         caption = "Mean (standard deviation), or count (share of those with a value), before imputation. "
         if (shown == STAR).any(axis=None):
             caption += f"{STAR_MEANING} "
         if table["test"].any():
-            is_p_hidden = table["p"].isna() & table["event_n"].isna().groupby(table["column"]).transform("any")
+            is_p_hidden = table["p"].isna() & table["censored_n"].isna().groupby(table["column"]).transform("any")
             shown["p"] = table["p"].map(p_value).mask(is_p_hidden, STAR).where(is_first, "")
             shown["Test"] = table["test"].where(is_first, "")
             caption += (
@@ -112,28 +115,53 @@ class CohortTable(Analysis):
         return Section("Cohort by outcome", [Table(caption, shown, label_columns=2)])
 
 
-def _sides(event: Flags) -> dict[str, Flags]:
-    return {"all": np.ones_like(event), "event": event, "censored": ~event}
+def _sides(y: Outcome) -> dict[str, Flags]:
+    """Everyone, and then the parts into which the outcome divides them."""
+    sides = {"all": np.ones(len(y), bool), "event": y.event}
+    if y.causes is None:
+        return sides | {"censored": ~y.event}
+    competing = y.had_competing if y.died is None else y.died & ~y.event
+    return sides | {"competing": competing, "censored": ~y.event & ~competing}
 
 
-def _number(column: pd.Series, event: Flags, adjusting: pd.DataFrame, subjects: Integers) -> Iterator[dict[str, Any]]:
+def _parts(sides: dict[str, Flags]) -> Integers:
+    """For each row, the number of the part that it is in."""
+    return np.argmax([rows for side, rows in sides.items() if side != "all"], axis=0)
+
+
+def _headings(cohort: CohortFacts) -> dict[str, str]:
+    headings = {"all": f"All (n = {cohort.rows:,})", "event": f"Event (n = {cohort.events:,})"}
+    censored = cohort.rows - cohort.events
+    for kind, heading in _COMPETING_HEADINGS.items():
+        if kind in cohort.censoring:
+            headings["competing"] = f"{heading} (n = {cohort.censoring[kind]:,})"
+            censored -= cohort.censoring[kind]
+    return headings | {"censored": f"Censored (n = {censored:,})"}
+
+
+def _number(
+    column: pd.Series, sides: dict[str, Flags], adjusting: pd.DataFrame, subjects: Integers
+) -> Iterator[dict[str, Any]]:
     values = pd.Series(numbers(column.to_frame())[:, 0])
     test = f"ANCOVA on {listed(adjusting.columns)}" if adjusting.shape[1] else "ANOVA"
-    row = {"level": "", "test": test, "p": ancova_p(values.to_numpy(), event, _design(adjusting))}
-    sides = {side: rows & values.notna().to_numpy() for side, rows in _sides(event).items()}
-    small = {side for side, rows in sides.items() if is_few(subjects[rows])}
-    # Either side would give the other away, by subtraction.
-    hidden = small | {"event", "censored"} if small else small
-    for side, rows in sides.items():
+    row = {"level": "", "test": test, "p": ancova_p(values.to_numpy(), _parts(sides), _design(adjusting))}
+    known = {side: rows & values.notna().to_numpy() for side, rows in sides.items()}
+    hidden = {side for side, rows in known.items() if is_few(subjects[rows])}
+    # The other parts would give a small one away, by subtraction.
+    if "event" in hidden or is_few(subjects[known["all"] & ~known["event"]]):
+        hidden |= {"event", "competing", "censored"}
+    elif hidden:
+        hidden |= {"competing", "censored"}
+    for side, rows in known.items():
         figures = {"n": values[rows].count(), "mean": values[rows].mean(), "sd": values[rows].std()}
         row |= {f"{side}_{name}": np.nan if side in hidden else figure for name, figure in figures.items()}
     yield row | {"p": np.nan} if hidden else row
 
 
-def _category(column: pd.Series, event: Flags, subjects: Integers) -> Iterator[dict[str, Any]]:
+def _category(column: pd.Series, sides: dict[str, Flags], subjects: Integers) -> Iterator[dict[str, Any]]:
     """`mean` is a level's share of the rows with a value. The least common are shown as one, but tested apart."""
     texts = pd.Series(np.asarray(pooled_labels(column, subjects))).replace("", None)
-    p, is_sparse = chi_square_p(pd.crosstab(texts, event).reindex(columns=[True, False], fill_value=0).to_numpy())
+    p, is_sparse = chi_square_p(pd.crosstab(texts, _parts(sides)).to_numpy(int))
     sizes = texts.value_counts().sort_index()
     if sizes.empty:
         return
@@ -142,21 +170,29 @@ def _category(column: pd.Series, event: Flags, subjects: Integers) -> Iterator[d
         texts = texts.mask(texts.isin(least), f"{len(least)} other levels")
     order = sorted(texts.dropna().unique(), key=lambda level: (level not in sizes.index or level == RARE, level))
     members = [(texts == level).to_numpy(bool, na_value=False) for level in order]
-    cells = {side: [(own & rows).sum() for own in members] for side, rows in _sides(event).items()}
+    cells = {side: [(own & rows).sum() for own in members] for side, rows in sides.items()}
     counts = pd.DataFrame(cells, order, dtype=float)
-    is_split_hidden = hidden_events(members, event, subjects)
-    hidden = {"all": hidden_sizes(members, subjects), "event": is_split_hidden, "censored": is_split_hidden}
-    is_hidden = pd.DataFrame(hidden, order)
-    if is_split_hidden.any():
+    is_hidden = pd.DataFrame(_hidden_cells(members, sides, subjects), order)
+    if is_hidden.any(axis=None):
         # Few tables give the same p-value, so it would give the cells away.
         p = np.nan
     shares = (counts / counts.sum()).mask(is_hidden)
     counts = counts.mask(is_hidden)
     for level in order:
         row = {"level": level, "test": "chi-square, sparse" if is_sparse else "chi-square", "p": p}
-        for side in _sides(event):
+        for side in sides:
             row |= {f"{side}_n": counts.loc[level, side], f"{side}_mean": shares.loc[level, side], f"{side}_sd": np.nan}
         yield row
+
+
+def _hidden_cells(members: list[Flags], sides: dict[str, Flags], subjects: Integers) -> dict[str, Flags]:
+    """For each side, which levels' counts are hidden. Those without the event are split, and hidden, in their turn."""
+    by_event = hidden_events(members, sides["event"], subjects)
+    hidden = {"all": hidden_sizes(members, subjects), "event": by_event, "censored": by_event}
+    if "competing" in sides:
+        spared = [rows & ~sides["event"] for rows in members]
+        hidden["competing"] = hidden["censored"] = by_event | hidden_events(spared, sides["competing"], subjects)
+    return hidden
 
 
 def _design(covariates: pd.DataFrame) -> Floats:

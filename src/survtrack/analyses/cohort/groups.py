@@ -1,4 +1,7 @@
-"""Survival by group: Kaplan-Meier curves, the log-rank test, and a family fitted to each group."""
+"""Survival by group: Kaplan-Meier curves, the log-rank test, and a family fitted to each group.
+
+Where events compete, the curves are of risk, the test is Gray's, and no family is fitted.
+"""
 
 from itertools import pairwise
 from typing import ClassVar
@@ -20,7 +23,7 @@ from survtrack.report.figures import new_figure, picture, time_label
 from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
 from survtrack.report.wording import share
 from survtrack.stats.group_curves import group_curves
-from survtrack.stats.log_rank import log_rank
+from survtrack.stats.log_rank import compare_curves
 from survtrack.stats.parametric.families import FAMILIES, FamilyName
 from survtrack.stats.parametric.goodness import Hypothesis
 from survtrack.stats.parametric.rounding import Rounding
@@ -54,6 +57,8 @@ class Groups(Analysis):
     """`by` defaults to the columns named age, sex or gender. `bands` gives a numeric column's cut points."""
 
     name: ClassVar[str] = "groups"
+    takes_causes: ClassVar[bool] = True
+    takes_illness_death: ClassVar[bool] = True
 
     by: Several[str] = Field(default_factory=list)
     bands: dict[str, Several[float]] = Field(default_factory=dict)
@@ -62,7 +67,7 @@ class Groups(Analysis):
     def check(self, plan: Plan) -> None:
         table = plan.cohort.features
         y = plan.cohort.outcome
-        if y.has_intervals and y.entry is not None:
+        if y.has_intervals and y.entry is not None and y.end is None:
             raise InputError("analyses.groups does not take delayed entry together with interval-censored outcomes.")
         for name in [*self.by, *self.bands]:
             if name not in table:
@@ -83,9 +88,7 @@ class Groups(Analysis):
             study.notes.append("No curves by group: no feature is named age or sex. List some in analyses.groups.by.")
             return {}
         if study.plan.cohort.groups is not None:
-            study.notes.append(
-                "Bands and log-rank tests take rows as independent, so with grouped rows they overstate."
-            )
+            study.notes.append("Bands and tests take rows as independent, so with grouped rows they overstate.")
         hypothesis = Hypothesis(self.family, rounding=Rounding.seen_in(y))
         curves = []
         tests = []
@@ -103,16 +106,12 @@ class Groups(Analysis):
             hidden = groups.categories[hidden_events(members, study.plan.cohort.outcome.event, subjects)]
             y = study.plan.cohort.outcome[is_shown]
             groups = groups[is_shown]
-            own = group_curves(y, groups).assign(family=self.family, fitted=np.nan)
+            own = group_curves(y, groups).assign(family="" if y.causes else self.family, fitted=np.nan)
             for group, rows in own.groupby("group"):
                 own.loc[rows.index, "fitted"] = _fitted(hypothesis, y[groups == group], rows["time"].to_numpy())
-            test = log_rank(y, groups)
-            counts = {"group": test.groups, "subjects": groups.value_counts()[test.groups].to_numpy()}
-            is_hidden = pd.Index(test.groups).isin(hidden)
-            counts["observed"] = np.where(is_hidden, np.nan, test.observed)
-            counts["expected"] = np.where(is_hidden, np.nan, test.expected)
-            verdict = {"statistic": test.statistic, "degrees_of_freedom": test.degrees_of_freedom, "p": test.p}
-            tests.append(pd.DataFrame({"column": name} | counts | verdict))
+            test = _tested(y, groups).assign(column=name)
+            test.loc[test["group"].isin(hidden), ["observed", "expected"]] = np.nan
+            tests.append(test)
             curves.append(pd.DataFrame({"column": name, **own}))
         if not curves:
             return {}
@@ -124,24 +123,46 @@ class Groups(Analysis):
         tests = result.table(GROUP_TESTS)
         if curves is None or tests is None:
             return None
+        causes = result.manifest.cohort.causes
         blocks: list[Block] = []
         for column, own in curves.groupby("column", sort=False):
             test = tests[tests["column"] == column]
-            family = FAMILIES[own["family"].iloc[0]].label
             figure = new_figure(panel_height(own))
-            draw_group_curves(figure, own, result.time_unit).set_title(
-                f"By {column}. {log_rank_label(test['p'].iloc[0])}"
-            )
-            caption = (
-                f"Solid lines are Kaplan-Meier with 95% bands, or the NPMLE for intervals. Dashed lines are the "
-                f"{family} distribution, fitted to each group that has ten events or more."
-            )
-            blocks += [picture(figure, caption), _table(own, test, str(column), time_label(result.time_unit))]
-        return Section("Survival by group", blocks)
+            title = f"By {column}. {log_rank_label(test['p'].iloc[0], causes)}"
+            draw_group_curves(figure, own, result.time_unit, causes).set_title(title)
+            table = _table(own, test, str(column), time_label(result.time_unit), is_risk=causes is not None)
+            blocks += [picture(figure, _caption(own, causes)), table]
+        return Section("Risk by group" if causes else "Survival by group", blocks)
+
+
+def _tested(y: Outcome, groups: pd.Categorical) -> pd.DataFrame:
+    """A row for each group that has subjects. Where no test applies, it holds the counts alone."""
+    events = pd.Series(y.event).groupby(groups, observed=True)
+    counts = pd.DataFrame({"subjects": events.size(), "observed": events.sum().astype(float)})
+    counts = counts.set_axis(counts.index.astype(str)).reset_index(names="group")
+    test = compare_curves(y, groups)
+    if test is None:
+        return counts.assign(expected=np.nan, statistic=np.nan, degrees_of_freedom=0, p=np.nan)
+    return counts.assign(
+        expected=test.expected, statistic=test.statistic, degrees_of_freedom=test.degrees_of_freedom, p=test.p
+    )
+
+
+def _caption(curves: pd.DataFrame, causes: list[str] | None) -> str:
+    if causes is None:
+        family = FAMILIES[curves["family"].iloc[0]].label
+        return (
+            f"Solid lines are Kaplan-Meier with 95% bands, or the NPMLE for intervals. Dashed lines are the "
+            f"{family} distribution, fitted to each group that has ten events or more."
+        )
+    if curves["low"].isna().all():
+        return "The absolute risk in each group, allowing for deaths and for illness that no visit found."
+    return "The absolute risk in each group, allowing for competing events: Aalen-Johansen with 95% bands."
 
 
 def _fitted(hypothesis: Hypothesis, y: Outcome, times: np.ndarray) -> np.ndarray:
-    if y.event.sum() < _LEAST_EVENTS:
+    # A family of one kind of event would reach a risk of 1, as if nothing competed.
+    if y.causes or y.event.sum() < _LEAST_EVENTS:
         return np.full(len(times), np.nan)
     return hypothesis.fit(y).distribution().survival_given(times, y.origin)
 
@@ -163,18 +184,26 @@ def _grouped(column: pd.Series, bands: list[float] | None, subjects: Integers) -
     return pd.Categorical(texts)
 
 
-def _table(curves: pd.DataFrame, test: pd.DataFrame, column: str, time: str) -> Table:
+def _table(curves: pd.DataFrame, test: pd.DataFrame, column: str, time: str, is_risk: bool) -> Table:
     ticks = curves[curves["is_tick"] & (curves["time"] > curves["time"].min())]
-    cells = ticks.assign(text=[f"{share(row.survival)}\nfitted {share(row.fitted)}" for row in ticks.itertuples()])
+    texts = [
+        share(1 - row.survival) if is_risk else f"{share(row.survival)}\nfitted {share(row.fitted)}"
+        for row in ticks.itertuples()
+    ]
+    cells = ticks.assign(text=texts)
     frame = cells.pivot(index="group", columns="time", values="text").loc[test["group"]].rename(columns="{:,g}".format)
-    events = [f"{row.observed:,.0f}\n{row.expected:,.1f} expected" for row in test.itertuples()]
+    first = test.iloc[0]
+    events = test["observed"].map("{:,.0f}".format)
+    caption = f"Events by {column}, "
+    if pd.notna(first["statistic"]):
+        events += test["expected"].map("\n{:,.1f} expected".format)
+        caption += (
+            f"with those expected if all groups were alike (chi-square {first['statistic']:,.1f} on "
+            f"{first['degrees_of_freedom']} df), "
+        )
+    caption += f"and {'the risk' if is_risk else 'observed against fitted survival'} by {time.lower()}."
     is_hidden = test["observed"].isna()
     frame.insert(0, "Events", np.where(is_hidden, STAR, events))
-    first = test.iloc[0]
-    caption = (
-        f"Events by {column}, with those expected if all groups were alike (chi-square {first['statistic']:,.1f} on "
-        f"{first['degrees_of_freedom']} df), and observed against fitted survival by {time.lower()}."
-    )
     if is_hidden.any():
         caption += f" {STAR_MEANING}"
     return Table(caption, frame.reset_index(names="Group"))

@@ -9,6 +9,8 @@ from survtrack.study.design.plan import Plan
 
 class Normalisation(Analysis):
     name: ClassVar[str] = "normalisation"
+    takes_causes: ClassVar[bool] = True
+    takes_illness_death: ClassVar[bool] = True
 
     @classmethod
     def is_default(cls, plan: Plan) -> bool:
