@@ -1,12 +1,10 @@
 """The absolute risk that was observed at each predicted risk, where another event competes.
 
-Each subject counts as 1 if the event came by the time in question, and as 0 if it did not or no longer can. Where that
-is unknown, a Cox model for each cause gives its chance. These shares are then regressed on the prediction. Without
-covariates their mean is the Aalen-Johansen estimate. One Cox model would not do: with the competing event censored it
-overstates the risk, and the hazards of an absolute risk are seldom proportional.
+Each subject's share of an event by the time in question is regressed on the prediction. One Cox model would not do:
+with the competing event censored it overstates the risk, and the hazards of an absolute risk are seldom proportional.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Self
 
@@ -14,13 +12,9 @@ import numpy as np
 from scipy.special import exp1
 
 from survtrack.core.arrays import Floats
-from survtrack.core.outcome import Outcome
-from survtrack.metrics.curves import along_lines
 from survtrack.stats.stabilised import Stabilised, stabilised_maximum
 from survtrack.study.calibration.observed_risk import Basis, FollowUp, cloglog, from_cloglog
 
-_POINTS = 40
-_LEAST_CHANCE = 1e-12
 _WIDEST_INDEX = 30.0
 
 
@@ -34,8 +28,7 @@ class AbsoluteRisk:
     slope: float
 
     @classmethod
-    def fit(cls, follow_up: FollowUp, time: float, basis: Basis) -> Self:
-        shares = _shares_by(follow_up, time, basis)
+    def fit(cls, follow_up: FollowUp, shares: Floats, basis: Basis) -> Self:
         columns = basis.features(follow_up.index).values
         centre = columns.mean(axis=0)
         line = _regression((columns - centre)[:, :1], shares, follow_up.weights)
@@ -48,8 +41,8 @@ class AbsoluteRisk:
         return from_cloglog(columns @ self.coefficients[:-1] + self.coefficients[-1])
 
 
-class _Shares:
-    """A quasi-likelihood whose gradient is X'w (share - risk), so that the mean risk is the mean share."""
+class _QuasiLikelihood:
+    """Its gradient is X'w (share - risk), so that the mean risk is the mean share."""
 
     def __init__(self, shares: Floats, weights: Floats, columns: Floats) -> None:
         self.design = np.column_stack((columns, np.ones(len(shares))))
@@ -71,31 +64,5 @@ class _Shares:
         return np.diag(np.append(ridge, 0.0))
 
 
-def _regression(columns: Floats, shares: Floats, weights: Floats) -> Stabilised[_Shares]:
-    return stabilised_maximum(partial(_Shares, shares, weights), columns, 0.0, len(shares), weights.mean())
-
-
-def _shares_by(follow_up: FollowUp, time: float, basis: Basis) -> Floats:
-    """Each subject's chance of having had the event of interest by `time`, given what was seen of them."""
-    y = follow_up.y
-    if y.end is not None:
-        return 1 - follow_up.cox(basis).spared(basis.features(follow_up.index), np.array([time]))[:, 0]
-    shares = (y.right <= time).astype(float)
-    is_unknown = ~y.of_any_cause.event & (y.left < time)
-    if not is_unknown.any():
-        return shares
-    model = replace(follow_up, y=_cut_at(y, time)).cox(basis)
-    features = basis.features(follow_up.index[is_unknown])
-    last_seen = y.left[is_unknown, None]
-    times = np.unique([*np.quantile(last_seen, np.linspace(0, 1, _POINTS), method="inverted_cdf"), time])
-    curves = model.curves(features, times)
-    free, spared = (along_lines(own, times, last_seen)[:, 0] for own in (curves.survival, curves.spared))
-    shares[is_unknown] = np.clip((spared - curves.spared[:, -1]) / np.maximum(free, _LEAST_CHANCE), 0.0, 1.0)
-    return shares
-
-
-def _cut_at(y: Outcome, time: float) -> Outcome:
-    """With follow-up ended at `time`, and every competing cause as one."""
-    cause = np.where(y.left <= time, y.event + 2 * y.had_competing, 0)
-    plain = Outcome.right_censored(np.minimum(y.left, time), cause == 1)
-    return replace(plain, causes=("of interest", "competing"), competing=(cause == 2).astype(np.int64))
+def _regression(columns: Floats, shares: Floats, weights: Floats) -> Stabilised[_QuasiLikelihood]:
+    return stabilised_maximum(partial(_QuasiLikelihood, shares, weights), columns, 0.0, len(shares), weights.mean())

@@ -1,5 +1,6 @@
 """The calibration curve, slope, observed/expected ratio and index, all from one estimate of observed risk."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,7 @@ from survtrack.study.calibration.observed_risk import (
     risk_index,
     weighted_quantiles,
 )
+from survtrack.study.calibration.shares import IllnessShares, competing_shares
 
 # The curve leaves out the outermost predictions, where it would rest on a subject or two.
 _CURVE_RANGE = (0.01, 0.99)
@@ -76,10 +78,10 @@ def calibration(
     grid = np.unique(np.linspace(ends[0], ends[1], _POINTS))
     percentiles = weighted_quantiles(everyone.index, everyone.weights, (np.arange(_POINTS) + 0.5) / _POINTS)
 
-    method = AbsoluteRisk if y.causes else ObservedRisk
+    observed_risk = _estimator(everyone, time, basis)
 
     def measure(subjects: FollowUp) -> _Measured:
-        fit = method.fit(subjects, time, basis)
+        fit = observed_risk(subjects)
         observed = fit.at(subjects.index)
         expected = from_cloglog(subjects.index)
         log_ratio = float(np.log(subjects.weights @ observed / (subjects.weights @ expected)))
@@ -98,6 +100,16 @@ def calibration(
     ratio = Estimate(*np.exp([log_ratio.mean, log_ratio.low, log_ratio.high]).tolist())
     ici = _ici(found, refits, from_cloglog(percentiles), jackknife, rng)
     return Calibration(slope, ratio, ici, _curve(grid, found, refits, jackknife))
+
+
+def _estimator(everyone: FollowUp, time: float, basis: Basis) -> Callable[[FollowUp], ObservedRisk | AbsoluteRisk]:
+    """What fits the observed risk to all the subjects, or to some of them."""
+    if everyone.y.end is not None:
+        illness = IllnessShares.of(everyone, basis)
+        return lambda subjects: AbsoluteRisk.fit(subjects, illness.by(subjects, time), basis)
+    if everyone.y.causes:
+        return lambda subjects: AbsoluteRisk.fit(subjects, competing_shares(subjects, time, basis), basis)
+    return lambda subjects: ObservedRisk.fit(subjects, time, basis)
 
 
 def _around(value: float, refits: list[float], jackknife: Jackknife) -> Estimate:
