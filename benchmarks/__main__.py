@@ -2,10 +2,10 @@
 
 import argparse
 import importlib
+import os
 import pkgutil
 
-from threadpoolctl import threadpool_limits
-
+from benchmarks import ONE_THREAD
 from benchmarks import suites as package
 
 
@@ -17,10 +17,11 @@ def main():
     if unknown := set(names) - set(suites):
         parser.error(f"unknown suite: {', '.join(unknown)}")
     print("| Work | Size | Peer | Peer, s | Ours, s | Ratio | Target | Check |\n|---|---|---|--:|--:|--:|--:|---|")
-    with threadpool_limits(1):
-        for name in names:
-            for row in importlib.import_module(f"benchmarks.suites.{name}").rows():
-                print(row.markdown(), flush=True)
+    # The libraries read these as they load, which is when the first suite is imported.
+    os.environ.update(ONE_THREAD)
+    for name in names:
+        for row in importlib.import_module(f"benchmarks.suites.{name}").rows():
+            print(row.markdown(), flush=True)
 
 
 main()

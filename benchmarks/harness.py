@@ -1,5 +1,6 @@
 """Timing, for us and for peers in R. Times are processor seconds on one thread, after a warm-up."""
 
+import inspect
 import json
 import os
 import resource
@@ -85,6 +86,23 @@ def peer_python(package):
         if not subprocess.run([python, "-c", f"import {package}"], capture_output=True).returncode:
             return python
     return None
+
+
+def run_python(package, code, **tables):
+    """The `value` that `code` sets, seeing `timed` and each table as a data frame; None if no Python has `package`."""
+    if not (python := peer_python(package)):
+        return None
+    with tempfile.TemporaryDirectory() as folder:
+        lines = [f"import json, time, pandas, {package}", f"_ENOUGH_SECONDS = {_ENOUGH_SECONDS}"]
+        lines.append(inspect.getsource(timed))
+        for name, table in tables.items():
+            table.to_csv(Path(folder, f"{name}.csv"), index=False)
+            lines.append(f'{name} = pandas.read_csv("{name}.csv")')
+        lines += [code, 'json.dump(value, open("value.json", "w"))']
+        subprocess.run(
+            [python, "-W", "ignore", "-c", "\n".join(lines)], cwd=folder, env=os.environ | ONE_THREAD, check=True
+        )
+        return json.loads(Path(folder, "value.json").read_text())
 
 
 def run_r(package, code, **tables):
