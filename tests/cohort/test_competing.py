@@ -238,13 +238,14 @@ def test_seers_cause_specific_death_competes_with_other_deaths(read):
     cause = "SEER cause-specific death classification"
     none, cancer = "Alive or dead of other cause", "Dead (attributable to this cancer dx)"
     unknown = "Dead (missing/unknown COD)"
+    elsewise = "Dead (attributable to causes other than this cancer dx)"
     vital, other = "Vital status recode (study cutoff used)", "SEER other cause of death classification"
     kind = np.arange(N) % 5
     table = TABLE[["age"]].assign(**{
         "Survival months": TABLE["time"].round(),
         vital: np.array(["Alive", "Dead", "Dead", "Dead", "Alive"])[kind],
         cause: np.array([none, cancer, none, unknown, "N/A not seq 0-59"])[kind],
-        other: np.where(kind == 2, "Dead (attributable to causes other than this cancer dx)", "Alive or dead due to cancer"),
+        other: np.where(kind == 2, elsewise, "Alive or dead due to cancer"),
     })  # fmt: skip
     assert read(table).outcome.causes is None
     for layout in (table, table.drop(columns=vital)):

@@ -23,7 +23,7 @@ def tracks_follow_up(values: Floats, y: Outcome) -> bool:
     """Do those who are followed for longer have larger values, both after an event and after a censoring?"""
     is_known = np.isfinite(values)
     found = []
-    for exits in (~y.of_any_cause.event, y.event):
+    for exits in (~y.event & ~y.had_competing, y.event):
         concordance, error = _concordance(values, y, np.flatnonzero(exits & is_known), np.flatnonzero(is_known))
         if abs(concordance - 0.5) < max(_TRACKING - 0.5, _STANDARD_ERRORS * error):
             return False

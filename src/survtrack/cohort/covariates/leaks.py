@@ -217,7 +217,7 @@ def _only_with_events(rows: Flags, y: Outcome) -> bool:
 def _never_with_events(rows: Flags, y: Outcome, spared: float) -> bool:
     """A subgroup of low risk may have no events either, so it must be most of the censored, and far beyond chance."""
     event = y.event
-    censored = ~y.of_any_cause.event
+    censored = ~event & ~y.had_competing
     both = (rows & event).sum()
     if not censored.any():
         censored = ~event

@@ -4,6 +4,7 @@ from typing import Any
 
 from survtrack.cohort.config import DataConfig
 from survtrack.cohort.sources.source import Source
+from survtrack.files.names import name_key
 from survtrack.files.table import Table
 
 
@@ -13,7 +14,7 @@ def source_deaths(table: Table[DataConfig], source: Source) -> dict[str, Any]:
     deaths = source.deaths
     if deaths is None or config.competing_columns or config.event is None:
         return {}
-    if table.names.find(config.event) not in filter(None, map(table.names.find, deaths.events)):
+    if name_key(config.event) not in map(name_key, deaths.events):
         return {}
     dropped = set(map(table.names.find, config.drop))
     for options in deaths.options:
