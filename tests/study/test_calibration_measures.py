@@ -7,9 +7,11 @@ from scipy import special, stats
 
 from survtrack import Outcome, aalen_johansen, kaplan_meier
 from survtrack.core.errors import UndefinedScoreError
+from survtrack.core.times.horizons import since_entry
 from survtrack.study.calibration.measures import calibration
 from survtrack.study.calibration.observed_risk import cloglog, from_cloglog
 from tests.helpers import censor, simulate_causes, small_outcomes, true_incidences
+from tests.illness_helpers import simulate_illness, true_illness_curves
 
 TIME = 1.2
 
@@ -228,3 +230,17 @@ def test_any_small_cohort_with_competing_causes_gives_a_risk(rows):
     found = calibration(Outcome.competing_risks(times, causes), predicted, 2.0)
     assert found.curve["observed"].between(0, 1).all()
     assert 0 < found.observed_over_expected.mean <= 1 / predicted.mean() + 1e-9
+
+
+@pytest.mark.parametrize("has_entry", [False, True])
+def test_illness_is_calibrated_with_the_onsets_that_death_hid(has_entry):
+    X, y = simulate_illness(1500, entry=has_entry)
+    true = 1 - true_illness_curves(X, np.linspace(0, 18, 73)).spared_since(y.entries, np.array([8.0]))[:, 0]
+    found = calibration(since_entry(y), true, 8.0)
+    assert covers(found.slope, 1)
+    assert covers(found.observed_over_expected, 1)
+    # Diagnoses alone would make the true risks look too high.
+    assert np.mean(y.midpoint[y.event] - y.entries[y.event] <= 8) * y.event.mean() < 0.85 * true.mean()
+    too_low = calibration(since_entry(y), 0.6 * true, 8.0).observed_over_expected
+    assert covers(too_low, 1 / 0.6)
+    assert too_low.low > 1

@@ -53,16 +53,18 @@ def explain_subject(
     times: Floats,
     seed: int = 0,
     given: float | None = None,
+    risks: Floats | None = None,
 ) -> SubjectExplanation:
-    """`model` was fitted on the rows `train`, whose risks are cut into thirds. Curves run through `times`.
+    """`model` was fitted on the rows `train`, whose risks are cut into thirds unless other `risks` are given.
 
-    They start at `given`, or else when observation began.
+    Curves run through `times`. They start at `given`, or else when observation began.
     """
     step, data = training_set(model, cohort, train)
     own = final_step(model, subject)[1]
-    # A forest's risks for its own rows are more spread out than those for new ones.
-    forest = step.bagged()
-    risks = forest.oob_risk(data) if forest else step.predict(data.features)
+    if risks is None:
+        # A forest's risks for its own rows are more spread out than those for new ones.
+        forest = step.bagged()
+        risks = forest.oob_risk(data) if forest else step.predict(data.features)
     risk = step.predict(own)[0]
     cut_offs = np.quantile(risks, [1 / 3, 2 / 3], method="inverted_cdf")
     y = data.outcome

@@ -32,11 +32,10 @@ def outcome_method(result: StudyResult) -> str:
     if not events.causes:
         return ""
     aim = f"Models predicted the cumulative incidence of {events.interest}, with {events.competing} competing."
-    cohort = result.manifest.cohort
-    if cohort.illness_death:
+    if events.are_illness_death:
         return (
             f"{aim} Onset was known only between visits. Illness-death models allowed for an unseen onset after the "
-            f"last visit, as in the {cohort.competing_events:,} subjects who died without a diagnosis."
+            f"last visit, as in the {result.manifest.cohort.competing_events:,} subjects who died undiagnosed."
         )
     return (
         f"{aim} Unless a model learns all causes together, it was fitted to each cause-specific hazard, and the fits "

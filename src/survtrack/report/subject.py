@@ -30,7 +30,7 @@ def subject_sections(found: SubjectExplanation, held_out: HeldOut, times: Floats
     for_which = f" for {events.interest}" if events.causes else ""
     grade = Headline(f"Risk grade{for_which}: {found.grade}.")
     ranking = (
-        f"The risk score is {number(found.risk)}, above that of {found.percentile:.0%} of the training subjects. "
+        f"The risk score is {number(found.risk)}, above that of {found.percentile:.0%} of the study's subjects. "
         f"Their scores are cut into thirds: low is below {low}, and high is above {high}. The score is for ranking, "
         "and is not a probability."
     )

@@ -24,6 +24,8 @@ _LABELS = (
 def cohort_line(validation: Validation) -> str:
     facts = validation.facts
     horizon = time_text(facts["horizon"], facts["time_unit"])
+    if since_entry := facts.get("horizon_since_entry"):
+        horizon = f"{time_text(since_entry, facts['time_unit'])} after entry"
     events = event_count(validation.events, facts["events"], facts.get("competing_events", 0))
     counts = f"{facts['subjects']:,} subjects, {events}, {facts['high_risk']:,} high-risk"
     unscored = f" {facts['unscored']:,} more got no prediction, and are not scored." if facts["unscored"] else ""

@@ -60,6 +60,8 @@ def subject_count(result: StudyResult) -> str:
 def event_count(events: Events, count: int, competing: int) -> str:
     if not events.causes:
         return f"{count:,} events"
+    if events.are_illness_death:
+        return f"{count:,} diagnosed with the illness and {competing:,} who died undiagnosed"
     return f"{count:,} with {events.interest} and {competing:,} with competing {events.competing}"
 
 

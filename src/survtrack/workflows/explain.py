@@ -110,6 +110,7 @@ class Explainer:
         times = np.unique(self.plan.timeline.taus.clip(max=self.plan.timeline.horizon))
         if given is not None:
             check_given(given, times)
+        held_out = HeldOut.of(self.result, label)
         notes: list[str] = []
         with cache.reading_from(self.result.folder / "pseudo_values"), threadpool_limits(1):
             if new:
@@ -133,11 +134,13 @@ class Explainer:
             if problem := admitted.problems[row]:
                 raise InputError(f"Subject {subject} gets no prediction: {problem}. {remedy([problem])}")
             values = table.iloc[[row]].astype(object).iloc[0]
-            found = explain_subject(
-                model, cohort, train, admitted.features[[row]], values, times, self.plan.config.seed, given
-            )
+            features = admitted.features[[row]]
+            # A forest for each cause has no out-of-bag risks, but its scale is the same in every fold.
+            is_by_cause = model.causes_ and not model.model.learns_causes and cohort.outcome.end is None
+            risks = held_out.predicted.risk if is_by_cause else None
+            found = explain_subject(model, cohort, train, features, values, times, self.plan.config.seed, given, risks)
         with styled():
-            sections = subject_sections(found, HeldOut.of(self.result, label), times, self.result)
+            sections = subject_sections(found, held_out, times, self.result)
         source = f"Model {label} of the study {self.result.name}, fitted on {len(train):,} other subjects."
         if imputed := admitted.imputed[row]:
             source += f" Of this subject's inputs, {imputed:,} were missing and are imputed."

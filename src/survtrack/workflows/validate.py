@@ -74,6 +74,7 @@ def validate(
     scored = curve_columns(predicted.curves.at(timeline.taus), model.causes_)
     scored = pd.DataFrame({"risk": risk, "is_high_risk": pd.array(is_high)}).join(scored).set_axis(rows)
     facts |= {"causes": list(y.causes)} if y.causes else {}
+    facts |= {"horizon_since_entry": timeline.since_entry.horizon} if timeline.since_entry else {}
     validation = Validation(
         facts | counts | {"high_risk": int(is_high.sum()), "horizon": horizon, "time_unit": y.unit},
         validation_scores(y, groups, predicted, timeline, notes, weights),

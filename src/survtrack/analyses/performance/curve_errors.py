@@ -36,7 +36,9 @@ class CurveErrors(ModelAnalysis):
             return {}
         first = [k for k, split in enumerate(plan.splits) if split.repeat == plan.splits[0].repeat]
         y = plan.cohort.outcome[np.concatenate([plan.splits[k].test for k in first])]
-        times = plan.timeline.brier_times
+        timeline = plan.timeline
+        # Under delayed entry the Brier score's times count from each subject's own, and these curves do not.
+        times = timeline.times[timeline.times <= timeline.horizon] if timeline.since_entry else timeline.brier_times
         low, high = _band(y, times)
         observed = pd.DataFrame(
             {"time": times, "observed": marginal_curve(y).survival(times), "low": low, "high": high}
@@ -69,7 +71,7 @@ class CurveErrors(ModelAnalysis):
         observed = "NPMLE" if curves["low"].isna().all() else "Kaplan-Meier"
         events = result.events
         if events.causes:
-            observed = "illness-death" if result.manifest.cohort.illness_death else "Aalen-Johansen"
+            observed = "illness-death" if events.are_illness_death else "Aalen-Johansen"
             chances = ["observed", "low", "high", "predicted"]
             curves = curves.assign(**{name: 1 - curves[name] for name in chances})
         axis = {"ylabel": f"Risk{events.of}"} if events.causes else {"ylabel": "Event-free", "ylim": (0, 1.02)}

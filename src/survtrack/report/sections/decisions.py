@@ -42,5 +42,5 @@ def decisions_section(result: StudyResult) -> Section | None:
         "in true positives per subject. A model helps at the thresholds where it lies above both plain strategies."
     )
     if events.causes:
-        caption += f" Treating someone who goes on to {events.competing} counts as a false positive."
+        caption += f" Treating someone for whom {events.competing} comes first counts as a false positive."
     return Section(_TITLE, [picture(figure, caption)])

@@ -20,10 +20,11 @@ def scores_section(result: StudyResult) -> Section | None:
     last_bin = time_text(result.timeline.likelihood_grid[-1], result.time_unit)
     events = result.events
     errors = f"errors in the time lost to {events.interest}" if events.causes else "RMST errors"
+    averaged = f", and {errors} are averaged over times {taus}" if "mae" in result.means else ""
     captions = {
         True: "Higher is better. Means over held-out rows, with 95% intervals. Harrell C uses all follow-up, and "
         f"tied risks count a half. The log-likelihood runs to {last_bin}, and the rest to {horizon}.",
-        False: f"Lower is better. IBS runs to {horizon}, and {errors} are averaged over times {taus}.",
+        False: f"Lower is better. IBS runs to {horizon}{averaged}.",
     }
     tables = []
     for higher_is_better, caption in captions.items():
@@ -38,7 +39,7 @@ def scores_section(result: StudyResult) -> Section | None:
 
 def _what_is_scored(result: StudyResult) -> str:
     events = result.events
-    if result.manifest.cohort.illness_death:
+    if events.are_illness_death:
         how = "Where visits leave it open whether someone had it by a time, a model without covariates shares them out."
     else:
         how = f"After {events.competing}, a subject counts as never having it, and not as censored."

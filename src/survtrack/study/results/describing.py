@@ -51,7 +51,6 @@ def _cohort_facts(plan: Plan) -> CohortFacts:
         time_unit=y.unit,
         causes=None if y.causes is None else list(y.causes),
         competing_events=int(ended_otherwise(y).sum()),
-        illness_death=y.end is not None,
         may_hide_competing=may_hide_competing(cohort),
         has_groups=cohort.groups is not None,
     )

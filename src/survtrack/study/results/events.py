@@ -8,6 +8,7 @@ import pandas as pd
 
 from survtrack.cohort.cohort import Cohort
 from survtrack.core.arrays import Flags
+from survtrack.core.causes import ILLNESS_AND_DEATH
 from survtrack.core.outcome import Outcome
 from survtrack.metrics.rmst_errors import MAE, MSE
 from survtrack.metrics.scorer import METRICS
@@ -34,7 +35,11 @@ class Events:
 
     @property
     def competing(self) -> str:
-        return " or ".join(self.names[1:])
+        return "death" if self.are_illness_death else " or ".join(self.names[1:])
+
+    @property
+    def are_illness_death(self) -> bool:
+        return tuple(self.causes or ()) == ILLNESS_AND_DEATH
 
     @property
     def of(self) -> str:

@@ -67,7 +67,6 @@ class CohortFacts(_Facts):
     has_groups: bool = False
     causes: list[str] | None = None
     competing_events: int = 0
-    illness_death: bool = False
     may_hide_competing: bool = True
 
 
