@@ -103,8 +103,8 @@ class Auto(SurvivalModel):
 
     def _member(self, cls: type[SurvivalModel], data: TrainingSet, **params: Any) -> SurvivalModel:
         """Rows with no time at risk support no hazard model, and give the marginal curve."""
-        usable = data if has_time_at_risk(data.outcome) else data.select(slice(0))
-        return cls(random_state=self.random_state, **params).fit_prepared(usable).in_effect()
+        model = cls(random_state=self.random_state, **params) if has_time_at_risk(data.outcome) else KaplanMeier()
+        return model.fit_prepared(data).in_effect()
 
     def _risk(self, features: Features) -> Floats:
         return 1 - self.spared(features, self.risk_times_).mean(axis=1)

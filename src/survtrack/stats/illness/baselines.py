@@ -61,7 +61,7 @@ class Crude:
         seen = [(y.event, well_until, time_well), (died & ~y.event, end, time_well), (died & y.event, end, time_ill)]
         half_event = weights.mean() / 2
         return [
-            cls(times[moved], (weights @ moved + half_event) / exposure, y.origin, stop)
+            cls(times[moved], float((weights @ moved + half_event) / exposure), y.origin, stop)
             for moved, times, exposure in seen
         ]
 

@@ -1,0 +1,45 @@
+"""Times of the illness-death fits: python -m benchmarks.illness_death [FOLDER OF REAL COHORTS]"""
+
+import sys
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from threadpoolctl import threadpool_limits
+
+import survtrack as st
+from benchmarks.harness import markdown, timed
+from tests.illness_helpers import simulate_illness, true_illness_risk
+
+SIZES = {"weibull": (5_000, 50_000), "cox": (5_000, 50_000), "auto": (5_000,)}
+NOISE_COLUMNS = 7
+TIMES = [4, 8, 12]
+
+
+def paquid_row(folder):
+    """The two fits that SmoothHazard's idm makes: with covariates, and without."""
+    table = pd.read_csv(Path(folder, "competing", "paq1000", "clinical.csv"))
+    y = st.Outcome.illness_death(table.l, table.r.where(table.dementia == 1), table.t, table.death, table.e)
+    X = table[["certif", "gender"]]
+    seconds, models = timed(lambda: [st.make_model("weibull", covariates=used).fit(X, y) for used in (True, False)])
+    found = " and ".join(f"{model.in_effect().log_likelihood_:.3f}" for model in models)
+    return ["`weibull`, two fits", "paq1000", f"{seconds:.3g}", f"log-likelihoods {found}"]
+
+
+def simulated_row(name, n):
+    X, y = simulate_illness(n, seed=n, entry=True)
+    noise = np.random.default_rng(0).normal(size=(n, NOISE_COLUMNS))
+    X = X.join(pd.DataFrame(noise).add_prefix("noise"))
+    model = st.make_model(name, random_state=0)
+    model.fit(X[:200], y[:200])
+    seconds, _ = timed(partial(model.fit, X, y), warm_up=False)
+    error = np.abs(model.predict_incidence(X[:2000], TIMES) - true_illness_risk(X[:2000], TIMES)).mean()
+    return [f"`{name}`", f"{n:,} x {X.shape[1]}", f"{seconds:.3g}", f"{100 * error:.1f} points from the true risk"]
+
+
+if __name__ == "__main__":
+    with threadpool_limits(1):
+        rows = [paquid_row(folder) for folder in sys.argv[1:2]]
+        rows += [simulated_row(name, n) for name, sizes in SIZES.items() for n in sizes]
+    print(markdown(["Work", "Size", "Seconds", "Check"], rows))
