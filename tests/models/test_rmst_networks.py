@@ -1,3 +1,6 @@
+from dataclasses import replace
+from functools import partial
+
 import numpy as np
 import pytest
 import torch
@@ -8,11 +11,12 @@ from survtrack import InputError, Outcome, make_model
 from survtrack.cohort.simulation.cohorts import simulate_cohort
 from survtrack.cohort.simulation.config import SimulationConfig
 from survtrack.core.training import TrainingSet
-from survtrack.models.neural.curves import CurveFamily
+from survtrack.models.neural.curves import CurveFamily, survival_curves
 from survtrack.models.neural.encoders import GraphEncoder, graph_subjects
 from survtrack.models.neural.graph import NeighbourGraph
 from survtrack.models.neural.heads import LinearHead, SoftTreeHead
 from survtrack.models.neural.layers import SlidingDropout
+from survtrack.models.neural.losses import IntervalLoss
 from survtrack.models.neural.screening import screened_columns
 from survtrack.prepare.preparer import Preparer
 from tests.helpers import simulate
@@ -88,15 +92,18 @@ def test_the_likelihood_is_the_fall_of_the_predicted_curve(head):
         parameter.normal_(std=0.1, generator=torch.Generator().manual_seed(0))
 
     def own_survival(times):
-        return head(hidden, family.exposure(times).double()).diagonal().numpy()
+        return head(hidden, partial(survival_curves, exposure=family.exposure(times).double())).diagonal().numpy()
 
-    chance = head.log_likelihood(hidden, *(part.double() for part in family.outcome_exposure(y))).exp().numpy()
+    chance = np.exp(-IntervalLoss(family, y).double()(head, hidden).numpy())
     fall = own_survival(y.left) - y.event * own_survival(y.right)
     np.testing.assert_allclose(chance[~y.exact], fall[~y.exact], atol=1e-4)
     # An exact event's chance is its density, up to a factor that no weight can change.
     hazard = family.baseline(y.left + 1e-3) - family.baseline(y.left)
     density = (own_survival(y.left) - own_survival(y.left + 1e-3)) / np.where(y.exact, hazard, 1)
     np.testing.assert_allclose(chance[y.exact] * 1e5, density[y.exact], rtol=0.01)
+    later = replace(y, entry=y.left / 2)
+    given_entry = np.exp(-IntervalLoss(family, later).double()(head, hidden).numpy())
+    np.testing.assert_allclose(given_entry * own_survival(later.entry), chance, rtol=1e-6)
 
 
 def test_dropout_keeps_the_mean_and_changes_its_mask():

@@ -103,14 +103,18 @@ def test_a_fold_without_a_comparable_pair_loses_only_its_c():
     assert "Harrell C is missing in repeat 0 fold 0: no pair" in " ".join(result.notes)
 
 
-def test_delayed_entry_leaves_out_the_default_models_that_refuse_it():
+def test_under_delayed_entry_the_networks_search_leaves_out_pseudo_values():
     table = cohort_table()
     table["start"] = table["time"] * np.random.default_rng(0).uniform(-1, 0.5, 150).clip(0)
-    result = run(table=table, models=[], data={"entry": "start"})
+    study = {"table": table, "models": "ndf", "data": {"entry": "start"}, "trials": 4, "folds": 2}
+    result = run(**study)
     assert result.lead_metric == "log_likelihood"
-    assert "gtsurvival is left out: it does not take delayed entry." in result.notes
-    with pytest.raises(st.InputError, match="'ndf' does not take delayed entry"):
-        run("other", table=table, models="ndf", data={"entry": "start"})
+    assert result.means.index.tolist() == ["ndf", "km"]
+    assert set(result.tuned.query("parameter == 'loss'")["value"]) == {"likelihood"}
+    with pytest.raises(st.InputError, match="'ndf' does not take delayed entry, unless `loss` is likelihood"):
+        run("other", **study, **{"settings.ndf.params.loss": "pseudo_values"})
+    with pytest.raises(st.InputError, match="Take 'fast_pseudo' out of the search of `loss`"):
+        run("other", **study, **{"settings.ndf.search.loss": ["likelihood", "fast_pseudo"]})
 
 
 def test_training_reads_the_stored_pseudo_values(cli):

@@ -10,7 +10,7 @@ from survtrack.models.neural.curves import as_tensor
 from survtrack.models.neural.heads import Head
 from survtrack.models.neural.transitions import TransitionFamily, transition_ratios
 
-_PIECES = 6
+_EVEN_PIECES = 4
 # In place of a transition, where follow-up just ended.
 _NONE = -1
 # An exact onset is an interval this narrow, in marginal cumulative hazard.
@@ -69,7 +69,9 @@ class OnsetRoute(nn.Module):
     def __init__(self, family: TransitionFamily, y: Outcome) -> None:
         super().__init__()
         end = y.undiagnosed_until if y.end is None else y.end
-        bounds = np.linspace(y.left, y.undiagnosed_until, _PIECES + 1)
+        evenly = np.linspace(y.left, y.undiagnosed_until, _EVEN_PIECES + 1)
+        # The ratios jump at the cuts, so no piece may span one.
+        bounds = np.sort(np.vstack((evenly, family.cuts[:, None].clip(evenly[0], evenly[-1]))), axis=0)
         gathered = family.gathered(bounds)
         after_onset = (family.gathered(end) - gathered) * _only(family, family.n_causes)
         self.survived = _buffer(_while_free(family, bounds) + after_onset)

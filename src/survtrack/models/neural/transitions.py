@@ -20,8 +20,9 @@ _ROWS_AT_ONCE = 4000
 class TransitionFamily(Storable):
     """For each transition, the training rows' marginal hazard times a ratio for each stretch of time between `cuts`.
 
-    The first `n_causes` transitions leave the event-free state, and any other is death after onset. Hazards are constant between `edges`, where
-    `baselines` holds their integrals, so risks have a closed form. Outputs of zero give the marginal risks.
+    The first `n_causes` transitions leave the event-free state, and any other is death after onset. Hazards are
+    constant between `edges`, where `baselines` holds their integrals, so risks have a closed form.
+    Outputs of zero give the marginal risks.
     """
 
     stored = Stored("edges", "baselines", "cuts", "n_causes")
