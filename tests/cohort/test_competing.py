@@ -76,6 +76,13 @@ def test_a_code_that_may_be_no_cause_is_asked_about(read, third):
         read(labelled(0, 1, third), event_value="1")
 
 
+def test_a_misspelt_event_is_not_taken_for_a_cause(read):
+    table = WORDS.assign(event=WORDS["event"].mask(WORDS.index == 1, "relaspe"))
+    with pytest.raises(InputError, match="If 'relaspe' means 'relapse'"):
+        read(table, event_value="relapse")
+    assert read(table, event_value="relapse", censored="censored").outcome.causes[-1] == "other causes"
+
+
 def test_zero_is_not_plain_in_a_column_that_may_be_reversed(read):
     with pytest.raises(InputError, match="--censored"):
         read(TABLE.rename(columns={"event": "cnsr"}), time="time", event="cnsr", event_value="1")
@@ -147,6 +154,13 @@ def test_another_cohort_may_be_coded_in_its_own_way(read):
     assert read_again(WORDS[CODE > 0], first.recipe).outcome.had_competing.sum() == (CODE == 2).sum()
 
 
+def test_another_cohort_has_the_models_event_of_interest(read):
+    first = read("cgvhd", event_value="relapse")
+    assert read_cohort(DataConfig(table="cgvhd"), first.recipe).fingerprint == first.fingerprint
+    with pytest.raises(InputError, match="predicts 'relapse'"):
+        read_cohort(DataConfig(table="cgvhd", event_value="death"), first.recipe)
+
+
 def test_a_model_of_one_event_reads_another_cohort_with_one(read):
     recipe = read(WORDS, event_value="relapse", censored="censored,death").recipe
     for trained in (recipe, recipe.model_copy(update={"censored": []})):
@@ -202,6 +216,8 @@ def test_other_layouts_of_the_second_pair(read):
         pd.testing.assert_frame_equal(read(layout, **options).outcome.to_frame(), y)
     with pytest.raises(InputError, match="--censored death=VALUE"):
         read(table.assign(death=table["death"] + 1), **PAIR)
+    with pytest.raises(InputError, match="'death' holds nothing"):
+        read(table.assign(death=None), **PAIR)
     with pytest.raises(InputError, match="filled in every row"):
         read(table, **one, competing_time="dtime")
 
@@ -252,8 +268,10 @@ def test_seers_cause_specific_death_competes_with_other_deaths(read):
         cohort = read(layout, event=cause)
         assert cohort.outcome.causes == (cancer, unknown, "other death")
         assert cohort.outcome.competing.tolist() == [0, 0, 2, 1] * (N // 5)
-        assert read_again(layout, cohort.recipe, event=cause, source="seer").fingerprint == cohort.fingerprint
-    assert read(table, event=cause, censored=[none, unknown]).outcome.causes is None
+        assert read_again(layout, cohort.recipe).fingerprint == cohort.fingerprint
+    one_event = read(table, event=cause, censored=[none, unknown])
+    assert one_event.outcome.causes is None
+    assert read_again(table, one_event.recipe).fingerprint == one_event.fingerprint
     assert "overstates the risk" in str(read(table.drop(columns=[vital, other])).notes)
 
 

@@ -47,6 +47,10 @@ def test_bounds_with_a_death_are_illness_and_death(read):
         read_cohort(DataConfig(table="second.csv"), cohort.recipe)
 
 
+def test_without_any_death_there_is_one_kind_of_event(read):
+    assert read(TABLE.assign(dead=0), **DEATH).fingerprint == read(TABLE[["left", "right"]]).fingerprint
+
+
 def test_a_right_bound_that_repeats_the_left_needs_its_flag(read):
     is_ill = np.isfinite(TABLE["right"])
     table = TABLE.assign(right=TABLE["right"].where(is_ill, TABLE["left"]), ill=is_ill * 1)
@@ -74,6 +78,9 @@ def test_visits_with_the_death_on_every_row_or_on_one(read):
     cohort = read(VISITS, **AS_VISITS, **DEATH)
     assert_outcome(cohort, EXPECTED)
     assert cohort.features.to_dict("list") == {"score": [0, 10, 20, 30, 40, 50]}
+    VISITS.drop(columns=["last", "dead"]).to_csv("second.csv", index=False)
+    with pytest.raises(InputError, match="needs both"):
+        read_cohort(DataConfig(table="second.csv", **AS_VISITS), cohort.recipe)
     is_last = ~VISITS["id"].duplicated(keep="last")
     once = VISITS.assign(last=VISITS["last"].where(is_last), dead=VISITS["dead"].where(is_last))
     assert_outcome(read(once.sample(frac=1, random_state=0).sort_values("id"), **AS_VISITS, **DEATH), EXPECTED)

@@ -11,6 +11,7 @@ from survtrack.cohort.sources.source import Source
 from survtrack.cohort.suggestions import suggested_options
 from survtrack.core.errors import InputError, listed
 from survtrack.files.bundled import BUNDLED
+from survtrack.files.names import name_key
 from survtrack.files.reading import is_bundled
 from survtrack.files.table import Table
 
@@ -40,10 +41,11 @@ def settle_outcome(table: Table[DataConfig], source: Source | None, trained: Rec
     if source and source.stages and not table.config.left:
         _update(table, {"visits": True})
     config = table.config
-    found = _source_outcome(table, source) if source else {}
+    found = _source_outcome(table, source, trained) if source else {}
     bundled = BUNDLED[table.source] if is_bundled(table.source) else None
     unit = bundled.time_unit if bundled else found.pop("time_unit", None)
-    if bundled and config.event_value is None and config.event in (None, "event"):
+    is_event_chosen = config.event_value is not None or (trained and trained.event == "event" and trained.event_value)
+    if bundled and not is_event_chosen and config.event in (None, "event"):
         _update(table, {"event_value": bundled.event_value})
     if not (config.time or config.left or found):
         usual = (("time",) if config.event else ("time", "event"), ("left", "right"))
@@ -69,8 +71,9 @@ def settle_as_trained(table: Table[DataConfig], trained: Recipe) -> None:
         _update(table, {"entry": entry})
     if not config.weight and trained.weight:
         _update(table, {"weight": table.names.find(trained.weight)})
-    if not config.competing_columns:
+    if trained.causes and not config.competing_columns:
         _update(table, _trained_competing_columns(table, trained))
+        _refuse_shared_columns(table.config)
     if config.left and not config.event and trained.event and trained.competing_time:
         _update(table, {"event": table.names.find(trained.event)})
     if not trained.event or table.names.find(trained.event) != table.config.event:
@@ -97,14 +100,20 @@ def _refuse_shared_columns(config: DataConfig) -> None:
         raise InputError(f"One column is given twice among {listed(config.outcome_columns)}. Check the options.")
 
 
-def _source_outcome(table: Table[DataConfig], source: Source) -> dict[str, Any]:
-    """The source's first outcome that the file has and that agrees with the columns the user named."""
+def _source_outcome(table: Table[DataConfig], source: Source, trained: Recipe | None) -> dict[str, Any]:
+    """The source's first outcome that the file has and that agrees with the columns the user named.
+
+    The one that a model was `trained` on comes before the rest.
+    """
     config = table.config
-    for outcome in () if config.left else source.outcomes:
+    trained_event = name_key(trained.event or "") if trained else None
+    outcomes = sorted(source.outcomes, key=lambda outcome: name_key(outcome["event"]) != trained_event)
+    for outcome in () if config.left else outcomes:
         columns = {role: table.names.find(name) for role, name in outcome.items() if role in _OUTCOME_ROLES}
         named = {role: table.names.find(name) for role in ("time", "event") if (name := getattr(config, role))}
         if all(columns.values()) and named.items() <= columns.items():
-            return outcome | columns
+            # A model of one event says for itself which values mean none.
+            return outcome | columns | ({"censored": []} if trained and not trained.causes else {})
     return {}
 
 

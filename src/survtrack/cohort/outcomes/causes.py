@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from survtrack.cohort.config import DataConfig
-from survtrack.cohort.outcomes.labels import is_usual, label_key
+from survtrack.cohort.outcomes.labels import is_flag, is_usual, label_key
 from survtrack.cohort.recipe import Recipe
 from survtrack.cohort.rows.ids import id_codes
 from survtrack.core.causes import ILLNESS_AND_DEATH, MOST_CAUSES
@@ -24,15 +24,16 @@ def with_causes(table: Table[DataConfig], y: Outcome, times: pd.DataFrame, train
     competing = labels.mask(y.event)
     if trained:
         _refuse_another_kind(table, y, competing.notna().any(), trained)
-    if y.end is not None:
-        return y
-    if not (trained.causes if trained else competing.notna().any()):
+    has_competing = competing.notna().any() if y.died is None else y.died.any()
+    if not (trained.causes if trained else has_competing):
         if table.config.competing_columns:
             table.note("Nobody has the competing event before the event of interest, so there is one kind of event.")
+        return replace(y, causes=None, end=None, died=None)
+    if y.died is not None:
         return y
     if trained:
         causes = trained.causes
-        named = _as_trained(table, competing.dropna().unique().tolist(), causes[1:])
+        named = _as_trained(table, competing.dropna().unique().tolist(), causes)
     else:
         named = _named(table, competing)
         others = sorted(set(named.values()), key=lambda name: (name == OTHER_CAUSES, name))
@@ -73,8 +74,11 @@ def _subjects_by_label(table: Table[DataConfig], labels: pd.Series) -> pd.Series
     return pd.Series(counts, distinct).sort_values(ascending=False, kind="stable")
 
 
-def _as_trained(table: Table[DataConfig], labels: list[str], causes: list[str]) -> dict[str, str]:
-    """Each label's cause, among the competing `causes` of a trained model."""
+def _as_trained(table: Table[DataConfig], labels: list[str], trained: list[str]) -> dict[str, str]:
+    """Each competing label's cause, among those of a `trained` model."""
+    interest, *causes = trained
+    if not is_flag(interest) and not interest.isdigit() and label_key(interest) in map(label_key, labels):
+        raise InputError(f"The model predicts {interest!r}, which is read here as competing. Check --event-value.")
     by_key = {label_key(name): name for name in causes}
     new = [label for label in labels if label_key(label) not in by_key]
     if new and len(causes) > 1 and OTHER_CAUSES not in causes:

@@ -70,10 +70,15 @@ def with_death(table: Table[DataConfig], bounds: pd.DataFrame, end: pd.Series, f
     """`left` and `right`, with `end` and `died`. Someone who came to a visit was alive then, whatever `end` says."""
     died = flag == 1
     refuse_untimed(table, (died & end.isna())[table.frame.index])
-    _note(table, flag.isna(), f"with an empty {table.config.competing_event}, taken to be alive at their last visit")
+    _note(table, flag.isna(), f"with an empty {table.config.competing_event}, taken to be alive")
     last_visit = bounds["right"].where(np.isfinite(bounds["right"]), bounds["left"])
-    last_news = np.fmax(last_visit, end.where(flag.notna()))
+    last_news = np.fmax(last_visit, end)
     table.note("Death competes with the event, which may have happened unseen between the last visit and death.")
+    if not table.config.competing_event and (died & (end > last_visit)).any():
+        table.note(
+            "The living are followed to their last visit, and the dead beyond it, which overstates mortality. "
+            "If there is later news of the living, give it in --competing-time, with --competing-event."
+        )
     return bounds.assign(end=end.where(died, last_news), died=died.astype(float))
 
 

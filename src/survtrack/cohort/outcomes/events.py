@@ -1,5 +1,7 @@
 """Which values of a status column mean the event, which mean none, and which are competing causes."""
 
+import difflib
+import re
 import shlex
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
@@ -21,6 +23,8 @@ from survtrack.files.cells.numbers import readings
 from survtrack.files.names import name_key
 from survtrack.files.options import split_names
 from survtrack.files.table import Table
+
+_ALIKE = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,6 +75,8 @@ def read_competing_flag(table: Table[DataConfig], name: str, trained: Recipe | N
     """1 where the competing event happened, 0 where it did not, and NaN where that is not known."""
     column = one_spelling(table.texts(name))
     labels = column.cat.categories
+    if labels.empty:
+        raise InputError(f"{_holds(table, column)}. Check --competing-event.")
     if _listed_as_censored(table, name):
         none = _censored_labels(table, column, trained)
     else:
@@ -171,6 +177,11 @@ def _plainly_competing(
             f"{missing_option({str(column.name): stand_ins})}. Otherwise list the values that mean no event with "
             "--censored; any other is a competing cause."
         )
+    if slip := _misspelling(column, causes):
+        raise InputError(
+            f"{_holds(table, column)}. If {slip[0]!r} means {slip[1]!r}, correct it. If it is a competing cause of its "
+            "own, list the values that mean no event with --censored."
+        )
     if table.config.visits or _is_in_doubt(column, [*others, *filtered_out]):
         raise InputError(
             f"{_holds(table, column)}. List the values that mean no event with --censored. "
@@ -199,6 +210,17 @@ def _stand_ins(labels: list[str]) -> list[str]:
     numbers = readings(labels).point
     is_code = np.isin(numbers, USUAL_CODES) & ((numbers < 0) | ~np.isin(numbers - 1, numbers))
     return [label for label, flag in zip(labels, is_code, strict=True) if flag]
+
+
+def _misspelling(column: pd.Series, causes: list[str]) -> tuple[str, str] | None:
+    """A rare label and a common one that is spelled nearly alike. `C18` and `C19` differ on purpose."""
+    counts = column.value_counts()
+    common = {label_key(label): label for label in counts.index[counts >= FEWEST_SUBJECTS]}
+    for label in causes:
+        if counts[label] < FEWEST_SUBJECTS and not re.search(r"\d", label):
+            for key in difflib.get_close_matches(label_key(label), common, n=1, cutoff=_ALIKE):
+                return label, common[key]
+    return None
 
 
 def _described(status: Status) -> str:

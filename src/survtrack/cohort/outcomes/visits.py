@@ -38,7 +38,8 @@ def read_visits(
         is_death = status.column.isin(status.competing)
         # A row that records a death is no visit, and says nothing of the illness.
         visits["status"] = status.happened.mask(is_death)
-        if (status.competing or (trained and trained.causes)) and not config.competing_columns:
+        had_such_rows = trained and trained.causes and not (trained.competing_time or trained.competing_event)
+        if (status.competing or had_such_rows) and not config.competing_columns:
             rows = rows.assign(end=rows["time"], died=is_death.astype(float))
     deaths = _deaths(table, rows) if "died" in rows else None
     if config.onset:
