@@ -78,4 +78,8 @@ def test_only_matching_times_and_flags_are_suggested(cli):
     table = cohort_table().rename(columns={"time": "dtime", "event": "death"})
     table.assign(rtime=table["dtime"] / 2, recur=1 - table["death"]).to_csv("c.csv", index=False)
     suggested = json.loads(cli("inspect", "c.csv", "--json")[1])["suggestions"]
-    assert suggested == ["--id id --time dtime --event death", "--id id --time rtime --event recur"]
+    assert suggested == [
+        "--id id --time rtime --event recur --competing-time dtime --competing-event death",
+        "--id id --time dtime --event death",
+        "--id id --time rtime --event recur",
+    ]
