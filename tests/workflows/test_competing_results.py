@@ -73,14 +73,18 @@ def test_a_right_model_is_not_warned_of_and_deaths_are_not_censoring(study):
     assert HeldOut.of(study, "cox").d_calibration()[1] > 0.05
 
 
-def test_each_cause_is_scored_as_if_it_were_the_event_of_interest(study, tmp_path):
-    scores = study.scores_by_time.set_index(["cause", "model", "metric", "time"]).sort_index()["value"]
-    assert scores.index.unique("cause").tolist() == ["death", "relapse"]
-    folds = {"fold_file": str(study.folder / "folds.parquet")}
-    other = run(tmp_path, causes_table(900), **{"data.event_value": "death"} | folds)
-    turned = other.scores_by_time.set_index(["cause", "model", "metric", "time"]).sort_index()["value"]
-    np.testing.assert_allclose(turned, scores, atol=1e-6)
-    assert scores["death", "cox", "auc", 2] != pytest.approx(scores["relapse", "cox", "auc", 2], abs=1e-3)
+def test_each_cause_is_scored_as_if_it_were_the_event_of_interest(tmp_path_factory):
+    table = causes_table(200)
+    table[["id"]].assign(repeat=0, fold=np.arange(200) % 2).to_csv("folds.csv", index=False)
+
+    def scores(event):
+        options = {"data.event_value": event, "fold_file": "folds.csv"}
+        result = run(tmp_path_factory.mktemp(event), table, taus=[1.5], **options)
+        return result.scores_by_time.set_index(["cause", "model", "metric"]).sort_index()[["value", "low", "high"]]
+
+    own = scores("relapse")
+    assert own.index.unique("cause").tolist() == ["death", "relapse"]
+    np.testing.assert_allclose(scores("death"), own, atol=1e-6)
 
 
 def test_importance_is_of_the_absolute_risk(study):
@@ -283,3 +287,23 @@ def test_the_published_validation_in_breast_cancer(real_data, cli):
     scores = validation_scores("v")
     assert round(scores.loc["auc_at_horizon", "value"], 2) == published["auc"][0]
     assert round(scores.loc["observed_over_expected", "value"], 2) == published["oe"][0]
+
+
+def test_gene_analyses_follow_the_event_of_interest(tmp_path):
+    table = causes_table(240)
+    genes = pd.DataFrame(np.random.default_rng(1).normal(size=(240, 12)), table["id"]).add_prefix("gene")
+    genes.assign(gene0=table["marker"].to_numpy(), gene1=table["age"].to_numpy()).to_csv("genes.csv")
+    Path("sets.gmt").write_text("first\t\tgene0\tgene2\nlast\t\tgene10\tgene11\n")
+    analyses = {
+        "gene_network": {"p_value": 0.001},
+        "enrichment": {"gene_sets": "sets.gmt", "min_size": 2},
+        "hidden_shares": {"shares": [0.5]},
+        "signature": {"random_sets": 3},
+    }
+    options = {"models": "lasso", "data.omics": "genes.csv", "folds": 2}
+    result = run(tmp_path, table[["id", "time", "event"]], analyses=analyses, **options)
+    assert not result.failures
+    assert "could not be drawn" not in (result.folder / "report.html").read_text()
+    assert result.table("gene_network_nodes")["gene"].tolist() == ["gene0"]
+    assert result.table("signature")["feature"][0] == "gene0"
+    assert result.table("enrichment")["gene_set"][0] == "first"

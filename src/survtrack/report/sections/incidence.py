@@ -86,5 +86,5 @@ def _predicted(held_out: HeldOut, members: Flags, times: Floats) -> Floats:
     assert curves.incidences is not None
     incidences = from_first_time(curves.incidences) if held_out.y.origin else curves.incidences
     weights = None if held_out.weights is None else held_out.weights[members]
-    mean = np.ma.average(np.ma.masked_invalid(incidences), axis=0, weights=weights).filled(np.nan)
+    mean = np.ma.filled(np.ma.average(np.ma.masked_invalid(incidences), axis=0, weights=weights), np.nan)
     return np.array([np.interp(times, curves.times, own) for own in mean])

@@ -48,7 +48,7 @@ class _QuasiLikelihood:
         self.design = np.column_stack((columns, np.ones(len(shares))))
         self.shares = shares
         self.weights = weights
-        self.start = np.append(np.zeros(columns.shape[1]), cloglog(np.average(shares, weights=weights)))
+        self.start = np.append(np.zeros(columns.shape[1]), cloglog(np.average(shares, weights=weights, keepdims=True)))
 
     def __call__(self, parameters: Floats) -> tuple[float, Floats, Floats]:
         index = self.design @ parameters
