@@ -26,7 +26,7 @@ def stable_genes_section(result: StudyResult) -> Section | None:
         "Cox lasso path. Below 0.5, most half-samples passed it over. P-values from the same rows would be invalid."
     )
     if result.events.causes:
-        until = "the last visit" if result.manifest.cohort.illness_death else result.events.competing
+        until = "the last visit" if result.events.are_illness_death else result.events.competing
         caption += (
             f" The path is that of the cause-specific hazard of {result.events.interest}, censored at {until}, "
             "so it passes over a feature that changes the risk only through competing events."
