@@ -203,7 +203,7 @@ class Outcome:
             place: 0 for the event of interest.
 
         Example:
-            >>> st.Outcome.competing_risks([5, 8, 3], [1, 2, 2]).of_cause(1)
+            >>> st.Outcome.competing_risks([5, 8, 3], [1, 2, 2], censored=[]).of_cause(1)
             Outcome(2 exact, 1 right-censored)
         """
         if place and self.end is not None:
