@@ -35,6 +35,8 @@ if TYPE_CHECKING:
 _FEW_COLUMNS = 30
 _PILOTS = 2
 _CHECK_EVERY = 5
+# Where events compete, the full decay wipes out a weaker cause's signal while the network learns a stronger one's.
+_DECAY_SHARE_WITH_CAUSES = 0.25
 
 SCREENED = TableSpec("screened", ["feature"], per_subject=False)
 
@@ -212,4 +214,6 @@ class CurveModel(NetworkModel):
         module_class = pkgutil.resolve_name(f"survtrack.models.neural.modules:{self.module_name}")
         taken = inspect.signature(module_class).parameters
         settings = {name: value for name, value in self.get_params(deep=False).items() if name in taken}
+        if self.causes_:
+            settings["weight_decay"] *= _DECAY_SHARE_WITH_CAUSES
         return module_class(len(self.kept_names_), self.family_.n_outputs, **settings)
