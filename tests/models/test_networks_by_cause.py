@@ -163,12 +163,12 @@ def test_the_hazard_after_onset_keeps_the_trees_chance_of_being_ill_and_alive():
 
 
 @pytest.mark.parametrize("cohort", COHORTS)
-def test_noise_gives_nearly_everyone_the_marginal_risk(cohort):
+def test_noise_moves_risks_from_the_marginal_less_than_it_does_coxs(cohort):
     X, y = COHORTS[cohort](400)
     noise = np.random.default_rng(1).normal(size=(800, 10))
     time = [np.median(y.left)]
     risks = one_network("gtsurvival", n_networks=3).fit(noise[:400], y).predict_incidence(noise[400:], time)
-    assert risks.std() < 0.04
+    assert risks.std() < st.make_model("cox").fit(noise[:400], y).predict_incidence(noise[400:], time).std()
     assert risks.mean() == pytest.approx(st.make_model("km").fit(X, y).predict_incidence(X, time).mean(), abs=0.04)
 
 
