@@ -20,15 +20,16 @@ from survtrack.core.output.ownership import Sharing
 from survtrack.core.privacy import subject_codes
 from survtrack.core.times.horizons import last_sound_time
 from survtrack.metrics.binned_outcome import likelihood_grid
-from survtrack.metrics.curves import at_times
 from survtrack.metrics.predictions import SinceEntry, Timeline
 from survtrack.report.validation_page import validation_html
 from survtrack.study.design.config import StudyConfig
 from survtrack.study.results.caveats import outcome_notes
+from survtrack.study.results.events import ended_otherwise
 from survtrack.study.results.reading import REPORT
-from survtrack.study.results.saved_model import SavedModel
+from survtrack.study.results.saved_model import SavedModel, curve_columns
 from survtrack.study.results.validation import TRAINING_COHORT, Validation, validation_folder
 from survtrack.tracking.locations import without_credentials
+from survtrack.workflows.validation.causes import check_causes, check_competing_seen
 from survtrack.workflows.validation.curves import risk_group_curves
 from survtrack.workflows.validation.scores import validation_scores
 from survtrack.workflows.validation.units import in_models_unit
@@ -44,6 +45,7 @@ def validate(
     model = saved.pipeline
     recipe = saved.card.recipe
     cohort = read_cohort(config.data, recipe)
+    check_causes(cohort, model)
     facts = _facts(saved, cohort, config) | allowed.model_dump()
     files = validation_folder(out, facts)
     notes = [*cohort.notes, *_shared_subjects(folder, saved, cohort)]
@@ -58,6 +60,7 @@ def validate(
     groups = cohort.groups_of(rows)
     weights = cohort.weights_of(rows)
     features = admitted.features[rows]
+    check_competing_seen(y, model, features)
     horizon = _horizon(saved, y, config.horizon, notes)
     timeline = Timeline(horizon, np.array([horizon]), likelihood_grid(y), SinceEntry.of(y))
     predicted = model.predictions(features, timeline)
@@ -66,8 +69,11 @@ def validate(
     notes += _group_notes(is_high, model)
 
     counts = {"subjects": len(y), "events": int(y.event.sum()), "unscored": len(cohort) - len(y)}
-    scored = at_times("survival", timeline.taus, predicted.spared_at(timeline.taus))
+    if y.causes:
+        counts["competing_events"] = int(ended_otherwise(y).sum())
+    scored = curve_columns(predicted.curves.at(timeline.taus), model.causes_)
     scored = pd.DataFrame({"risk": risk, "is_high_risk": pd.array(is_high)}).join(scored).set_axis(rows)
+    facts |= {"causes": list(y.causes)} if y.causes else {}
     validation = Validation(
         facts | counts | {"high_risk": int(is_high.sum()), "horizon": horizon, "time_unit": y.unit},
         validation_scores(y, groups, predicted, timeline, notes, weights),
