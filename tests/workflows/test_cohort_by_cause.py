@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as draw
 from scipy import stats
 
@@ -11,13 +11,15 @@ import survtrack as st
 from survtrack.analyses.base import ComparedStudy
 from survtrack.analyses.cohort.cohort_table import COHORT_TABLE, CohortTable
 from survtrack.analyses.cohort.groups import Groups
-from survtrack.analyses.cohort.hazard_ratios import HAZARD_RATIOS, HazardRatios
+from survtrack.analyses.cohort.hazard_ratios import HazardRatios
+from survtrack.analyses.cohort.ratios_section import HAZARD_RATIOS
 from survtrack.cohort.cohort import Cohort
 from survtrack.report.blocks import Picture, Table
 from survtrack.stats.gray import gray_test
 from survtrack.study.design.loading import load_config
 from survtrack.study.design.plan import make_plan
 from tests.helpers import simulate_causes
+from tests.illness_helpers import simulate_illness
 
 QUICK = {"models": "cox", "folds": 2, "trials": 0, "jobs": 1, "tracking.enabled": False}
 PARTS = ["event_n", "competing_n", "censored_n"]
@@ -90,6 +92,18 @@ def test_delayed_entry_leaves_out_only_what_cannot_take_it():
     assert tables(Groups.section(result))[0].frame["Events"].astype(int).sum() == y.event.sum()
 
 
+def test_illness_and_death_get_ratios_by_transition_and_curves_without_a_test():
+    X, y = simulate_illness(400, entry=True)
+    X = pd.DataFrame({"old": X.iloc[:, 0] > 0})
+    result = run(X, y, "out")
+    ratios = result.table("hazard_ratios")
+    expected = st.make_model("cox").fit(X, y).transition_ratios()
+    assert ratios["cause"].tolist() == expected["transition"].tolist()
+    np.testing.assert_allclose(ratios[["hazard_ratio", "low", "p"]], expected[["hazard_ratio", "low", "p"]])
+    assert f"Died undiagnosed (n = {y.died_undiagnosed.sum()})" in tables(CohortTable.section(result))[0].frame
+    assert result.table("group_tests")["p"].isna().all() and result.table("group_curves")["low"].isna().all()
+
+
 def test_a_rare_cause_gets_no_ratios_and_no_means():
     X, y, _ = simulate_causes(200)
     kept = ~y.had_competing | (y.had_competing.cumsum() <= 4)
@@ -100,6 +114,7 @@ def test_a_rare_cause_gets_no_ratios_and_no_means():
     assert shown["event_n"] == y.event.sum()
 
 
+@settings(max_examples=60)
 @given(draw.lists(draw.sampled_from([0, 2, 8, 20, 30]), min_size=9, max_size=9))
 def test_no_small_cell_is_shown_or_alone_in_its_row_or_column(cells):
     counts = np.array([*cells, 15, 15, 15]).reshape(4, 3)

@@ -120,7 +120,7 @@ def _sides(y: Outcome) -> dict[str, Flags]:
     sides = {"all": np.ones(len(y), bool), "event": y.event}
     if y.causes is None:
         return sides | {"censored": ~y.event}
-    competing = y.had_competing if y.died is None else y.died & ~y.event
+    competing = y.had_competing | y.died_undiagnosed
     return sides | {"competing": competing, "censored": ~y.event & ~competing}
 
 

@@ -10,12 +10,13 @@ from survtrack.core.training import TrainingSet
 from survtrack.models.cox.cox import Cox
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.cox.partial_likelihood import PartialLikelihood
+from survtrack.models.illness.regression import IllnessRegression
 from survtrack.stats.kaplan_meier import kaplan_meier
 
 _JACKKNIFE_BLOCKS = 200
 
 
-def grouped_standard_errors(model: ProportionalHazards, data: TrainingSet, seed: int) -> Floats:
+def grouped_standard_errors(model: ProportionalHazards | IllnessRegression, data: TrainingSet, seed: int) -> Floats:
     """Of `coef_`, by the jackknife over up to 200 random blocks of whole groups."""
     codes = group_codes(len(data), data.groups)
     block = np.random.default_rng(seed).permutation(codes.max() + 1)[codes] % _JACKKNIFE_BLOCKS
