@@ -43,7 +43,8 @@ def ratios_section(result: StudyResult) -> Section | None:
     else:
         blocks = [f"These are unpenalised models on all subjects, with {method}"]
         for (cause, kind), own in ratios.groupby(["cause", "kind"], sort=False):
-            blocks += _blocks(own, _caption(str(cause), str(kind)), str(kind))
+            name = f"cause {cause}" if str(cause).isdigit() else str(cause)
+            blocks += _blocks(own, _caption(name, str(kind)), str(kind), name)
     if ratios["hazard_ratio"].isna().any():
         blocks.append(
             "A ratio is not estimable where its column repeats others, or alone separates events from the rest."
@@ -51,8 +52,7 @@ def ratios_section(result: StudyResult) -> Section | None:
     return Section("Hazard ratios", blocks)
 
 
-def _caption(cause: str, kind: str) -> str:
-    name = f"cause {cause}" if cause.isdigit() else cause
+def _caption(name: str, kind: str) -> str:
     if kind == TRANSITION:
         return f"Hazard ratios for {name} (illness-death model): its rate among those who are in the state before it."
     if kind == CAUSE_SPECIFIC:
@@ -63,11 +63,12 @@ def _caption(cause: str, kind: str) -> str:
     )
 
 
-def _blocks(ratios: pd.DataFrame, caption: str, kind: str | None = None) -> list[Block]:
+def _blocks(ratios: pd.DataFrame, caption: str, kind: str | None = None, event: str = "") -> list[Block]:
     """One model's table, and what the proportional-hazards check found."""
     table = pd.DataFrame([_cells(row) for row in ratios.itertuples()], ratios.index)
-    if kind in (CAUSE_SPECIFIC, SUBDISTRIBUTION):
-        table = table.rename(columns={"Hazard ratio": f"{kind} ratio".capitalize()})
+    if kind:
+        ratio = "Hazard" if kind == TRANSITION else kind.capitalize()
+        table = table.rename(columns={"Hazard ratio": f"{ratio} ratio for {event}"})
     by_column = ratios.groupby("column", sort=False)["proportional_p"].first()
     if kind in (SUBDISTRIBUTION, TRANSITION):
         return [Table(f"{caption} Proportional hazards are assumed, and not checked.", table, 2)]
