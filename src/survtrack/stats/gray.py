@@ -6,7 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from survtrack.core.arrays import Floats, Integers
+from survtrack.core.arrays import Array, Floats, Integers
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome, as_outcome
 from survtrack.stats.group_scores import GroupTest, coded_groups
@@ -62,7 +62,7 @@ class _Course:
         times, slot = np.unique(y.left, return_inverse=True)
         cells = codes * len(times) + slot
 
-        def count(flags: ArrayLike) -> Floats:
+        def count(flags: Array) -> Floats:
             return np.bincount(cells, flags, n_groups * len(times)).reshape(n_groups, -1).astype(float)
 
         at_risk = count(np.ones(len(y)))[:, ::-1].cumsum(axis=1)[:, ::-1]

@@ -66,12 +66,12 @@ class SubdistributionLikelihood:
     def penalty(self, ridge: Floats) -> Floats:
         return np.diag(ridge)
 
-    def __call__(self, beta: Floats) -> tuple[float, Floats, Floats]:
-        scan = self.scan(beta)
+    def __call__(self, parameters: Floats) -> tuple[float, Floats, Floats]:
+        scan = self.scan(parameters)
         events = self.sets.events
         expected = expected_events(self.sets, scan.risk, scan.faced)
         return (
-            float(self.event_sum @ beta - events @ (np.log(scan.faced) + scan.shift)),
+            float(self.event_sum @ parameters - events @ (np.log(scan.faced) + scan.shift)),
             self.event_sum - events @ scan.means,
             weighted_gram(self.x, expected) - weighted_gram(scan.means, events),
         )
