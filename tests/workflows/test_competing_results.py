@@ -200,7 +200,7 @@ def test_validate_refuses_a_cohort_whose_outcomes_cannot_judge_the_model(study, 
     causes_table(200, 2).to_csv("other.csv", index=False)
     code, _, error = cli("validate", study.folder, "other.csv", OFFLINE, "--event-value", "death", "--out", "v")
     assert code != 0
-    assert "event of interest is relapse" in error
+    assert "read here as competing" in error
 
 
 def test_a_model_that_censored_deaths_is_validated_only_on_its_own_reading(tmp_path, cli):

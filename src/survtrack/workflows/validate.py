@@ -45,7 +45,7 @@ def validate(
     model = saved.pipeline
     recipe = saved.card.recipe
     cohort = read_cohort(config.data, recipe)
-    check_causes(cohort, model)
+    check_causes(cohort.outcome, model)
     facts = _facts(saved, cohort, config) | allowed.model_dump()
     files = validation_folder(out, facts)
     notes = [*cohort.notes, *_shared_subjects(folder, saved, cohort)]

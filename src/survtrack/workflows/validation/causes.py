@@ -2,8 +2,6 @@
 
 import numpy as np
 
-from survtrack.cohort.cohort import Cohort
-from survtrack.cohort.outcomes.labels import label_key
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.errors import InputError, listed
 from survtrack.core.outcome import Outcome
@@ -14,21 +12,13 @@ from survtrack.study.results.events import Events, ended_otherwise
 _SURELY_SOME = 7
 
 
-def check_causes(cohort: Cohort, model: Pipeline) -> None:
-    """The reader follows the training file's recipe. This is for a model that has none, and for swapped causes."""
-    y = cohort.outcome
+def check_causes(y: Outcome, model: Pipeline) -> None:
+    """The reader follows the training file's recipe. This is for a model that has none."""
     if y.causes != model.causes_:
         own, here = (listed(causes or ["one kind of event"]) for causes in (model.causes_, y.causes))
         raise InputError(
             f"The model knows {own}, and this cohort was read with {here}. Code its outcome as that of training, "
             "and check --event-value, --censored, --competing-time and --competing-event."
-        )
-    event = cohort.recipe and cohort.recipe.event_value
-    # Bare codes may be dealt out otherwise in another file.
-    if y.causes and event and not event.isdigit() and label_key(event) in map(label_key, y.causes[1:]):
-        raise InputError(
-            f"The model's event of interest is {y.causes[0]}, and {event} competes with it. "
-            "Give the event of interest as --event-value, or leave that out."
         )
 
 
