@@ -1,18 +1,23 @@
-"""How often the report's claims hold, on simulated cohorts: python -m benchmarks.verdicts CASE [options]
+"""How often the report's claims hold, on simulated cohorts: python -m benchmarks.verdicts FILE
 
 noise: a model sees only noise, and meets `km`.
 equal: two copies of a model see different columns of equal effect.
 marker: one of two copies also sees a marker that is worth about 0.02 in C.
 
-An interval should cover the mean score that the folds' models get on 5,000 new subjects.
+An interval should cover the mean score that the folds' models get on 5,000 new subjects. Runs are kept in
+FILE, so that the command goes on where it stopped. Delete it after a model or a score changes.
 """
 
 import argparse
+import itertools
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from threadpoolctl import threadpool_limits
 
 import survtrack as st
+from benchmarks.auto.ledger import Ledger
 from survtrack.cohort.cohort import Cohort
 from survtrack.metrics.scorer import METRICS, Scorer
 from survtrack.report.verdict import ALPHA, clearly_better_by
@@ -30,6 +35,7 @@ CASES = {
     "marker": ([0.4, 0.4, 0.4, 0.33, 0, 0], "all"),
 }
 NEW_SUBJECTS = 5000
+FIRST_SEED = 1000
 
 
 def simulate(n, effects, kind, rng):
@@ -100,18 +106,48 @@ def _coverage(plan, models, summary, new):
     return true.between(own["low"], own["high"]).add_prefix("covers ").to_dict()
 
 
+def findings(case, model, n, kind, seed):
+    return {name: float(value) for name, value in study(case, model, n, kind, seed, case == "equal").items()}
+
+
+def cells(runs):
+    """Seed by seed, so that a run that is cut short has covered every cell alike."""
+    for number in range(max(runs.values())):
+        seed = FIRST_SEED + number
+        if number < runs.get("cox", 0):
+            yield {"case": "marker", "model": "cox", "n": 700, "kind": "right", "seed": seed}
+        for model, case, kind, n in itertools.product(runs, ("noise", "equal"), KINDS, (200, 1000)):
+            if number < runs[model]:
+                yield {"case": case, "model": model, "n": n, "kind": kind, "seed": seed}
+
+
+def summary(table, by):
+    """`most gain` is the largest mean gain over `km` among the scores, in standard errors."""
+    noise, equal = (table[table["case"] == case].groupby(by, sort=False) for case in ("noise", "equal"))
+    gains = list(table.filter(like="gain "))
+    covered = equal[list(table.filter(like="covers "))].mean()
+    return pd.DataFrame(
+        {
+            "runs": equal.size(),
+            "noise wins": noise["claims own"].mean(),
+            "most gain": (noise[gains].mean() / noise[gains].sem()).max(axis=1),
+            "claims at equal skill": equal["claims own"].mean() + equal["claims other"].mean(),
+            "least coverage": covered.min(axis=1),
+            "most coverage": covered.max(axis=1),
+        }
+    )
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
-    parser.add_argument("case", choices=CASES)
-    parser.add_argument("--model", default="cox")
-    parser.add_argument("--subjects", type=int, nargs="+", default=[200, 1000])
-    parser.add_argument("--kinds", choices=KINDS, nargs="+", default=KINDS)
-    parser.add_argument("--runs", type=int, default=200)
+    parser.add_argument("file", type=Path)
+    parser.add_argument("--runs", nargs="+", metavar="MODEL=RUNS", default=["cox=200", "rsf=50", "auto=25", "ndf=25"])
     options = parser.parse_args()
-    means = {}
-    for kind in options.kinds:
-        for n in options.subjects:
-            seeds = range(1000, 1000 + options.runs)
-            runs = [study(options.case, options.model, n, kind, seed, options.case == "equal") for seed in seeds]
-            means[kind, n] = pd.DataFrame(runs).astype(float).mean()
-    print(pd.DataFrame(means).sort_index().round(3).to_string(na_rep="-"))
+    ledger = Ledger(options.file)
+    with threadpool_limits(1):
+        for cell in cells({model: int(count) for model, count in (each.split("=") for each in options.runs)}):
+            ledger.run(findings, **cell)
+    table = ledger.table
+    for by in (["model", "kind", "n"], ["model"]):
+        print(summary(table, by).round(3).to_string(), end="\n\n")
+    print(table[table["case"] == "marker"].filter(regex="^(claims own|(gain|p|fold test) (ibs|c_index))").mean())

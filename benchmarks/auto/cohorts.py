@@ -15,7 +15,8 @@ from survtrack.study.running.tasks import Task, TaskFailure, run_task
 FOLDS = 5
 # Those with 100 subjects or more.
 NAMES = sorted(
-    [*BUNDLED, "areds", "cgga_693_clinical", "hemophilia", "mice", "paquid_1000", "paquid_cognitive"]
+    ["aids", "flchain", "gbsg2", "gse7390", "veterans", "whas500"]
+    + ["areds", "cgga_693_clinical", "hemophilia", "mice", "paquid_1000", "paquid_cognitive"]
     + [f"tcga_{name}" for name in ("brca", "cesc", "coadread", "gbm", "lgg", "paad")]
     + ["tcga_glioma_clinical", "tcga_pancancer_clinical"]
 )
