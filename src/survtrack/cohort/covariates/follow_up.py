@@ -23,7 +23,7 @@ def tracks_follow_up(values: Floats, y: Outcome) -> bool:
     """Do those who are followed for longer have larger values, both after an event and after a censoring?"""
     is_known = np.isfinite(values)
     found = []
-    for exits in (~y.event, y.event):
+    for exits in (~y.event & ~y.had_competing, y.event):
         concordance, error = _concordance(values, y, np.flatnonzero(exits & is_known), np.flatnonzero(is_known))
         if abs(concordance - 0.5) < max(_TRACKING - 0.5, _STANDARD_ERRORS * error):
             return False
@@ -42,6 +42,15 @@ def ends_with_follow_up(values: Floats, y: Outcome) -> bool:
     return bool(
         by_chance >= max(_FEWEST_BY_CHANCE, 0.05 * len(time)) and (values[rows] > time).sum() <= 0.02 * by_chance
     )
+
+
+def outlasts_follow_up(values: Floats, y: Outcome) -> bool:
+    """Is it never below a subject's own time, though often below another's? So is the time of a later death."""
+    rows = np.isfinite(values)
+    time = np.where(y.event, y.right, y.left)[rows]
+    by_chance = (len(time) - np.searchsorted(np.sort(time), values[rows], side="right")).sum() / max(len(time), 1)
+    is_below = (values[rows] < time).sum()
+    return bool(by_chance >= max(_FEWEST_BY_CHANCE, 0.05 * len(time)) and is_below <= 0.02 * by_chance)
 
 
 def expected_censorings(rows: Flags, y: Outcome) -> float:
