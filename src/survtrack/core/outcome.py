@@ -1,5 +1,8 @@
 """The one outcome type: every subject's event lies in an interval (left, right]."""
 
+# Keeps help() and inspect working on names that are imported for type checking alone.
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any, Self

@@ -119,7 +119,8 @@ def format_1_record(class_path: str, attributes: dict[str, Any]) -> Record:
         state.setdefault("mean_factor", 1.0)
     elif tag == "predictions":
         # Their times were in the study's manifest alone.
-        state |= {"times": np.empty(0), "taus": np.empty(0)}
+        curves = {"times": np.empty(0), "survival": state.pop("survival"), "incidences": None, "after_onset": None}
+        state |= {"curves": Record("curves", 1, {}, curves), "taus": np.empty(0)}
     return Record(tag, 1, params, state)
 
 

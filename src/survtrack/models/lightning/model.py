@@ -1,5 +1,8 @@
 """The estimator around a LightningModule."""
 
+# Keeps help() and inspect working on names that are imported for type checking alone.
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
