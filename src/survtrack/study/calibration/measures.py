@@ -1,5 +1,6 @@
 """The calibration curve, slope, observed/expected ratio and index, all from one estimate of observed risk."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,7 @@ from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
 from survtrack.metrics.status import require_observed_from_zero
 from survtrack.stats.paired import Estimate
+from survtrack.study.calibration.absolute_risk import AbsoluteRisk
 from survtrack.study.calibration.jackknife import Jackknife
 from survtrack.study.calibration.observed_risk import (
     Basis,
@@ -21,6 +23,7 @@ from survtrack.study.calibration.observed_risk import (
     risk_index,
     weighted_quantiles,
 )
+from survtrack.study.calibration.shares import IllnessShares, competing_shares
 
 # The curve leaves out the outermost predictions, where it would rest on a subject or two.
 _CURVE_RANGE = (0.01, 0.99)
@@ -56,7 +59,7 @@ class _Measured:
 def calibration(
     y: Outcome, predicted: Floats, time: float, groups: Integers | None = None, weights: Floats | None = None
 ) -> Calibration:
-    """Of `predicted`, each subject's chance of an event by `time`. `weights` are sampling weights.
+    """Of `predicted`, each subject's chance of the event of interest by `time`. `weights` are sampling weights.
 
     Raises `UndefinedScoreError` if the outcomes say nothing of the risk by then.
     """
@@ -75,8 +78,10 @@ def calibration(
     grid = np.unique(np.linspace(ends[0], ends[1], _POINTS))
     percentiles = weighted_quantiles(everyone.index, everyone.weights, (np.arange(_POINTS) + 0.5) / _POINTS)
 
+    observed_risk = _estimator(everyone, time, basis)
+
     def measure(subjects: FollowUp) -> _Measured:
-        fit = ObservedRisk.fit(subjects, time, basis)
+        fit = observed_risk(subjects)
         observed = fit.at(subjects.index)
         expected = from_cloglog(subjects.index)
         log_ratio = float(np.log(subjects.weights @ observed / (subjects.weights @ expected)))
@@ -95,6 +100,16 @@ def calibration(
     ratio = Estimate(*np.exp([log_ratio.mean, log_ratio.low, log_ratio.high]).tolist())
     ici = _ici(found, refits, from_cloglog(percentiles), jackknife, rng)
     return Calibration(slope, ratio, ici, _curve(grid, found, refits, jackknife))
+
+
+def _estimator(everyone: FollowUp, time: float, basis: Basis) -> Callable[[FollowUp], ObservedRisk | AbsoluteRisk]:
+    """What fits the observed risk to all the subjects, or to some of them."""
+    if everyone.y.end is not None:
+        illness = IllnessShares.of(everyone, basis)
+        return lambda subjects: AbsoluteRisk.fit(subjects, illness.by(subjects, time), basis)
+    if everyone.y.causes:
+        return lambda subjects: AbsoluteRisk.fit(subjects, competing_shares(subjects, time, basis), basis)
+    return lambda subjects: ObservedRisk.fit(subjects, time, basis)
 
 
 def _around(value: float, refits: list[float], jackknife: Jackknife) -> Estimate:
