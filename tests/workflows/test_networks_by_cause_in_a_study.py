@@ -58,7 +58,7 @@ def test_the_recorded_sections_say_what_they_are_of():
 
 
 def test_a_study_of_illness_and_death_searches_the_likelihood_alone():
-    cohort = cohort_of(*simulate_illness(400))
+    cohort = cohort_of(*simulate_illness(1200))
     result = st.run_study({}, "out", cohort=cohort, **QUICK | ONE_NDF | {"trials": 3, "inner_folds": 2})
     assert set(result.tuned.query("parameter == 'loss'")["value"]) == {"likelihood"}
     assert not result.failures
@@ -76,3 +76,9 @@ def test_default_times_lie_where_many_are_still_event_free(kind, entry):
     assert (y.left >= taus[-1]).sum() >= 40
     assert (y.right <= taus[-1]).sum() > y.event.sum() / 2
     assert len(list(pseudo_value_files(plan, Path("none")))) == (6 if kind == "causes" and not entry else 0)
+
+
+def test_a_default_study_of_illness_and_death_keeps_the_networks_and_leaves_out_what_refuses_it():
+    plan = make_plan(StudyConfig(), cohort_of(*simulate_illness(400, entry=True)))
+    assert {"gtsurvival", "gcnet", "ndf"} <= {candidate.label for candidate in plan.candidates}
+    assert "rsf is left out: it does not take illness seen at visits, with death." in plan.notes
