@@ -198,6 +198,14 @@ def test_a_cause_that_training_never_saw_has_no_risk(loss):
     assert np.corrcoef(model.predict(X), X["marker"])[0, 1] > 0.5
 
 
+def test_many_events_at_time_zero_count_towards_later_risks():
+    X, y, _ = simulate_causes(400)
+    y = st.Outcome.competing_risks(np.floor(2 * y.left), y.event + 2 * y.had_competing)
+    model = one_network("gcnet").fit(X, y)
+    assert model.predict_incidence(X, [3]).mean() == pytest.approx(st.aalen_johansen(y).incidence([3])[0], abs=0.05)
+    assert model.predict_incidence(X[:0], [3]).shape == (0, 1)
+
+
 def test_the_trees_leaves_add_up_to_its_predictions():
     X, y, _ = simulate_causes(400)
     model = one_network("ndf", taus=TIMES).fit(X, y)

@@ -53,6 +53,8 @@ class NeighbourGraph(Storable):
         )
 
     def links(self, points: Floats) -> Links:
+        if not len(points):
+            return self._normalised(sparse.csr_array((0, len(self.points))))
         if len(self.points) > _TREE_ROWS and self.points.shape[1] <= _TREE_COLUMNS:
             return self._normalised(self._link_by_trees(points))
         chunks = pairwise_distances_chunked(

@@ -29,7 +29,8 @@ def objective(data: TrainingSet, loss: str, taus: Floats) -> tuple[CurveFamily |
             return family, IntervalLoss(family, y)
         targets = fast_pseudo_rmst if loss == "fast_pseudo" else cached_pseudo_rmst
         return family, PseudoValueLoss(family, taus, targets(y, taus))
-    transitions = memoised(key, lambda: TransitionFamily(data, cuts))
+    # A stretch of no length would swallow the events at the very start, and add nothing to their risk.
+    transitions = memoised(key, lambda: TransitionFamily(data, cuts[cuts > y.origin]))
     if loss == "likelihood":
         return transitions, TransitionLoss(transitions, y)
     targets = fast_pseudo_time_lost if loss == "fast_pseudo" else cached_pseudo_time_lost
