@@ -16,8 +16,7 @@ from survtrack.metrics.binned_outcome import BinnedOutcome
 from survtrack.metrics.censoring import Censoring
 from survtrack.metrics.predictions import Predictions, Timeline
 from survtrack.metrics.status import TimedStatus, require_observed_from_zero, status_at, status_since_entry
-from survtrack.stats.pseudo_values import cached_pseudo_time_lost
-from survtrack.stats.pseudo_values import cached_pseudo_rmst
+from survtrack.stats.pseudo_values import cached_pseudo_rmst, cached_pseudo_time_lost
 
 
 @dataclass(frozen=True)
@@ -97,5 +96,7 @@ class Truth:
         if not is_member.all() and (not y.left.any() or taus[-1] > last_sound_time(y)):
             raise UndefinedScoreError(f"too few of the scored subjects are followed to time {taus[-1]:g}")
         targets = np.zeros((len(is_member), len(taus)))
-        targets[is_member] = cached_pseudo_rmst(y, taus) if y.causes is None else taus - cached_pseudo_time_lost(y, taus)[:, 0]
+        targets[is_member] = (
+            cached_pseudo_rmst(y, taus) if y.causes is None else taus - cached_pseudo_time_lost(y, taus)[:, 0]
+        )
         return targets
