@@ -8,6 +8,8 @@ import tempfile
 import zipfile
 from pathlib import Path
 
+import numpy as np
+
 import survtrack as st
 from survtrack.compose.catalog import MODELS, SELECTORS, make_pipeline
 from survtrack.storage.archive import FORMAT_VERSION
@@ -43,6 +45,29 @@ def model(name, kind, **params):
     return fill
 
 
+def with_causes(name, simulate_cohort):
+    def fill(folder):
+        X, y = simulate_cohort()
+        pipeline = make_pipeline(name).set_params(random_state=0)
+        pipeline.set_params(**{key: value for key, value in _SMALL.items() if key in pipeline.get_params()})
+        pipeline.fit(X, y).learn_profile(X)
+        save_pipeline(pipeline, name, folder, TIMES)
+
+    return fill
+
+
+def competing_risks():
+    X, y = simulate(120)
+    return X, st.Outcome.competing_risks(y.left, y.event * (1 + np.arange(120) % 2))
+
+
+def illness_and_death():
+    X, y = simulate(120, "interval")
+    rng = np.random.default_rng(0)
+    end = y.undiagnosed_until + rng.exponential(size=120)
+    return X, st.Outcome.illness_death(y.left, y.right, end, rng.uniform(size=120) < 0.6)
+
+
 def study(folder):
     cohort_table(80).to_csv("cohort.csv", index=False)
     st.run_study("cohort.csv", folder, models="cox", folds=2, jobs=1, tracking={"enabled": False})
@@ -56,5 +81,9 @@ if __name__ == "__main__":
     store("results", study)
     store("cox-intervals-imputed", model("cox", "mixed", preparer__imputer="forest"))
     store("km-intervals", model("km", "mixed"))
+    for name in ("km", "cox", "fine_gray", "rsf", "auto", "gtsurvival"):
+        store(f"{name}-competing", with_causes(name, competing_risks))
+    for name in ("km", "cox", "weibull", "auto", "gtsurvival"):
+        store(f"{name}-illness", with_causes(name, illness_and_death))
     for name in PIPELINES:
         store(name, model(name, "right"))

@@ -2,9 +2,10 @@
 
 import pandas as pd
 
+from survtrack.metrics.likelihood import LOG_LIKELIHOOD
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.wording import fixed_time_text, interval, number, p_value
-from survtrack.study.results.caveats import ONE_VISIT
+from survtrack.study.results.caveats import HIDDEN_ONSETS, ONE_VISIT
 from survtrack.study.results.reading import StudyResult
 
 ALPHA = 0.05
@@ -25,7 +26,9 @@ def verdict(result: StudyResult) -> tuple[str, list[str]]:
     ]
     events = result.events
     headline = f"{best} has the best {METRICS[result.lead_metric].label}"
-    if events.causes:
+    if events.causes and result.lead_metric == LOG_LIKELIHOOD.name:
+        headline += f" for {events.interest} and {events.competing} together"
+    elif events.causes:
         headline += f" for the risk of {events.interest}, with {events.competing} competing"
     headline += "."
     if best == "km":
@@ -70,7 +73,7 @@ def _skill(result: StudyResult, model: str) -> list[str]:
     how = next(words for least, words in _ORDERING.items() if c["mean"] >= least)
     how = how if c["low"] > 0.5 else "no better than chance, for all that this study shows"
     text = f"{model} orders subjects {how}: C is {number(c['mean'])} (95% interval {interval(c['low'], c['high'])})."
-    if result.scores_by_time is None:
+    if result.scores_by_time is None or HIDDEN_ONSETS in result.notes:
         return [text]
     own = result.events.rows_of_interest(result.scores_by_time).dropna(subset="low")
     own = own[(own["model"] == model) & (own["metric"] == "scaled_brier")]

@@ -15,11 +15,18 @@ ONE_VISIT = (
     "Nearly every event is known only to precede a single visit. C, AUC, IBS and the RMST errors then depend on when "
     "subjects were seen, and can mislead: go by the log-likelihood."
 )
+HIDDEN_ONSETS = (
+    "Those who died undiagnosed count as ill by the cohort's own odds, so AUC, IBS and the Brier scores understate "
+    "what covariates add: go by the log-likelihood."
+)
 _LEFT_CENSORED_SHARE = 0.9
 
 
 def outcome_notes(y: Outcome) -> list[str]:
-    return [ONE_VISIT] if y.counts()["left-censored"] > _LEFT_CENSORED_SHARE * y.event.sum() else []
+    notes = [ONE_VISIT] if y.counts()["left-censored"] > _LEFT_CENSORED_SHARE * y.event.sum() else []
+    if y.died_undiagnosed.any():
+        notes.append(HIDDEN_ONSETS)
+    return notes
 
 
 def score_notes(plan: Plan, results: Mapping[str, list[TaskResult]]) -> list[str]:
