@@ -46,7 +46,7 @@ class Interfaces:
 
     def predict(self, table, **allowed):
         self.command("predict", table, "--times", 365, "--out", "predicted.csv", **allowed)
-        return pd.read_csv("predicted.csv").fillna({"problem": ""})
+        return pd.read_csv("predicted.csv", dtype={"problem": str}).fillna({"problem": ""})
 
     def validate(self, table, **allowed):
         self.command("validate", table, "horizon=365", "tracking.enabled=false", "--out", "v", **allowed)

@@ -44,7 +44,7 @@ def test_the_csv_alone_gives_the_models_index_groups_and_survival(result, name):
     new = pd.concat([TABLE[:40], TABLE[:1].assign(G0=1e4, G1=np.nan, age=np.nan)], ignore_index=True)
     values = pd.get_dummies(new, prefix_sep="=", dtype=float)[formula.index].fillna(formula["if_missing"])
     index = (values.clip(formula["low"], formula["high"], axis=1) - formula["centre"]) @ formula["coefficient"]
-    model = load_model(result.folder / "models" / name)
+    model = load_model(result.folder / "models" / name, allow_shift=True)
     np.testing.assert_allclose(index, model.predict(new), atol=1e-10)
     assert (model.predict(TABLE) > formula["high_risk_above"].iloc[0] + 1e-12).sum() == 80
     baseline = pd.read_csv(result.folder / f"tables/{name}_baseline.csv")

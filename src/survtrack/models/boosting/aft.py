@@ -21,6 +21,7 @@ _QUANTILE_FUNCTIONS = {"normal": special.ndtri, "logistic": special.logit, "extr
 _LEAST_SCALE = 0.02
 _MOST_SCALE = 3.0
 _MOST_SCALES_AWAY = 6.0
+_TAIL = 0.01
 
 
 class BoostedAFT(BoostedTrees):
@@ -45,6 +46,9 @@ class BoostedAFT(BoostedTrees):
         self.earliest_ = float(bounds[bounds > 0].min(initial=y.follow_up or 1.0)) / 2
         curve = marginal_curve(y, data.weights)
         seen = np.isfinite(curve.right) & (curve.mass > 1e-9)
+        # A far outlier or two would set the scale, and the rest would seem to have no spread to explain.
+        place = np.cumsum(curve.mass * seen) - curve.mass / 2
+        seen &= np.abs(place / curve.mass[seen].sum() - 0.5) < 0.5 - _TAIL
         mass = curve.mass[seen]
         log_time = np.log(np.maximum((curve.left + curve.right)[seen] / 2, self.earliest_))
         error = _QUANTILE_FUNCTIONS[self.distribution](1 - curve.after[seen] - mass / 2)

@@ -1,11 +1,16 @@
 """Quicker forms of the two layers that would otherwise take most of a training step."""
 
 import random
+import warnings
 from typing import Any
 
 import torch
 from torch import Tensor, nn
-from torch_geometric.nn import GCNConv
+
+with warnings.catch_warnings():
+    # PyTorch Geometric scripts two classes of its own as it loads. We use neither.
+    warnings.filterwarnings("ignore", "`torch.jit.script` is not supported", FutureWarning)
+    from torch_geometric.nn import GCNConv
 
 _OFFSETS = 2**14
 
