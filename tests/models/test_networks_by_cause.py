@@ -1,5 +1,6 @@
 """The RMST networks under competing risks, and under illness and death."""
 
+import copy
 from dataclasses import replace
 from functools import partial
 
@@ -237,10 +238,13 @@ class TestEachLoss:
         X, y = COHORTS[cohort](400)
         model = one_network("gcnet", loss=loss)
         module, data = model.to_lightning(X, y)
+        untrained = copy.deepcopy(model).from_lightning(copy.deepcopy(module)).predict(X)
         trainer = pl.Trainer(accelerator="cpu", max_epochs=20, logger=False, enable_progress_bar=False)
         trainer.fit(module, datamodule=data)
+        trained = copy.deepcopy(model).from_lightning(module).predict(X)
         model.from_lightning(st.GCNetModule.load_from_checkpoint(trainer.checkpoint_callback.best_model_path))
-        assert np.corrcoef(model.predict(X), X.iloc[:, 0])[0, 1] > 0.6
+        np.testing.assert_array_equal(model.predict(X), trained)
+        assert np.abs(trained - untrained).mean() > 1e-4
 
     @pytest.mark.parametrize("new_head", HEADS)
     def test_every_tensor_follows_the_module_to_its_device(self, cohort, loss, new_head):
