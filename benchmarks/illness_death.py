@@ -9,12 +9,20 @@ import pandas as pd
 from threadpoolctl import threadpool_limits
 
 import survtrack as st
-from benchmarks.harness import markdown, timed
+from benchmarks.harness import markdown, run_r, timed
 from tests.illness_helpers import simulate_illness, true_illness_risk
 
 SIZES = {"weibull": (5_000, 50_000), "cox": (5_000, 50_000), "auto": (5_000,)}
 NOISE_COLUMNS = 7
 TIMES = [4, 8, 12]
+_SMOOTH_HAZARD = """
+used <- system.time(fit <- idm(
+  formula01 = Hist(time = list(l, r), event = dementia) ~ certif + gender,
+  formula02 = Hist(time = t, event = death, entry = e) ~ certif + gender,
+  formula12 = ~ certif + gender, data = d, method = "Weib"
+))
+list(seconds = used[["user.self"]] + used[["sys.self"]], fit = fit$loglik[2])
+"""
 
 
 def paquid_row(folder):
@@ -24,7 +32,12 @@ def paquid_row(folder):
     X = table[["certif", "gender"]]
     seconds, models = timed(lambda: [st.make_model("weibull", covariates=used).fit(X, y) for used in (True, False)])
     found = " and ".join(f"{model.in_effect().log_likelihood_:.3f}" for model in models)
-    return ["`weibull`, two fits", "paq1000", f"{seconds:.3g}", f"log-likelihoods {found}"]
+    check = f"log-likelihoods {found}"
+    if peer := run_r("SmoothHazard", _SMOOTH_HAZARD, d=table):
+        check += (
+            f"; SmoothHazard takes {peer['seconds']:.3g} s, {peer['seconds'] / seconds:.0f}x, for {peer['fit']:.3f}"
+        )
+    return ["`weibull`, two fits", "paq1000", f"{seconds:.3g}", check]
 
 
 def simulated_row(name, n):
