@@ -10,7 +10,7 @@ from survtrack.core.arrays import Flags, Floats, Integers
 from survtrack.core.errors import InputError
 from survtrack.core.privacy import FEWEST_SUBJECTS, RARE, count_subjects
 from survtrack.core.stored import Storable
-from survtrack.prepare.columns import UNSEEN, labels, level_codes
+from survtrack.prepare.columns import UNSEEN, label_codes, level_codes
 
 MOST_LEVELS = 200
 
@@ -30,12 +30,11 @@ class Category(Storable):
 
     @classmethod
     def learn(cls, column: pd.Series, subjects: Integers, missing_is_a_level: bool) -> Self:
-        own = labels(column)
-        names = own.categories.to_numpy(object)
-        _refuse_too_many(column, len(np.unique(own.codes)))
-        is_rare = (count_subjects(own.codes, len(names), subjects) < FEWEST_SUBJECTS) & (names != "")
+        own_codes, names = label_codes(column)
+        _refuse_too_many(column, np.count_nonzero(np.bincount(own_codes)))
+        is_rare = (count_subjects(own_codes, len(names), subjects) < FEWEST_SUBJECTS) & (names != "")
         names, place = np.unique(np.where(is_rare, RARE, names), return_inverse=True)
-        codes = place[own.codes]
+        codes = place[own_codes]
         rows = np.bincount(codes, minlength=len(names))
         is_level = count_subjects(codes, len(names), subjects) >= FEWEST_SUBJECTS
         is_level &= (names != "") | missing_is_a_level

@@ -9,7 +9,7 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import check_array
 
-from survtrack.core.arrays import Floats, Integers
+from survtrack.core.arrays import Array, Floats, Integers
 from survtrack.core.errors import InputError, listed
 from survtrack.core.privacy import FEWEST_SUBJECTS, RARE, count_subjects
 
@@ -89,6 +89,13 @@ def labels(column: pd.Series) -> pd.Categorical:
     """Each value as text, and "" where it is missing. 2 and 2.0 get one label."""
     codes, texts = _coded(column)
     return pd.Categorical(texts)[codes]
+
+
+def label_codes(column: pd.Series) -> tuple[Integers, Array]:
+    """The codes and categories of `labels`, without the millisecond that a Categorical takes to make."""
+    codes, texts = _coded(column)
+    names, place = np.unique(np.array(texts, object), return_inverse=True)
+    return place[codes], names
 
 
 def level_codes(column: pd.Series, levels: list[str]) -> Integers:
