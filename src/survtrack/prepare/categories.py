@@ -31,7 +31,7 @@ class Category(Storable):
     @classmethod
     def learn(cls, column: pd.Series, subjects: Integers, missing_is_a_level: bool) -> Self:
         own_codes, names = label_codes(column)
-        _refuse_too_many(column, np.count_nonzero(np.bincount(own_codes)))
+        _refuse_too_many(column, int(np.count_nonzero(np.bincount(own_codes))))
         is_rare = (count_subjects(own_codes, len(names), subjects) < FEWEST_SUBJECTS) & (names != "")
         names, place = np.unique(np.where(is_rare, RARE, names), return_inverse=True)
         codes = place[own_codes]
