@@ -20,7 +20,7 @@ _POINTS = 101
 
 
 class KaplanMeier(SurvivalModel):
-    """No covariates: Kaplan-Meier, Aalen-Johansen, or for interval data a curve with a spline hazard."""
+    """No covariates: Kaplan-Meier, Aalen-Johansen, or with intervals or delayed entry a spline hazard."""
 
     needs_columns: ClassVar[bool] = False
     learns_causes: ClassVar[bool] = True
@@ -45,12 +45,11 @@ class KaplanMeier(SurvivalModel):
         if y.competing is not None:
             self._fit_causes(data)
             return
-        steps = None if y.has_intervals else kaplan_meier(y, data.weights)
-        self.curve_ = _smooth_curve(y, data.weights) if steps is None or _ends_early(steps, y) else steps
+        self.curve_ = _smooth_curve(y, data.weights) if _needs_smoothing(y) else kaplan_meier(y, data.weights)
 
     def _fit_causes(self, data: TrainingSet) -> None:
         y = data.outcome
-        if _ends_early(kaplan_meier(y, data.weights), y):
+        if _needs_smoothing(y):
             self._fit_each_cause(data)
         else:
             self.incidence_ = aalen_johansen(y, data.weights)
@@ -76,14 +75,13 @@ class KaplanMeier(SurvivalModel):
         return np.tile(self.curve_.rmst(taus), (len(features), 1))
 
 
-def _ends_early(curve: SurvivalCurve, y: Outcome) -> bool:
-    """If the first to enter has the event while alone, Kaplan-Meier is 0 for all who enter later."""
-    entered_later = y.entry is not None and (curve.survival(y.entry[y.left > y.entry]) == 0).any()
-    return bool(entered_later)
+def _needs_smoothing(y: Outcome) -> bool:
+    """Where the likelihood ranks models, steps predict so badly that any smooth model of pure noise beats them."""
+    return y.has_intervals or (y.entry is not None and bool((y.left > y.entry).any()))
 
 
 def _smooth_curve(y: Outcome, weights: Floats) -> SurvivalCurve:
-    """Cox's baseline. The NPMLE's few large steps predict so badly that any smooth model of pure noise beats it."""
+    """Cox's spline baseline, with no columns."""
     likelihood = SplineLikelihood(np.empty((len(y), 0)), y, weights / weights.mean())
     optimum = newton_maximum(likelihood, likelihood.start, likelihood.penalty(np.empty(0)))
     # Points follow the knots, which lie where the events do.
