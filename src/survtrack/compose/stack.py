@@ -11,12 +11,13 @@ from survtrack.core.arrays import Floats
 from survtrack.core.splits import independent_events
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
+from survtrack.core.times.horizons import risk_times
 from survtrack.core.training import Features, TrainingSet
 from survtrack.metrics.binned_outcome import BinnedOutcome, likelihood_grid
 from survtrack.models.base import SurvivalModel
 from survtrack.models.bayes.linear import DenseLinear
 from survtrack.models.bayes.smooth import SmoothEffects
-from survtrack.models.bayes.sparse import SparseBayes, has_time_at_risk
+from survtrack.models.bayes.sparse import SparseBayes
 from survtrack.models.forest.forests import RandomSurvivalForest
 from survtrack.models.illness.shrunken import LinearTransitions, SmoothTransitions
 from survtrack.models.inner_folds import inner_folds
@@ -40,7 +41,6 @@ ILLNESS_MEMBERS: dict[str, type[SurvivalModel]] = {
 }
 # Once this many events have been held out, further folds would not change five weights.
 _ENOUGH_EVENTS = 1000
-_RISK_TIMES = 12
 
 STACK_WEIGHTS = TableSpec("stack_weights", ["member", "weight", "log_likelihood"], per_subject=False)
 
@@ -72,14 +72,14 @@ class Auto(SurvivalModel):
         y = data.outcome
         self.weights_ = np.full(len(self._families), 1 / len(self._families))
         self.held_out_ = np.full(len(self._families), np.nan)
-        if independent_events(y, data.groups) > 1 and has_time_at_risk(y):
+        if independent_events(y, data.groups) > 1 and y.has_time_at_risk:
             likelihood = self._cross_validate(data)
             self.weights_ = likelihood.best_weights()
             self.held_out_ = likelihood.of_each()
         self.members_ = {name: self._member(cls, data) for name, cls in self._families.items()}
         if self.is_illness_death_:
             self._thin_knots(y)
-        self.risk_times_ = np.quantile(y.midpoint[y.event], np.linspace(0, 1, _RISK_TIMES + 1)[1:])
+        self.risk_times_ = risk_times(y)
 
     def _cross_validate(self, data: TrainingSet) -> HeldOutLikelihood:
         """Any selectors in front choose again in each fold. The members take their shortcuts."""
@@ -103,7 +103,7 @@ class Auto(SurvivalModel):
 
     def _member(self, cls: type[SurvivalModel], data: TrainingSet, **params: Any) -> SurvivalModel:
         """Rows with no time at risk support no hazard model, and give the marginal curve."""
-        model = cls(random_state=self.random_state, **params) if has_time_at_risk(data.outcome) else KaplanMeier()
+        model = cls(random_state=self.random_state, **params) if data.outcome.has_time_at_risk else KaplanMeier()
         return model.fit_prepared(data).in_effect()
 
     def _risk(self, features: Features) -> Floats:

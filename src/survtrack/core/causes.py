@@ -13,6 +13,8 @@ from survtrack.core.errors import InputError, listed, suggestion
 ILLNESS_AND_DEATH = ("illness", "death without illness")
 TRANSITIONS = (*ILLNESS_AND_DEATH, "death after illness")
 MOST_CAUSES = 10
+# A competing cause with fewer events gets no covariates.
+FEWEST_EVENTS_FOR_COLUMNS = 5
 
 
 @dataclass(frozen=True, eq=False)

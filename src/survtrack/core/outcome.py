@@ -303,6 +303,11 @@ class Outcome:
         return np.where(self.event, (self.left + self.right) / 2, self.left)
 
     @property
+    def has_time_at_risk(self) -> bool:
+        """Whether anyone was observed for any length of time."""
+        return bool((self.midpoint > self.entries).any())
+
+    @property
     def shape(self) -> tuple[int]:
         """Lets scikit-learn index an outcome as it would an array."""
         return (len(self),)

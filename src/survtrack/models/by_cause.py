@@ -6,18 +6,17 @@ import numpy as np
 from sklearn.base import clone
 
 from survtrack.core.arrays import Array, Flags, Floats
+from survtrack.core.causes import FEWEST_EVENTS_FOR_COLUMNS
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records
+from survtrack.core.times.horizons import risk_times
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
 from survtrack.models.marginal import KaplanMeier
 from survtrack.stats.joined_hazards import shared_out
 
-# A cause with fewer events gets no covariates.
-_FEWEST_EVENTS = 5
 _STEPS_BY_EVENTS = 48
 _EVEN_STEPS = 16
-_RISK_TIMES = 12
 _ROWS_AT_ONCE = 4000
 
 
@@ -56,13 +55,13 @@ class ByCause(SurvivalModel):
         any_event = y.left[y.of_any_cause.event]
         by_events = np.quantile(any_event, np.linspace(0, 1, _STEPS_BY_EVENTS + 1), method="inverted_cdf")
         self.steps_ = np.unique([*by_events, *np.linspace(y.origin, y.follow_up, _EVEN_STEPS + 1)])
-        self.risk_times_ = np.quantile(y.left[y.event], np.linspace(0, 1, _RISK_TIMES + 1)[1:])
+        self.risk_times_ = risk_times(y)
 
     def _member(self, data: TrainingSet, place: int) -> SurvivalModel | None:
         events = data.outcome.event.sum()
         if not events:
             return None
-        model = clone(self.model) if place == 0 or events >= _FEWEST_EVENTS else KaplanMeier()
+        model = clone(self.model) if place == 0 or events >= FEWEST_EVENTS_FOR_COLUMNS else KaplanMeier()
         return model.fit_prepared(data).in_effect()
 
     def _risk(self, features: Features) -> Floats:

@@ -10,11 +10,10 @@ from survtrack.core.outcome import Outcome
 from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
-from survtrack.models.cox.spline_likelihood import SplineLikelihood
+from survtrack.models.cox.spline_likelihood import marginal_hazard
 from survtrack.stats.illness.no_covariates import NO_COLUMNS, without_covariates
 from survtrack.stats.incidence import aalen_johansen
 from survtrack.stats.kaplan_meier import kaplan_meier
-from survtrack.stats.newton import newton_maximum
 
 _POINTS = 101
 
@@ -77,14 +76,13 @@ class KaplanMeier(SurvivalModel):
 
 def _needs_smoothing(y: Outcome) -> bool:
     """Where the likelihood ranks models, steps predict so badly that any smooth model of pure noise beats them."""
-    return y.has_intervals or (y.entry is not None and bool((y.left > y.entry).any()))
+    return y.has_intervals or (y.entry is not None and y.has_time_at_risk)
 
 
 def _smooth_curve(y: Outcome, weights: Floats) -> SurvivalCurve:
     """Cox's spline baseline, with no columns."""
-    likelihood = SplineLikelihood(np.empty((len(y), 0)), y, weights / weights.mean())
-    optimum = newton_maximum(likelihood, likelihood.start, likelihood.penalty(np.empty(0)))
+    hazard = marginal_hazard(y, weights / weights.mean())
     # Points follow the knots, which lie where the events do.
-    knots = np.unique(likelihood.knots)
+    knots = np.unique(hazard.knots)
     times = np.interp(np.linspace(0, len(knots) - 1, _POINTS), np.arange(len(knots)), knots)
-    return SurvivalCurve(times[:-1], times[1:], np.exp(-likelihood.baseline(optimum.parameters)(times[1:])))
+    return SurvivalCurve(times[:-1], times[1:], np.exp(-hazard(times[1:])))

@@ -87,8 +87,8 @@ def numbers(frame: pd.DataFrame) -> Floats:
 
 def labels(column: pd.Series) -> pd.Categorical:
     """Each value as text, and "" where it is missing. 2 and 2.0 get one label."""
-    codes, texts = _coded(column)
-    return pd.Categorical(texts)[codes]
+    codes, names = label_codes(column)
+    return pd.Categorical.from_codes(codes, names.tolist())
 
 
 def label_codes(column: pd.Series) -> tuple[Integers, Array]:

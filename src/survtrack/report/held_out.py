@@ -80,7 +80,7 @@ class HeldOut:
         horizon = self.timeline.horizon
         left = np.minimum(y.left, horizon)
         right = np.where(y.left > horizon, np.inf, y.right)
-        entry = np.zeros(len(y)) if y.entry is None else y.entry
+        entry = y.entries
         on_entry, at_left, at_right = (
             own_survival(self.predicted.curves.survival, self.predicted.curves.times, at) for at in (entry, left, right)
         )

@@ -13,6 +13,7 @@ _STILL_OBSERVED = 10
 _HORIZON_QUANTILE = 0.8
 _THICK_QUANTILE = 0.9
 _DEFAULT_TAUS = 3
+_RISK_TIMES = 12
 
 
 def last_sound_time(y: Outcome) -> float:
@@ -45,6 +46,11 @@ def default_horizon(y: Outcome) -> float:
 def default_taus(y: Outcome, horizon: float | None = None) -> Floats:
     """Three evenly spaced RMST times, the last at the horizon."""
     return spaced_up_to(y.origin, default_horizon(y) if horizon is None else horizon)
+
+
+def risk_times(y: Outcome) -> Floats:
+    """Times that are spread as the events are. A model's risk may be its mean chance of the event over them."""
+    return np.quantile(y.midpoint[y.event], np.linspace(0, 1, _RISK_TIMES + 1)[1:])
 
 
 def spaced_up_to(start: float, end: float) -> Floats:

@@ -8,7 +8,6 @@ from pydantic import Field, PositiveInt
 
 from survtrack.core.arrays import Array, Flags, Floats
 from survtrack.core.errors import InputError
-from survtrack.core.outcome import Outcome
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import Features, TrainingSet
@@ -60,7 +59,7 @@ class SparseBayes(SurvivalModel):
     def _fit(self, data: TrainingSet) -> None:
         y = data.outcome
         x = data.features.bounded()
-        if not has_time_at_risk(y):
+        if not y.has_time_at_risk:
             raise InputError(
                 "Every subject's follow-up ends as it begins, so there is no hazard to fit. Check the times."
             )
@@ -98,10 +97,6 @@ class SparseBayes(SurvivalModel):
         for logs, baseline in zip(self._log_ratios(features), self.baselines_(times).T, strict=True):
             total += np.exp(np.outer(-np.exp(logs), baseline))
         return total / len(self.terms_)
-
-
-def has_time_at_risk(y: Outcome) -> bool:
-    return bool((y.midpoint > (0.0 if y.entry is None else y.entry)).any())
 
 
 def _columns(x: Floats, features: Features, evidence: Floats) -> Columns:

@@ -6,6 +6,7 @@ from scipy.linalg import block_diag
 from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
 from survtrack.stats.matrices import weighted_gram
+from survtrack.stats.newton import newton_maximum
 from survtrack.stats.spline_baseline import SplineBaseline, roughness, spline_knots
 
 
@@ -61,3 +62,10 @@ class SplineLikelihood:
 
     def baseline(self, parameters: Floats) -> SplineBaseline:
         return SplineBaseline(self.knots, np.exp(parameters[self.x.shape[1] :]))
+
+
+def marginal_hazard(y: Outcome, weights: Floats) -> SplineBaseline:
+    """The fitted baseline, with no columns."""
+    likelihood = SplineLikelihood(np.empty((len(y), 0)), y, weights)
+    optimum = newton_maximum(likelihood, likelihood.start, likelihood.penalty(np.empty(0)))
+    return likelihood.baseline(optimum.parameters)

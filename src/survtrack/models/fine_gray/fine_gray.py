@@ -9,6 +9,7 @@ import numpy as np
 from pydantic import NonNegativeFloat
 
 from survtrack.core.arrays import Array, Flags, Floats, row_dots
+from survtrack.core.causes import FEWEST_EVENTS_FOR_COLUMNS
 from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension
 from survtrack.core.stored import Stored
@@ -21,8 +22,6 @@ from survtrack.models.fine_gray.sandwich import score_variance
 from survtrack.stats.kaplan_meier import RiskTable, risk_table
 from survtrack.stats.stabilised import Stabilised, stabilised_maximum
 
-# As for any model, a competing cause with fewer events gets no covariates.
-_FEWEST_EVENTS = 5
 _KNOTS_PER_STEP = 4
 _LARGEST_LOG_RATIO = 300.0
 
@@ -81,7 +80,7 @@ class FineGray(ProportionalHazards):
         return found, found.likelihood.scan(found.optimum.parameters)
 
     def _competing_cause(self, x: Floats, y: Outcome, weights: Floats, exits: RiskTable) -> tuple[Floats, StepBaseline]:
-        if y.event.sum() < _FEWEST_EVENTS:
+        if y.event.sum() < FEWEST_EVENTS_FOR_COLUMNS:
             no_effects = np.zeros(x.shape[1])
             likelihood = SubdistributionLikelihood(x, LingeringSets.of(y, weights, exits))
             return no_effects, likelihood.baseline(likelihood.scan(no_effects))

@@ -43,7 +43,7 @@ def piece_bounds(y: Outcome) -> Floats:
 
 
 def spans_of(y: Outcome, bounds: Floats) -> Spans:
-    times = (np.zeros(len(y)) if y.entry is None else y.entry, y.left, np.where(y.event, y.right, y.left))
+    times = (y.entries, y.left, np.where(y.event, y.right, y.left))
     entry, left, right = (np.interp(at, bounds, np.arange(len(bounds))) for at in times)
     return Spans(entry, left, right, y.event.astype(np.float64))
 

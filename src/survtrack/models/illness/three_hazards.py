@@ -2,16 +2,13 @@
 
 from typing import ClassVar
 
-import numpy as np
-
 from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
 from survtrack.core.stored import Stored
+from survtrack.core.times.horizons import risk_times
 from survtrack.core.training import Features
 from survtrack.models.base import SurvivalModel
 from survtrack.stats.illness.transitions import Transitions
-
-_RISK_TIMES = 12
 
 
 class ThreeHazards(SurvivalModel):
@@ -34,7 +31,7 @@ class ThreeHazards(SurvivalModel):
 
     def _keep(self, transitions: Transitions, y: Outcome) -> None:
         self.transitions_ = transitions
-        self.risk_times_ = np.quantile(y.midpoint[y.event], np.linspace(0, 1, _RISK_TIMES + 1)[1:])
+        self.risk_times_ = risk_times(y)
         self._thin_knots(y)
 
     def _risk(self, features: Features) -> Floats:

@@ -11,8 +11,7 @@ from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
 from survtrack.core.stored import Storable, Stored
 from survtrack.core.training import TrainingSet
-from survtrack.models.cox.spline_likelihood import SplineBaseline, SplineLikelihood
-from survtrack.stats.newton import newton_maximum
+from survtrack.models.cox.spline_likelihood import marginal_hazard
 
 _CELLS = 24
 _LARGEST_LOG_RATIO = 15.0
@@ -34,7 +33,7 @@ class CurveFamily(Storable):
     stored = Stored("baseline", "cuts")
 
     def __init__(self, data: TrainingSet, cuts: Floats) -> None:
-        self.baseline = marginal_hazard(data)
+        self.baseline = marginal_hazard(data.outcome, data.weights)
         self.cuts = cuts
 
     @property
@@ -64,12 +63,6 @@ class CurveFamily(Storable):
     def _gathered(self, times: Floats) -> Floats:
         edges = np.concatenate(([0.0], self.baseline(self.cuts), [np.inf]))[:, None]
         return np.clip(self.baseline(times), edges[:-1], edges[1:]) - edges[:-1]
-
-
-def marginal_hazard(data: TrainingSet) -> SplineBaseline:
-    likelihood = SplineLikelihood(np.empty((len(data), 0)), data.outcome, data.weights)
-    optimum = newton_maximum(likelihood, likelihood.start, likelihood.penalty(np.empty(0)))
-    return likelihood.baseline(optimum.parameters)
 
 
 def area_cells(taus: Floats) -> tuple[Floats, Floats]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from survtrack.core.arrays import Integers
 from survtrack.core.cache import cached, fingerprint
+from survtrack.core.causes import FEWEST_EVENTS_FOR_COLUMNS
 from survtrack.core.outcome import Outcome
 from survtrack.core.training import TrainingSet
 from survtrack.stats.screens.adaptive import adaptive_screen
@@ -13,8 +14,6 @@ from survtrack.stats.screens.score_test import forward_screen
 from survtrack.stats.screens.sieve import Sieve
 
 Screen = Literal["auto", "forward", "none"]
-
-_FEWEST_EVENTS = 5
 
 
 def screened_columns(data: TrainingSet, screen: Screen, most: int) -> Integers:
@@ -48,7 +47,7 @@ def _single_events(y: Outcome) -> list[Outcome]:
         others = [y.of_cause(place) for place in range(1, len(y.causes))]
     else:
         others = [Outcome.right_censored(*y.deaths, y.entry)]
-    return [y.of_cause(0), *(own for own in others if own.event.sum() >= _FEWEST_EVENTS)]
+    return [y.of_cause(0), *(own for own in others if own.event.sum() >= FEWEST_EVENTS_FOR_COLUMNS)]
 
 
 def _in_turns(rankings: list[Integers]) -> Integers:
