@@ -8,6 +8,7 @@ from survtrack.metrics.estimates import MeanScore, ScoredRows
 from survtrack.metrics.predictions import SinceEntry, Timeline
 from survtrack.metrics.scorer import METRICS
 from survtrack.metrics.truth import Truth
+from tests.illness_helpers import simulate_illness
 from tests.metrics.test_scorer import exponential
 
 
@@ -24,10 +25,13 @@ def setting(kind):
     ("kind", "name"),
     [("right", name) for name in ("c_index", "uno_c", "auc", "ibs", "log_likelihood")]
     + [("entry", name) for name in ("c_index", "auc", "ibs", "log_likelihood")]
-    + [("interval", "c_index"), ("interval and entry", "c_index")],
+    + [(kind, name) for kind in ("interval", "interval and entry") for name in ("c_index", "auc", "ibs")],
 )
 def test_influence_is_the_derivative_by_a_subjects_weight(kind, name):
-    y, timeline, predicted = setting(kind)
+    assert_derivative(name, *setting(kind))
+
+
+def assert_derivative(name, y, timeline, predicted):
     rng = np.random.default_rng(2)
     rows, weights, direction = np.arange(100, 250), rng.uniform(0.5, 2, 300), rng.normal(size=300)
     before, after = (
@@ -52,3 +56,10 @@ def test_with_each_centre_as_a_fold_the_centres_are_the_sample():
     score = MeanScore.of(METRICS["c_index"], folds, np.arange(300) // 100)
     t_with_two_degrees = 4.3027
     assert score.estimate.high - score.estimate.mean >= t_with_two_degrees * score.values.std(ddof=1) / 3**0.5
+
+
+@pytest.mark.parametrize("name", ["auc", "ibs"])
+def test_influence_covers_the_sharing_of_unseen_illness(name):
+    X, y = simulate_illness(300)
+    timeline = Timeline(9.0, np.array([9.0]), likelihood_grid(y))
+    assert_derivative(name, y, timeline, exponential(0.05 * np.exp(0.5 * X.iloc[:, 0].to_numpy()), timeline))

@@ -6,7 +6,7 @@ from sksurv.linear_model import CoxPHSurvivalAnalysis
 from sksurv.util import Surv
 
 from survtrack import Outcome, make_model
-from survtrack.models.cox.spline_likelihood import SplineLikelihood
+from survtrack.stats.spline_likelihood import SplineLikelihood
 from tests.helpers import censor, reference_json, reference_table, simulate
 
 ROWS = reference_table("cox_input.csv")

@@ -5,9 +5,9 @@ from hypothesis import strategies as some
 from scipy.integrate import quad
 
 import survtrack as st
+from survtrack.metrics.shares import Shares
 from survtrack.stats.illness.baselines import shapes_for
 from survtrack.stats.illness.likelihood import IllnessLikelihood
-from survtrack.stats.illness.no_covariates import without_covariates
 from survtrack.stats.npmle import marginal_curve
 from tests.illness_helpers import simulate_illness, true_illness_risk
 
@@ -71,5 +71,5 @@ def test_the_marginal_curve_and_the_shared_out_onsets_give_the_true_risk(entry):
     true = true_illness_risk(X[:1], times, effect=0.0)[0]
     np.testing.assert_allclose(1 - marginal_curve(y).survival(times), true, atol=0.025)
     if not entry:
-        np.testing.assert_allclose(without_covariates(y).ill_by(y, times[None]).mean(axis=0), true, atol=0.025)
+        np.testing.assert_allclose(Shares(y, times, np.ones(len(y))).values.mean(axis=0), true, atol=0.025)
         assert (y.right <= 8).mean() < true[1] - 0.08

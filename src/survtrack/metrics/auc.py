@@ -69,7 +69,7 @@ def _mean_auc(truth: Truth, rows: Integers, predicted: Predictions, times: Float
         # A case also moves the weights of the times.
         by_case -= own.case * np.diff(np.nan_to_num(by_time - mean), append=0.0) / total
         direct = truth.by_subject(rows, (by_case + by_control).sum(axis=1))
-        return direct + status.influence_of_censoring(rows, by_case, by_control)
+        return direct + status.influence(rows, by_case, by_control)
 
     return Measured(mean, influence)
 

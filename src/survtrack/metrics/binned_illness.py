@@ -6,10 +6,11 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import exprel
 
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Floats, as_weights
 from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
 from survtrack.metrics.curves import Curves, along_lines
+from survtrack.metrics.shares import Shares
 from survtrack.stats.illness.no_covariates import NO_COLUMNS, without_covariates
 
 # No bin is wider than the grid over this many. An exact time counts as a window of that width.
@@ -44,7 +45,7 @@ class BinnedIllness:
             hazards = np.array([fit.transitions.cumulative_hazard(k, NO_COLUMNS, grid) for k in range(3)])
             curves = Curves.of_transitions(hazards, grid, grid)[np.zeros(crosses.sum(), int)]
             before = binned[crosses]._ill_and_well(curves)
-            ill = fit.ill_by(y[crosses], np.array([[end]]))
+            ill = Shares(y, grid[-1:], as_weights(weights, len(y))).values[crosses]
             # By Bayes' rule, a state's chance given everything over its chance beforehand is in proportion to the tail.
             tails = np.hstack((ill, 1 - ill)) / np.maximum(before, 1e-200)
             binned.kept[crosses] = tails / tails.max(axis=1, keepdims=True)

@@ -44,7 +44,7 @@ def _averaged(truth: Truth, rows: Integers, survival: Floats, times: Floats) -> 
 
     def influence() -> Floats:
         parts = np.outer(truth.shares(rows), widths)
-        return mean.influence() + status.influence_of_censoring(rows, parts * of_cases, parts * of_controls)
+        return mean.influence() + status.influence(rows, parts * of_cases, parts * of_controls)
 
     return Measured(mean.value, influence)
 

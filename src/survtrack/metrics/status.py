@@ -10,8 +10,7 @@ from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
 from survtrack.core.times.horizons import since_entry
 from survtrack.metrics.censoring import Censoring
-from survtrack.stats.illness.no_covariates import without_covariates
-from survtrack.stats.npmle import npmle
+from survtrack.metrics.shares import Shares
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,20 +35,22 @@ class TimedStatus(Status):
     """
 
     censoring: Censoring
+    shares: Shares
     case_steps: Integers
     control_steps: Integers
     is_settled: Flags
 
-    def influence_of_censoring(self, rows: Integers, by_case: Floats, by_control: Floats) -> Floats:
+    def influence(self, rows: Integers, by_case: Floats, by_control: Floats) -> Floats:
         """On a score with these derivatives by the logarithms of the rows' case and control weights."""
         case_steps = np.minimum(self.case_steps[rows, None], self.control_steps)
         by_settled = by_control * self.is_settled[rows, None]
         through_events = self.censoring.influence(case_steps, by_case + by_settled)
-        return through_events + self.censoring.influence(self.control_steps, (by_control - by_settled).sum(axis=0))
+        through_controls = self.censoring.influence(self.control_steps, (by_control - by_settled).sum(axis=0))
+        return through_events + through_controls + self.shares.influence(rows, by_case, by_control)
 
 
 def status_at(y: Outcome, times: Floats, weights: Floats | None = None) -> TimedStatus:
-    """Inverse-censoring weights. An event whose interval straddles a time is shared out by the NPMLE.
+    """Inverse-censoring weights. An event whose interval straddles a time is shared out by a smooth hazard.
 
     Both come from `y`, under its sampling `weights`, and never from the model that is being scored.
     """
@@ -64,7 +65,8 @@ def status_at(y: Outcome, times: Floats, weights: Floats | None = None) -> Timed
     is_cut = censoring.followed[through] < censoring.followed[before] / 2
     control_steps = np.where(is_cut, before, through)
     followed = censoring.followed[control_steps]
-    case = _share_by(y, times, weights)
+    shares = Shares(y, times, weights)
+    case = shares.values
     is_later = np.where(is_cut, y.left[:, None] >= times, y.left[:, None] > times)
     control = np.where(y.event[:, None], 1 - case, is_later)
     if not followed.all():
@@ -73,7 +75,7 @@ def status_at(y: Outcome, times: Floats, weights: Floats | None = None) -> Timed
     until_event = np.maximum(censoring.followed[case_steps, None], followed)
     # After a competing event, a subject is known to be a control for good.
     control = np.where(y.had_competing[:, None], 1 / until_event, control / followed)
-    return TimedStatus(case / until_event, control, censoring, case_steps, control_steps, y.had_competing)
+    return TimedStatus(case / until_event, control, censoring, shares, case_steps, control_steps, y.had_competing)
 
 
 def status_since_entry(y: Outcome, times: Floats, weights: Floats) -> TimedStatus:
@@ -89,20 +91,9 @@ def _status_of_illness(y: Outcome, times: Floats, weights: Floats) -> TimedStatu
     is_settled = y.event | y.died_undiagnosed
     followed = status_at(Outcome.right_censored(y.undiagnosed_until - y.entries, is_settled), times, weights)
     weight = followed.case + followed.control
-    ill = without_covariates(y, weights).ill_by(y, y.entries[:, None] + times)
-    return replace(followed, case=weight * ill, control=weight * (1 - ill), is_settled=is_settled)
-
-
-def _share_by(y: Outcome, times: Floats, weights: Floats) -> Floats:
-    """(n, times): how much of each subject's event is known to lie at or before each time."""
-    share = (y.right[:, None] <= times).astype(float)
-    if y.has_intervals:
-        rows, columns = np.nonzero(y.event[:, None] & (y.left[:, None] < times) & (share == 0))
-        survival = npmle(y, weights).survival
-        at_left = survival(y.left[rows])
-        within = np.maximum(at_left - survival(y.right[rows]), 1e-12)
-        share[rows, columns] = (at_left - survival(times[columns])) / within
-    return share
+    shares = Shares(y, y.entries[:, None] + times, weights)
+    ill = shares.values
+    return replace(followed, case=weight * ill, control=weight * (1 - ill), shares=shares, is_settled=is_settled)
 
 
 def require_observed_from_zero(y: Outcome, score: str) -> None:

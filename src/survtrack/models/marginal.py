@@ -10,10 +10,10 @@ from survtrack.core.outcome import Outcome
 from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
-from survtrack.models.cox.spline_likelihood import marginal_hazard
 from survtrack.stats.illness.no_covariates import NO_COLUMNS, without_covariates
 from survtrack.stats.incidence import aalen_johansen
 from survtrack.stats.kaplan_meier import kaplan_meier
+from survtrack.stats.spline_likelihood import MarginalHazard
 
 _POINTS = 101
 
@@ -81,7 +81,7 @@ def _needs_smoothing(y: Outcome) -> bool:
 
 def _smooth_curve(y: Outcome, weights: Floats) -> SurvivalCurve:
     """Cox's spline baseline, with no columns."""
-    hazard = marginal_hazard(y, weights / weights.mean())
+    hazard = MarginalHazard.fit(y, weights / weights.mean()).baseline
     # Points follow the knots, which lie where the events do.
     knots = np.unique(hazard.knots)
     times = np.interp(np.linspace(0, len(knots) - 1, _POINTS), np.arange(len(knots)), knots)

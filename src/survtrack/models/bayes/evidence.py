@@ -9,7 +9,7 @@ from scipy import linalg
 from survtrack.core.arrays import Array, Floats
 from survtrack.core.training import TrainingSet
 from survtrack.models.cox.partial_likelihood import PartialLikelihood
-from survtrack.models.cox.spline_likelihood import SplineLikelihood
+from survtrack.stats.spline_likelihood import SplineLikelihood
 from survtrack.stats.stabilised import Regression
 
 _MOST_ROUNDS = 30

@@ -12,7 +12,7 @@ from survtrack.models.bayes.bases import principal_axes
 from survtrack.models.bayes.evidence import Block, baseline_for, fit_blocks
 from survtrack.models.cox.cox import Cox
 from survtrack.models.cox.linear import ProportionalHazards
-from survtrack.models.cox.spline_likelihood import SplineLikelihood
+from survtrack.stats.spline_likelihood import SplineLikelihood
 
 # First ideas of the variance that each kind of column adds to the log hazard.
 CLINICAL_VARIANCE = 0.5

@@ -15,11 +15,11 @@ from survtrack.models.base import SurvivalModel
 from survtrack.models.bayes.chain import sample
 from survtrack.models.bayes.state import CENSORED, EXACT, INTERVAL, Subjects
 from survtrack.models.bayes.terms import EMPTY, FIRST, SECOND, SHAPE, Columns, log_ratios
-from survtrack.models.cox.spline_likelihood import SplineLikelihood
 from survtrack.stats.newton import newton_maximum
 from survtrack.stats.screens.score_test import score_tests
 from survtrack.stats.screens.sieve import Sieve
 from survtrack.stats.spline_baseline import SplineBaseline
+from survtrack.stats.spline_likelihood import SplineLikelihood
 
 # Beyond this many rows the posterior is narrow and averaging gains little, so the chain is shortened.
 _ROWS_AT_FULL_LENGTH = 1000

@@ -12,8 +12,8 @@ from survtrack.core.stored import Stored
 from survtrack.core.training import TrainingSet
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.cox.partial_likelihood import PartialLikelihood
-from survtrack.models.cox.spline_likelihood import SplineLikelihood
 from survtrack.models.illness.regression import IllnessRegression
+from survtrack.stats.spline_likelihood import SplineLikelihood
 from survtrack.stats.stabilised import stabilised_maximum
 
 

@@ -11,7 +11,7 @@ from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
 from survtrack.core.stored import Storable, Stored
 from survtrack.core.training import TrainingSet
-from survtrack.models.cox.spline_likelihood import marginal_hazard
+from survtrack.stats.spline_likelihood import MarginalHazard
 
 _CELLS = 24
 _LARGEST_LOG_RATIO = 15.0
@@ -33,7 +33,7 @@ class CurveFamily(Storable):
     stored = Stored("baseline", "cuts")
 
     def __init__(self, data: TrainingSet, cuts: Floats) -> None:
-        self.baseline = marginal_hazard(data.outcome, data.weights)
+        self.baseline = MarginalHazard.fit(data.outcome, data.weights).baseline
         self.cuts = cuts
 
     @property

@@ -7,9 +7,9 @@ from torch import Tensor
 from survtrack.core.arrays import Floats
 from survtrack.core.stored import Storable, Stored
 from survtrack.core.training import TrainingSet
-from survtrack.models.cox.spline_likelihood import marginal_hazard
 from survtrack.models.neural.curves import Curving, area_cells, as_tensor, hazard_ratios
 from survtrack.stats.illness.no_covariates import without_covariates
+from survtrack.stats.spline_likelihood import MarginalHazard
 
 _CELLS_BY_EVENTS = 24
 _EVEN_CELLS = 24
@@ -115,7 +115,10 @@ def _marginal_hazards(data: TrainingSet, times: Floats) -> Floats:
         return np.array([own(times) for own in without_covariates(y, data.weights).transitions.baselines])
     by_cause = [data.of_cause(place) for place in range(len(y.causes or ()))]
     return np.array(
-        [marginal_hazard(own.outcome, own.weights)(times) if own.outcome.event.any() else 0 * times for own in by_cause]
+        [
+            MarginalHazard.fit(own.outcome, own.weights).baseline(times) if own.outcome.event.any() else 0 * times
+            for own in by_cause
+        ]
     )
 
 

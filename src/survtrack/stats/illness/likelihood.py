@@ -51,6 +51,11 @@ class IllnessLikelihood:
         parts = np.split(parameters, self.edges)
         return np.concatenate([batch.paths.log_total(batch.along_paths(parts)[0]) for batch in self.batches])
 
+    def gradients(self, parameters: Floats) -> Floats:
+        """Of each subject's log-likelihood, by the baselines' parameters."""
+        parts = np.split(parameters, self.edges)
+        return np.concatenate([batch.gradients(parts)[3:].T for batch in self.batches])
+
     def transitions(self, parameters: Floats) -> Transitions:
         parts = np.split(parameters, self.edges)
         baselines = [shape.baseline(own) for shape, own in zip(self.shapes, parts[3:], strict=True)]
@@ -77,6 +82,12 @@ class _Batch:
             logs -= ratios[k] * terms[k].exposure
             logs[stays.moved] += log_ratios[k][stays.moved] + terms[k].log_rate
         return logs, ratios, terms
+
+    def gradients(self, parts: list[Floats]) -> Floats:
+        """A column for each subject, laid out as `_scores`."""
+        logs, ratios, terms = self.along_paths(parts)
+        shares = np.exp(logs - self.paths.spread(self.paths.log_total(logs)))
+        return self.paths.total(self._scores(ratios, terms)[0] * shares)
 
     def derivatives(self, parts: list[Floats]) -> tuple[float, Floats, Floats]:
         """They are found by the three linear predictors first, so that no array grows with both paths and columns."""

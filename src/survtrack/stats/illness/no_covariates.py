@@ -1,6 +1,6 @@
 """The illness-death model of a cohort as a whole, which stands where Kaplan-Meier does for one kind of event."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -22,6 +22,7 @@ class NoCovariates:
 
     shapes: list[Shape]
     parameters: Floats
+    covariance: Floats
     transitions: Transitions
     follow_up: float
 
@@ -32,24 +33,14 @@ class NoCovariates:
         times = grid[: np.searchsorted(grid, self.follow_up) + 1]
         return SurvivalCurve(times[:-1], times[1:], 1 - self.transitions.incidences(NO_COLUMNS, times[1:])[0, 0])
 
-    def ill_by(self, y: Outcome, times: Floats) -> Floats:
-        """The chance that each subject had fallen ill by each time, given all that was seen of it.
+    def log_likelihoods(self, y: Outcome) -> Floats:
+        return self._likelihood(y).of_each(self.parameters)
 
-        `times` has a row for each subject, or one for all. The chance is the likelihood of the same history with a
-        diagnosis at that time, over that of the history itself.
-        """
-        until = np.minimum(times, y.undiagnosed_until[:, None])
-        chances = (y.right[:, None] <= times).astype(float)
-        is_open = (y.left[:, None] < until) & (chances == 0)
-        whole = self._log_likelihoods(y)
-        for column in np.flatnonzero(is_open.any(axis=0)):
-            rows = np.flatnonzero(is_open[:, column])
-            diagnosed = replace(y[rows], right=until[rows, column])
-            chances[rows, column] = np.exp(self._log_likelihoods(diagnosed) - whole[rows])
-        return np.minimum(chances, 1.0)
+    def gradients(self, y: Outcome) -> Floats:
+        return self._likelihood(y).gradients(self.parameters)
 
-    def _log_likelihoods(self, y: Outcome) -> Floats:
-        return IllnessLikelihood(np.empty((len(y), 0)), y, np.ones(len(y)), self.shapes).of_each(self.parameters)
+    def _likelihood(self, y: Outcome) -> IllnessLikelihood:
+        return IllnessLikelihood(np.empty((len(y), 0)), y, np.ones(len(y)), self.shapes)
 
 
 def without_covariates(y: Outcome, weights: Floats | None = None) -> NoCovariates:
@@ -63,5 +54,6 @@ def without_covariates(y: Outcome, weights: Floats | None = None) -> NoCovariate
 def _fitted(y: Outcome, weights: Floats) -> NoCovariates:
     shapes = shapes_for(y, weights)
     likelihood = IllnessLikelihood(np.empty((len(y), 0)), y, weights, shapes)
-    parameters = newton_maximum(likelihood, likelihood.start, likelihood.penalty(np.empty(0))).parameters
-    return NoCovariates(shapes, parameters, likelihood.transitions(parameters), y.follow_up)
+    optimum = newton_maximum(likelihood, likelihood.start, likelihood.penalty(np.empty(0)))
+    parameters = optimum.parameters
+    return NoCovariates(shapes, parameters, optimum.covariance, likelihood.transitions(parameters), y.follow_up)

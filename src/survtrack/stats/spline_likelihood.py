@@ -1,5 +1,8 @@
 """Proportional hazards on the full interval likelihood, with a spline for the baseline hazard."""
 
+from dataclasses import dataclass
+from typing import Self
+
 import numpy as np
 from scipy.linalg import block_diag
 
@@ -22,15 +25,11 @@ class SplineLikelihood:
         self.weights = weights
         self.event = y.event
         self.exact = y.exact[y.event]
-        seen = y[y.event]
-        self.knots = spline_knots(seen.midpoint, y.origin, y.follow_up)
-        integral = SplineBaseline.basis(self.knots)
-        self.survived = integral(y.left) - (0.0 if y.entry is None else integral(y.entry))
-        rate = integral.rate(seen.left)
-        self.within = np.where(self.exact[:, None], rate, integral(seen.right) - integral(seen.left))
+        self.knots = spline_knots(y.midpoint[y.event], y.origin, y.follow_up)
+        self.survived, self.within = _exposures(self.knots, y)
         exposure = y.midpoint - (0.0 if y.entry is None else y.entry)
         constant = np.log(weights[y.event].sum() / (weights @ exposure))
-        self.start = np.append(np.zeros(x.shape[1]), np.full(len(integral.coefficients), constant))
+        self.start = np.append(np.zeros(x.shape[1]), np.full(self.within.shape[1], constant))
 
     def penalty(self, ridge: Floats) -> Floats:
         """Neighbouring log hazards differ by about 1 a priori, which keeps stretches without events finite."""
@@ -64,8 +63,42 @@ class SplineLikelihood:
         return SplineBaseline(self.knots, np.exp(parameters[self.x.shape[1] :]))
 
 
-def marginal_hazard(y: Outcome, weights: Floats) -> SplineBaseline:
-    """The fitted baseline, with no columns."""
-    likelihood = SplineLikelihood(np.empty((len(y), 0)), y, weights)
-    optimum = newton_maximum(likelihood, likelihood.start, likelihood.penalty(np.empty(0)))
-    return likelihood.baseline(optimum.parameters)
+@dataclass(frozen=True, eq=False)
+class MarginalHazard:
+    """The fitted baseline, with no columns. `covariance` is that of the logs of its coefficients."""
+
+    baseline: SplineBaseline
+    covariance: Floats
+
+    @classmethod
+    def fit(cls, y: Outcome, weights: Floats) -> Self:
+        likelihood = SplineLikelihood(np.empty((len(y), 0)), y, weights)
+        optimum = newton_maximum(likelihood, likelihood.start, likelihood.penalty(np.empty(0)))
+        return cls(likelihood.baseline(optimum.parameters), optimum.covariance)
+
+    def log_likelihoods(self, y: Outcome) -> Floats:
+        survived, within = self._terms(y)
+        hazard = within.sum(axis=1)
+        logs = -survived.sum(axis=1)
+        logs[y.event] += np.log(np.where(y.exact[y.event], hazard, -np.expm1(-hazard)))
+        return logs
+
+    def gradients(self, y: Outcome) -> Floats:
+        survived, within = self._terms(y)
+        hazard = within.sum(axis=1)
+        gradients = -survived
+        gradients[y.event] += within / np.where(y.exact[y.event], hazard, np.expm1(hazard))[:, None]
+        return gradients
+
+    def _terms(self, y: Outcome) -> tuple[Floats, Floats]:
+        survived, within = _exposures(self.baseline.knots, y)
+        return survived * self.baseline.coefficients, within * self.baseline.coefficients
+
+
+def _exposures(knots: Floats, y: Outcome) -> tuple[Floats, Floats]:
+    """Each B-spline's integral while a subject was event-free, and within each event's interval or at its time."""
+    integral = SplineBaseline.basis(knots)
+    seen = y[y.event]
+    survived = integral(y.left) - (0.0 if y.entry is None else integral(y.entry))
+    within = np.where(seen.exact[:, None], integral.rate(seen.left), integral(seen.right) - integral(seen.left))
+    return survived, within
