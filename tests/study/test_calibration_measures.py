@@ -91,12 +91,19 @@ def test_intervals_cover_the_truth(kind, stretch):
     assert np.mean(covered) <= 0.99
 
 
-def test_without_proportional_hazards_the_true_model_is_off_by_what_the_manual_says():
+@pytest.mark.parametrize("kind", ["right", "interval"])
+def test_a_true_model_without_proportional_hazards_is_calibrated(kind):
     rng = np.random.default_rng(0)
-    marker = rng.normal(size=50000)
-    y = censor(np.exp(rng.normal(size=50000) - marker + 0.3), "right", rng)
-    found = calibration(y, stats.norm.cdf(np.log(TIME) + marker - 0.3), TIME)
-    assert values(found) == pytest.approx([1.16, 1, 0.02], abs=0.005)
+    marker = rng.normal(size=20000)
+    y = censor(np.exp(rng.normal(size=20000) - marker + 0.3), kind, rng)
+    earlier, later = (stats.norm.cdf(np.log(time) + marker - 0.3) for time in (TIME / 2, TIME))
+    assert values(calibration(y, later, TIME, earlier=earlier)) == pytest.approx([1, 1, 0], abs=0.06)
+
+
+def test_a_model_with_proportional_hazards_keeps_the_cox_estimate():
+    y, marker = cohort(300)
+    chance = chance_of(marker)
+    assert values(calibration(y, chance, TIME, earlier=chance_of(marker - 1))) == values(calibration(y, chance, TIME))
 
 
 def test_intervals_from_part_of_a_large_cohort_are_scaled_to_the_whole():

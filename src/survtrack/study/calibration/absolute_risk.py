@@ -1,7 +1,7 @@
-"""The absolute risk that was observed at each predicted risk, where another event competes.
+"""The absolute risk that was observed at each predicted risk, where hazards are not proportional.
 
-Each subject's share of an event by the time in question is regressed on the prediction. One Cox model would not do:
-with the competing event censored it overstates the risk, and the hazards of an absolute risk are seldom proportional.
+Each subject's share of an event by the time in question is regressed on the prediction. Where causes compete, one
+Cox model would not do: with the others censored it overstates the risk, and absolute risks are seldom proportional.
 """
 
 from dataclasses import dataclass

@@ -23,12 +23,13 @@ from survtrack.study.calibration.observed_risk import (
     risk_index,
     weighted_quantiles,
 )
-from survtrack.study.calibration.shares import IllnessShares, competing_shares
+from survtrack.study.calibration.shares import IllnessShares, event_shares
 
 # The curve leaves out the outermost predictions, where it would rest on a subject or two.
 _CURVE_RANGE = (0.01, 0.99)
 _POINTS = 100
 _DRAWS = 1000
+_LEAST_DRIFT = 0.05
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,10 +58,16 @@ class _Measured:
 
 
 def calibration(
-    y: Outcome, predicted: Floats, time: float, groups: Integers | None = None, weights: Floats | None = None
+    y: Outcome,
+    predicted: Floats,
+    time: float,
+    groups: Integers | None = None,
+    weights: Floats | None = None,
+    earlier: Floats | None = None,
 ) -> Calibration:
     """Of `predicted`, each subject's chance of the event of interest by `time`. `weights` are sampling weights.
 
+    `earlier` is the same chance by about half that time, which shows whether the predicted hazards are proportional.
     Raises `UndefinedScoreError` if the outcomes say nothing of the risk by then.
     """
     require_observed_from_zero(y, "Calibration")
@@ -78,7 +85,8 @@ def calibration(
     grid = np.unique(np.linspace(ends[0], ends[1], _POINTS))
     percentiles = weighted_quantiles(everyone.index, everyone.weights, (np.arange(_POINTS) + 0.5) / _POINTS)
 
-    observed_risk = _estimator(everyone, time, basis)
+    is_proportional = earlier is None or _are_proportional(earlier[used], predicted[used])
+    observed_risk = _estimator(everyone, time, basis, is_proportional)
 
     def measure(subjects: FollowUp) -> _Measured:
         fit = observed_risk(subjects)
@@ -102,13 +110,24 @@ def calibration(
     return Calibration(slope, ratio, ici, _curve(grid, found, refits, jackknife))
 
 
-def _estimator(everyone: FollowUp, time: float, basis: Basis) -> Callable[[FollowUp], ObservedRisk | AbsoluteRisk]:
-    """What fits the observed risk to all the subjects, or to some of them."""
+def _are_proportional(earlier: Floats, later: Floats) -> bool:
+    """Under proportional hazards, subjects lie as far apart at one time as at another on the scale of the index."""
+    spread = risk_index(later).std()
+    return bool(abs(risk_index(earlier).std() - spread) <= _LEAST_DRIFT * spread)
+
+
+def _estimator(
+    everyone: FollowUp, time: float, basis: Basis, is_proportional: bool
+) -> Callable[[FollowUp], ObservedRisk | AbsoluteRisk]:
+    """What fits the observed risk to all the subjects, or to some of them.
+
+    A Cox model averages over follow-up, so it would find fault with a right model whose effects change with time.
+    """
     if everyone.y.end is not None:
         illness = IllnessShares.of(everyone, basis)
         return lambda subjects: AbsoluteRisk.fit(subjects, illness.by(subjects, time), basis)
-    if everyone.y.causes:
-        return lambda subjects: AbsoluteRisk.fit(subjects, competing_shares(subjects, time, basis), basis)
+    if everyone.y.causes or not is_proportional:
+        return lambda subjects: AbsoluteRisk.fit(subjects, event_shares(subjects, time, basis), basis)
     return lambda subjects: ObservedRisk.fit(subjects, time, basis)
 
 

@@ -89,16 +89,22 @@ class FollowUp:
             raise UndefinedScoreError("no event is observed by then")
         return Cox().fit_prepared(TrainingSet(basis.features(self.index), self.y, self.weights))
 
+    def seen_by(self, time: float, basis: Basis) -> Floats:
+        """How much of each subject's seen event came by `time`."""
+        y = self.y
+        shares = (y.right <= time).astype(float)
+        spans = y.event & (y.left < time) & (y.right > time)
+        if spans.any():
+            shares[spans] = _chance_by(self.cox(basis), basis.features(self.index[spans]), y[spans], time)
+        return shares
+
     def censored_at(self, time: float, basis: Basis) -> Self:
         """An event whose interval spans `time` becomes two rows that share its weight: an event, and a survivor.
 
         Censoring it at its last visit would lose the event, and so understate the risk.
         """
         y = self.y
-        share_by_then = (y.right <= time).astype(float)
-        spans = y.event & (y.left < time) & (y.right > time)
-        if spans.any():
-            share_by_then[spans] = _chance_by(self.cox(basis), basis.features(self.index[spans]), y[spans], time)
+        share_by_then = self.seen_by(time, basis)
         events = replace(y, right=np.minimum(y.right, time))
         last_seen = np.where(y.event, time, np.minimum(y.left, time))
         survivors = replace(y, left=last_seen, right=np.full(len(y), np.inf))

@@ -4,6 +4,7 @@ It is 1 or 0 where that is known. Elsewhere it comes from Cox models on the pred
 the risk. Without covariates the mean share is the Aalen-Johansen estimate.
 """
 
+import itertools
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -21,16 +22,22 @@ from survtrack.study.calibration.observed_risk import Basis, FollowUp
 _POINTS = 40
 _LEAST_CHANCE = 1e-12
 _LONGEST_STEP = 1.0
+_EVENTS_FOR_PERIOD = 30
 
 
-def competing_shares(subjects: FollowUp, time: float, basis: Basis) -> Floats:
+def event_shares(subjects: FollowUp, time: float, basis: Basis) -> Floats:
     y = subjects.y
-    shares = (y.right <= time).astype(float)
+    shares = subjects.seen_by(time, basis)
     is_lost = ~y.of_any_cause.event & (y.left < time)
-    if is_lost.any():
-        model = replace(subjects, y=_cut_at(y, time)).cox(basis)
-        curves = model.curves(basis.features(subjects.index[is_lost]), _through(y.left[is_lost], time))
-        shares[is_lost] = _still_to_come(curves, y.left[is_lost])
+    still_free = is_lost.astype(float)
+    for start, stop in itertools.pairwise(_periods(y, time)):
+        is_unseen = is_lost & (y.left < stop)
+        if is_unseen.any():
+            last_seen = np.maximum(y.left[is_unseen] - start, 0.0)
+            model = _within(subjects, start, stop, basis).cox(basis)
+            curves = model.curves(basis.features(subjects.index[is_unseen]), _through(last_seen, stop - start))
+            shares[is_unseen] += still_free[is_unseen] * _still_to_come(curves, last_seen)
+            still_free[is_unseen] *= curves.survival[:, -1] / _chance_at(curves.survival, curves.times, last_seen)
     return shares
 
 
@@ -91,14 +98,32 @@ def _through(last_seen: Floats, time: float) -> Floats:
 
 def _still_to_come(curves: Curves, last_seen: Floats) -> Floats:
     """The chance of the event of interest by the curves' last time, for someone event-free when last seen."""
-    free, spared = (
-        along_lines(own, curves.times, last_seen[:, None])[:, 0] for own in (curves.survival, curves.spared)
-    )
-    return np.clip((spared - curves.spared[:, -1]) / np.maximum(free, _LEAST_CHANCE), 0.0, 1.0)
+    free, spared = (_chance_at(own, curves.times, last_seen) for own in (curves.survival, curves.spared))
+    return np.clip((spared - curves.spared[:, -1]) / free, 0.0, 1.0)
 
 
-def _cut_at(y: Outcome, time: float) -> Outcome:
-    """With follow-up ended at `time`, and every competing cause as one."""
-    is_seen = y.left <= time
-    plain = Outcome.right_censored(np.minimum(y.left, time), y.event & is_seen)
-    return replace(plain, causes=("of interest", "competing"), competing=(y.had_competing & is_seen).astype(np.int64))
+def _chance_at(chances: Floats, times: Floats, own_times: Floats) -> Floats:
+    return np.maximum(along_lines(chances, times, own_times[:, None])[:, 0], _LEAST_CHANCE)
+
+
+def _periods(y: Outcome, time: float) -> list[float]:
+    """Their edges. With enough exact events, the later half get a model of their own, as effects often fade."""
+    events = y.left[y.event & (y.left <= time)]
+    if y.has_intervals or not len(events):
+        return [0.0, time]
+    middle = float(np.median(events))
+    is_enough = middle > 0 and (events > middle).sum() >= _EVENTS_FOR_PERIOD
+    return [0.0, middle, time] if is_enough else [0.0, time]
+
+
+def _within(subjects: FollowUp, start: float, stop: float, basis: Basis) -> FollowUp:
+    """Follow-up in one period, counted from its start, with every competing cause as one."""
+    if subjects.y.has_intervals:
+        return subjects.censored_at(stop, basis)
+    at_risk = subjects[subjects.y.left > start] if start else subjects
+    y = at_risk.y
+    is_seen = y.left <= stop
+    cut = Outcome.right_censored(np.minimum(y.left, stop) - start, y.event & is_seen)
+    if y.causes:
+        cut = replace(cut, causes=("of interest", "competing"), competing=(y.had_competing & is_seen).astype(np.int64))
+    return replace(at_risk, y=cut)
