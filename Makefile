@@ -10,7 +10,7 @@ ifdef PIP_FIND_LINKS
 export UV_FIND_LINKS ?= $(PIP_FIND_LINKS)
 endif
 
-.PHONY: run test lint install data benchmark
+.PHONY: run test lint docs install data benchmark
 
 run: $(INSTALLED)
 	$(BIN)/survtrack run quickstart
@@ -23,6 +23,10 @@ lint: $(INSTALLED)
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# Any warning fails it, a broken link included.
+docs: $(INSTALLED)
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs build/manual
 
 install: $(INSTALLED)
 

@@ -45,9 +45,8 @@ _COMMANDS = (
 )
 
 
-def main(arguments: Sequence[str] | None = None) -> int:
-    parser = argparse.ArgumentParser(prog="survtrack", description="Compare survival models, honestly.")
-    parser.add_argument("--version", action="version", version=f"survtrack {__version__}")
+def command_parsers(parser: argparse.ArgumentParser) -> dict[str, argparse.ArgumentParser]:
+    """Give the parser its commands."""
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in _COMMANDS:
         name = module.__name__.rpartition(".")[2].replace("_", "-")
@@ -55,6 +54,13 @@ def main(arguments: Sequence[str] | None = None) -> int:
         command.register("action", None, StoreOnce)
         module.add_arguments(command)
         command.set_defaults(execute=module.execute)
+    return dict(commands.choices)
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(prog="survtrack", description="Compare survival models, honestly.")
+    parser.add_argument("--version", action="version", version=f"survtrack {__version__}")
+    command_parsers(parser)
     # Overrides may stand anywhere among the options, which argparse leaves over.
     try:
         options, rest = parser.parse_known_args(arguments)

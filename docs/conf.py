@@ -1,0 +1,18 @@
+"""Builds the manual as a site: make docs"""
+
+import runpy
+from pathlib import Path
+
+import survtrack
+
+project = "survtrack"
+release = survtrack.__version__
+extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
+html_theme = "furo"
+html_show_copyright = False
+myst_heading_anchors = 3
+autodoc_member_order = "bysource"
+autodoc_typehints = "none"
+default_role = "code"
+
+runpy.run_path(str(Path(__file__).with_name("write_reference.py")), run_name="__main__")
