@@ -11,7 +11,7 @@ from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome, as_outcome
 from survtrack.core.splits import group_codes
 from survtrack.core.times.horizons import default_horizon, default_taus, last_sound_time
-from survtrack.metrics.binned_outcome import likelihood_grid
+from survtrack.metrics.binned_outcome import scoring_grid
 from survtrack.metrics.curves import Curves, along_lines
 from survtrack.metrics.estimates import MeanScore, ScoredRows
 from survtrack.metrics.likelihood import LOG_LIKELIHOOD
@@ -104,7 +104,7 @@ def _timeline(y: Outcome, times: Floats | None, asked: float | None) -> Timeline
         raise InputError("With both competing risks and delayed entry, one curve is too little. Give a risk instead.")
     if since and since.last_time > last:
         raise InputError(f"Under delayed entry, these scores need `times` up to {since.last_time:g}.")
-    grid = np.unique(np.minimum(likelihood_grid(y), last))
+    grid = np.unique(np.minimum(scoring_grid(y), last))
     return Timeline(horizon, own if len(own) else default_taus(y, horizon), grid, since)
 
 

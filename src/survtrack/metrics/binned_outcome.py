@@ -17,7 +17,20 @@ _MOST_BINS = 10
 _EVENTS_PER_BIN = 20
 
 
-def likelihood_grid(y: Outcome) -> Floats:
+def has_smooth_marginal(y: Outcome) -> bool:
+    """Where the likelihood ranks models, steps predict so badly that the model with no covariates must be smooth."""
+    return y.has_intervals or (y.entry is not None and y.has_time_at_risk)
+
+
+def scoring_grid(y: Outcome) -> Floats:
+    """The bins of the reported log-likelihood.
+
+    Beside Kaplan-Meier they are few, or a smooth model of pure noise would gain by evening out its steps.
+    """
+    return likelihood_grid(y) if has_smooth_marginal(y) else likelihood_grid(y, _MOST_BINS // 2, _EVENTS_PER_BIN * 2)
+
+
+def likelihood_grid(y: Outcome, most_bins: int = _MOST_BINS, events_per_bin: int = _EVENTS_PER_BIN) -> Floats:
     """Bin edges with about as many events in each bin.
 
     They end while follow-up is still thick. Later, a curve rests on a few subjects, and a score would reward the shape
@@ -26,7 +39,7 @@ def likelihood_grid(y: Outcome) -> Floats:
     end = thick_follow_up(y)
     times = y.midpoint[y.event | y.had_competing] if y.end is None else y.event_times
     events = times[times < end]
-    bins = int(np.clip(len(events) // _EVENTS_PER_BIN, 2, _MOST_BINS))
+    bins = int(np.clip(len(events) // events_per_bin, 2, most_bins))
     inner = np.quantile(events, np.linspace(0, 1, bins + 1)[1:-1], method="lower") if len(events) else ()
     edges = np.unique([y.origin, *inner, end])
     return edges if y.end is None else _split_wide_bins(edges)

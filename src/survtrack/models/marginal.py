@@ -9,6 +9,7 @@ from survtrack.core.curve import SurvivalCurve
 from survtrack.core.outcome import Outcome
 from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
+from survtrack.metrics.binned_outcome import has_smooth_marginal
 from survtrack.models.base import SurvivalModel
 from survtrack.stats.illness.no_covariates import NO_COLUMNS, without_covariates
 from survtrack.stats.incidence import aalen_johansen
@@ -44,11 +45,11 @@ class KaplanMeier(SurvivalModel):
         if y.competing is not None:
             self._fit_causes(data)
             return
-        self.curve_ = _smooth_curve(y, data.weights) if _needs_smoothing(y) else kaplan_meier(y, data.weights)
+        self.curve_ = _smooth_curve(y, data.weights) if has_smooth_marginal(y) else kaplan_meier(y, data.weights)
 
     def _fit_causes(self, data: TrainingSet) -> None:
         y = data.outcome
-        if _needs_smoothing(y):
+        if has_smooth_marginal(y):
             self._fit_each_cause(data)
         else:
             self.incidence_ = aalen_johansen(y, data.weights)
@@ -72,11 +73,6 @@ class KaplanMeier(SurvivalModel):
 
     def _rmst(self, features: Features, taus: Floats) -> Floats:
         return np.tile(self.curve_.rmst(taus), (len(features), 1))
-
-
-def _needs_smoothing(y: Outcome) -> bool:
-    """Where the likelihood ranks models, steps predict so badly that any smooth model of pure noise beats them."""
-    return y.has_intervals or (y.entry is not None and y.has_time_at_risk)
 
 
 def _smooth_curve(y: Outcome, weights: Floats) -> SurvivalCurve:

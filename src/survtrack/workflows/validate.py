@@ -19,7 +19,7 @@ from survtrack.core.outcome import Outcome
 from survtrack.core.output.ownership import Sharing
 from survtrack.core.privacy import subject_codes
 from survtrack.core.times.horizons import last_sound_time
-from survtrack.metrics.binned_outcome import likelihood_grid
+from survtrack.metrics.binned_outcome import scoring_grid
 from survtrack.metrics.predictions import SinceEntry, Timeline
 from survtrack.report.validation_page import validation_html
 from survtrack.study.design.config import StudyConfig
@@ -62,7 +62,7 @@ def validate(
     features = admitted.features[rows]
     check_competing_seen(y, model, features)
     horizon = _horizon(saved, y, config.horizon, notes)
-    timeline = Timeline(horizon, np.array([horizon]), likelihood_grid(y), SinceEntry.of(y))
+    timeline = Timeline(horizon, np.array([horizon]), scoring_grid(y), SinceEntry.of(y))
     predicted = model.predictions(features, timeline)
     risk = predicted.risk
     is_high = risk > model.median_risk_

@@ -20,7 +20,7 @@ from survtrack.core.privacy import FEWEST_SUBJECTS, RARE, subject_codes
 from survtrack.core.splits import Split
 from survtrack.core.times.horizons import default_horizon, default_taus, last_sound_time, rounded_down, thick_follow_up
 from survtrack.core.times.round_times import round_times, round_times_to
-from survtrack.metrics.binned_outcome import likelihood_grid
+from survtrack.metrics.binned_outcome import scoring_grid
 from survtrack.metrics.curves import at_times
 from survtrack.metrics.predictions import SinceEntry, Timeline
 from survtrack.metrics.scorer import Scorer, lead_metric
@@ -154,7 +154,7 @@ def _timeline(config: StudyConfig, cohort: Cohort, splits: list[Split]) -> Timel
         )
     if horizon <= y.origin:
         raise InputError(f"The horizon {horizon:g} is before anyone's entry. Set `horizon` above {y.origin:g}.")
-    return Timeline(horizon, taus, likelihood_grid(y), SinceEntry.of(y))
+    return Timeline(horizon, taus, scoring_grid(y), SinceEntry.of(y))
 
 
 def _default_horizon(config: StudyConfig, cohort: Cohort, splits: list[Split]) -> float:
