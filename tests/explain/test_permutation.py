@@ -5,7 +5,6 @@ import pytest
 from survtrack import InputError, make_model, run_study
 from survtrack.cohort.cohort import Cohort
 from survtrack.explain import permutation
-from survtrack.explain.columns import OMICS
 from survtrack.explain.permutation import permutation_importance
 from tests.helpers import simulate
 
@@ -34,7 +33,7 @@ def test_too_many_omics_columns_are_shuffled_as_one(monkeypatch):
     X, y = simulate(200)
     genes = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 9))).add_prefix("g")
     model = make_model("cox", preparer__omics=tuple(genes)).fit(X.join(genes), y)
-    assert set(permutation_importance(model, X.join(genes), y).index) == {*X, OMICS}
+    assert set(permutation_importance(model, X.join(genes), y).index) == {*X, "(all omics columns)"}
 
 
 def test_a_study_ranks_planted_columns_first_and_gives_no_credit_for_overfitting():

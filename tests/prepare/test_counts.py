@@ -21,7 +21,7 @@ def sequenced(n, p, planted, seed=0):
 
 def test_factors_equal_edgers_and_values_equal_vooms():
     preparer = Preparer(omics=GENES, min_count=0).fit(COUNTS)
-    fitted = preparer.log_counts_
+    fitted = preparer.normalisers_["omics"]
     factors = tmm_factors(COUNTS.to_numpy(float), fitted.reference) / fitted.mean_factor
     np.testing.assert_allclose(factors, reference_table("rnaseq_tmm.csv")["tmm_factor"], atol=1e-10)
     voom = reference_table("rnaseq_voom_logcpm.csv").set_index("gene").T
@@ -52,11 +52,11 @@ def test_counts_are_recognised_and_depth_hides_no_gene(are_named):
     ids=["log", "snp", "beta", "z"],
 )
 def test_logs_genotypes_shares_and_scores_are_left_alone(other):
-    assert Preparer(omics=GENES).fit(other).log_counts_ is None
+    assert not Preparer(omics=GENES).fit(other).normalisers_
 
 
 def test_fractional_abundances_are_logged_and_a_small_panel_is_not_divided_by_its_total():
-    assert Preparer(omics=GENES).fit(COUNTS * 0.37).log_counts_.reference is not None
+    assert Preparer(omics=GENES).fit(COUNTS * 0.37).normalisers_["omics"].reference is not None
     panel = COUNTS.iloc[:, :5]
     np.testing.assert_allclose(Preparer(omics=GENES).fit(panel).unscaled(panel), np.log2(panel + 0.5))
 

@@ -62,7 +62,7 @@ def unlabeled_features(
 ) -> tuple[pd.DataFrame | None, str]:
     """The tables' subjects with the columns of `features`, indexed by id; and a note that counts them.
 
-    `taken` has the cohort's `id`, `group` and matrix `row`. A subject among them is left out: it may be tested on.
+    `taken` has the cohort's `id` and `group`. A subject who shares one, or a sample, is left out: it may be tested on.
     """
     parts = []
     count = 0
@@ -78,9 +78,11 @@ def unlabeled_features(
         part = part[is_new]
         if omics:
             rows = omics.rows_of(part.index.to_numpy(str))
-            rows[pd.Index(rows).isin(taken["row"])] = -1
-            matrix = omics.take(rows[rows >= 0], features.columns.difference(part.columns, sort=False))
-            part = pd.concat([part[rows >= 0], matrix.set_axis(part.index[rows >= 0])], axis=1)
+            is_kept = ~omics.leaves_out(rows)
+            for own, tested in zip(rows.T, omics.rows_of(taken["id"].to_numpy(str)).T, strict=True):
+                is_kept &= ~pd.Index(own).isin(tested[tested >= 0])
+            matrix = omics.take(rows[is_kept], features.columns.difference(part.columns, sort=False))
+            part = pd.concat([part[is_kept], matrix.set_axis(part.index[is_kept])], axis=1)
         parts.append(part[features.columns])
     joined = pd.concat(parts).astype(dict.fromkeys(recipe.levels, "category")).rename_axis("id")
     rest = f"; {count - len(joined):,} more are in the cohort or not in the matrix" if count > len(joined) else ""

@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 
 from survtrack.core.arrays import Array, Flags, Floats, Integers
+from survtrack.core.blocks import CLINICAL, UNNAMED
 from survtrack.core.cache import fingerprint
 from survtrack.core.outcome import Outcome
 
@@ -18,7 +19,8 @@ OUTLIER_BOUND = 5.0
 class Features:
     """A prepared matrix: numeric, complete, centred and scaled.
 
-    For each column, `names` has its own name, `sources` the user's column that it came from.
+    For each column, `names` has its own name, `sources` the user's column that it came from, and `blocks` its
+    block: 0 for a clinical column, and otherwise a place among `block_names`, counted from 1.
     `had_omics` says that there were omics columns before a selection, even if it kept none.
     `scales` are what the columns were divided by.
     """
@@ -26,15 +28,34 @@ class Features:
     values: Floats
     names: Array
     sources: Array
-    is_omics: Flags
+    blocks: Integers
     had_omics: bool = False
     scales: Floats | None = None
+    block_names: tuple[str, ...] = (UNNAMED,)
 
     @classmethod
     def numbered(cls, values: Floats) -> Self:
         """A model's own columns, such as its scores, as another model's input."""
         names = np.array([f"score {j}" for j in range(values.shape[1])])
-        return cls(values, names, names, np.zeros(len(names), bool))
+        return cls(values, names, names, np.zeros(len(names), int))
+
+    @property
+    def is_omics(self) -> Flags:
+        return self.blocks > 0
+
+    @property
+    def block_labels(self) -> Array:
+        """The name of each column's block."""
+        return np.array([CLINICAL, *self.block_names]).take(self.blocks)
+
+    def omics_blocks(self) -> dict[str, Flags]:
+        """The columns of each block of omics that has any."""
+        every = {name: self.blocks == number for number, name in enumerate(self.block_names, start=1)}
+        return {name: columns for name, columns in every.items() if columns.any()}
+
+    def with_only(self, block: str) -> Flags:
+        """The clinical columns, and those of one block."""
+        return ~self.is_omics | (self.blocks == self.block_names.index(block) + 1)
 
     @property
     def is_candidate(self) -> Flags:
@@ -48,9 +69,10 @@ class Features:
         return replace(self, values=self.values[rows])
 
     def select(self, columns: Any) -> Self:
-        described = self.names[columns], self.sources[columns], self.is_omics[columns]
+        described = self.names[columns], self.sources[columns], self.blocks[columns]
         scales = None if self.scales is None else self.scales[columns]
-        return type(self)(self.values[:, columns], *described, self.had_omics or bool(self.is_omics.any()), scales)
+        had_omics = self.had_omics or bool(self.is_omics.any())
+        return type(self)(self.values[:, columns], *described, had_omics, scales, self.block_names)
 
     def matching(self, other: Features) -> Self:
         """The columns that `other` has, in its order."""
@@ -83,7 +105,7 @@ class TrainingSet:
     def fingerprint(self) -> str:
         x = self.features
         y = self.outcome
-        return fingerprint(x.values, x.is_candidate, y, self.weights, self.groups)
+        return fingerprint(x.values, x.is_candidate, x.blocks, y, self.weights, self.groups)
 
     def __len__(self) -> int:
         return len(self.outcome)

@@ -10,7 +10,6 @@ from survtrack.core.arrays import Array, Flags, Floats, Integers
 from survtrack.core.training import Features
 from survtrack.models.base import SurvivalModel
 
-OMICS = "(all omics columns)"
 OTHERS = "(all other columns)"
 
 
@@ -41,10 +40,20 @@ def final_step(model: SurvivalModel, X: Any) -> tuple[SurvivalModel, Features]:
 
 
 def units_to_vary(model: SurvivalModel, features: Features, most: int) -> Units:
-    """The user's columns, less any that the model plainly ignores. Past `most` of them, the omics go as one."""
+    """The user's columns, less any that the model plainly ignores.
+
+    While there are over `most`, the largest block that is left goes as one.
+    """
     used_sources = features.sources[model.used_columns(features.names)]
     is_used = np.isin(features.sources, used_sources)
-    units = Units.of(features.sources, is_used)
-    if len(units.names) <= most:
-        return units
-    return Units.of(np.where(features.is_omics, OMICS, features.sources), is_used)
+    labels = features.sources
+    blocks = features.omics_blocks()
+    for block in sorted(blocks, key=lambda name: -np.count_nonzero(blocks[name] & is_used)):
+        if len(set(labels[is_used].tolist())) > most:
+            labels = np.where(blocks[block], whole_block(block), labels)
+    return Units.of(labels, is_used)
+
+
+def whole_block(block: str) -> str:
+    """What a block is called among columns, when it goes as one."""
+    return f"(all {block} columns)"

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from survtrack.core.errors import InputError, listed
 from survtrack.files.formats.text import open_text
+from survtrack.files.gene_ids import without_version
 from survtrack.files.networks import gene_keys
 from survtrack.files.options import ReadOptions
 
@@ -22,7 +23,7 @@ def read_gene_sets(source: str, measured: Sequence[str]) -> dict[str, list[str]]
     sets: dict[str, list[str]] = {}
     for name, description, *genes in lines:
         # Enrichr writes a weight after a comma.
-        found = (spelling.get(gene.partition(",")[0].upper()) for gene in genes)
+        found = (spelling.get(without_version(gene.partition(",")[0].upper())) for gene in genes)
         sets[f"{name} ({description})" if name in sets else name] = list(dict.fromkeys(filter(None, found)))
     if not any(sets.values()):
         raise InputError(

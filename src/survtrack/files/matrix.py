@@ -1,7 +1,7 @@
 """A file of numbers with labels down its side and along its top."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain
 from typing import IO
 
@@ -15,6 +15,7 @@ from survtrack.files.cells.labels import MISSING, all_tidy, as_text, tidy
 from survtrack.files.cells.numbers import NO_NUMBER, readings, winning_mark
 from survtrack.files.formats.binary import read_typed
 from survtrack.files.formats.delimited import ragged_line
+from survtrack.files.formats.geo import read_annotations, series_separator
 from survtrack.files.formats.layout import Layout, find_layout
 from survtrack.files.formats.text import blocks
 from survtrack.files.names import words
@@ -41,7 +42,23 @@ def read_matrix(source: str, config: ReadOptions) -> Matrix:
     if is_typed(source):
         return _from_frame(read_typed(source, config, [], matrix=True), source)
     with open_rows(source, config, []) as (file, sep):
+        if series_sep := series_separator(file):
+            return _from_series(file, series_sep, source, config)
         return _from_text(file, sep, source, config)
+
+
+def _from_series(file: IO[str], sep: str, source: str, config: ReadOptions) -> Matrix:
+    lines_above = len(read_annotations(file, source))
+    matrix = _from_text(file, sep, source, config, lines_above)
+    # A spreadsheet pads the line that ends the matrix, which then looks like a row.
+    if matrix.side[0] and matrix.side[0][-1].startswith("!"):
+        matrix = replace(matrix, values=matrix.values[:-1], side=[labels[:-1] for labels in matrix.side])
+    if not matrix.values.size:
+        raise InputError(
+            f"{source} describes its samples but holds no values, as is usual for sequencing. Give it as the table, "
+            "and the series' supplementary file of counts as --omics; if that names samples by title, add --id title."
+        )
+    return matrix
 
 
 def _from_frame(frame: pd.DataFrame, source: str) -> Matrix:
@@ -56,7 +73,7 @@ def _from_frame(frame: pd.DataFrame, source: str) -> Matrix:
     return Matrix(values, frame.columns[~is_label].tolist(), side, frame.columns[is_label].tolist())
 
 
-def _from_text(file: IO[str], sep: str | None, source: str, config: ReadOptions) -> Matrix:
+def _from_text(file: IO[str], sep: str | None, source: str, config: ReadOptions, lines_above: int = 0) -> Matrix:
     from survtrack.files.matrix_parser import parse_block
 
     parts = blocks(file, source, "unpacked matrix bytes")
@@ -67,7 +84,7 @@ def _from_text(file: IO[str], sep: str | None, source: str, config: ReadOptions)
     is_label = _label_columns(layout, config)
     slots = np.where(is_label, -1, np.cumsum(~is_label) - 1)
     mark = config.decimal or _decimal_mark(layout, is_label, source)
-    line = layout.lines
+    line = lines_above + layout.lines
     values = np.empty((0, (~is_label).sum()), np.float32)
     labels = []
     used = 0

@@ -11,6 +11,7 @@ import pandas as pd
 
 from survtrack.core.arrays import Floats
 from survtrack.core.errors import InputError, listed
+from survtrack.files.gene_ids import unversioned
 from survtrack.files.reading import read_table
 
 # STRING's "medium confidence".
@@ -20,8 +21,8 @@ _PROTEIN_ID = r"\d+\.\w+"
 
 
 def gene_keys(names: Sequence[str] | pd.Index) -> pd.Index:
-    """Symbols are matched whatever their case."""
-    return pd.Index(names, dtype=str).str.strip().str.upper()
+    """Symbols are matched whatever their case, and Ensembl ids whatever their version."""
+    return unversioned(names).str.strip().str.upper()
 
 
 def read_network(source: str, min_score: float | None = None, names: str | None = None) -> pd.DataFrame:

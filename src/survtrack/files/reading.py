@@ -13,6 +13,7 @@ from survtrack.files.bundled import BUNDLED, bundled_table
 from survtrack.files.cells.labels import identifiers
 from survtrack.files.formats.binary import TYPED, WORKBOOKS, read_typed, workbook_text
 from survtrack.files.formats.delimited import read_delimited
+from survtrack.files.formats.geo import sample_table, series_separator
 from survtrack.files.formats.text import open_text
 from survtrack.files.names import name_key
 from survtrack.files.options import ReadOptions
@@ -52,7 +53,9 @@ def open_table[Options: ReadOptions](
         table.factors = frame.select_dtypes("category").columns.tolist()
     else:
         with open_rows(source, config, notes) as (file, sep):
-            frame, sep = read_delimited(file, source, sep, config.decimal, lambda all: _named(all, wanted), notes)
+            series_sep = series_separator(file)
+            text, sep = (sample_table(file, series_sep, source), ",") if series_sep else (file, sep)
+            frame, sep = read_delimited(text, source, sep, config.decimal, lambda all: _named(all, wanted), notes)
         table = Table(frame, source, config, notes, sep)
     _drop_what_is_no_row(table)
     return table

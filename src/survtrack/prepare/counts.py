@@ -36,11 +36,12 @@ class LogCounts(Storable):
     stored = Stored("kept", "reference", "mean_factor")
 
     def __init__(self, values: Floats, min_count: float, min_share: float) -> None:
-        counts = np.fmax(values, 0, order="C")
+        is_measured = ~np.isnan(values).all(axis=1)
+        counts = np.fmax(values if is_measured.all() else values[is_measured], 0, order="C")
         self.kept = np.ones(counts.shape[1], bool)
         self.reference: Floats | None = None
         self.mean_factor = 1.0
-        if counts.shape[1] < FEWEST_FOR_DEPTH:
+        if counts.shape[1] < FEWEST_FOR_DEPTH or not len(counts):
             return
         depth = _library_sizes(counts)
         # Fractions may be FPKM or TPM, of which 1 is a fair amount.
@@ -76,19 +77,16 @@ class LogCounts(Storable):
         return np.log2(logged, out=logged)
 
 
-def learn_log_counts(
-    values: Floats, counted: Flags, min_count: float, min_share: float
-) -> tuple[LogCounts, Floats, Floats]:
-    """Also gives each column's centre and scale, once the `counted` are transformed; a filtered gene's are 0."""
-    log_counts = LogCounts(values[:, counted], min_count, min_share)
-    genes = np.flatnonzero(counted)
-    kept = genes[log_counts.kept]
-    values = values.copy("K")
+def learn_log_counts(values: Floats, min_count: float, min_share: float) -> tuple[LogCounts, Floats, Floats]:
+    """Also gives each gene's centre and scale, once it is transformed; a filtered gene's are 0."""
+    log_counts = LogCounts(values, min_count, min_share)
+    counts = values[:, log_counts.kept]
+    logged = log_counts(counts)
     # A gene that is never seen would still vary, with the depth.
-    unseen = kept[np.count_nonzero(values[:, kept] > 0, axis=0) == 0]
-    values[:, kept] = log_counts(values[:, kept])
-    values[:, [*genes[~log_counts.kept], *unseen]] = 0.0
-    return log_counts, *robust_centre_and_scale(values)
+    logged[:, ~(counts > 0).any(axis=0)] = 0.0
+    centre, scale = np.zeros((2, values.shape[1]))
+    centre[log_counts.kept], scale[log_counts.kept] = robust_centre_and_scale(logged)
+    return log_counts, centre, scale
 
 
 def tmm_factors(counts: Floats, reference: Floats) -> Floats:

@@ -1,8 +1,9 @@
 """Encoding, imputation and scaling, learned from training rows and blind to the outcome."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
-from itertools import compress
+from itertools import chain, compress
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -10,10 +11,11 @@ import pandas as pd
 from pydantic import Field, NonNegativeFloat
 
 from survtrack.core.arrays import Array, Flags, Floats, Integers
+from survtrack.core.blocks import CLINICAL, UNNAMED, Blocks, in_block, of_block
 from survtrack.core.cache import fingerprint, memoised
-from survtrack.core.errors import InputError, listed
+from survtrack.core.errors import InputError, listed, suggestion
 from survtrack.core.estimator import Estimator
-from survtrack.core.privacy import is_few, subject_codes
+from survtrack.core.privacy import FEWEST_SUBJECTS, is_few, subject_codes
 from survtrack.core.stored import Stored
 from survtrack.core.training import OUTLIER_BOUND, Features
 from survtrack.prepare.categories import Category
@@ -25,6 +27,12 @@ from survtrack.prepare.scaling import robust_centre_and_scale
 # Where no omics are named, this many columns of whole numbers may still be a count matrix.
 _FEWEST_UNNAMED_GENES = 200
 _LEAST_SHARE_FOR_DEPTH = 0.8
+_MIN_COUNT = 10.0
+_MIN_SHARE = 0.2
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Gaps = Literal["unknown", "undetected"]
+Counts = bool | Literal["auto"]
 
 
 class Preparer(Estimator):
@@ -36,19 +44,24 @@ class Preparer(Estimator):
     model; `columns` can limit it to them, or to the rest. Omics that are `counts` become log counts per million first,
     and a gene needs `min_count` in `min_share` of the samples. The `forest` imputer fills clinical numbers and
     categories. A gap in the omics is 0 where `omics_missing` is `undetected`.
+
+    `blocks` names the columns of each of several kinds of omics. Each is normalised and filtered on its own, and the
+    settings for omics may be given by block. `columns` may then list blocks, and `clinical`. A subject with no value in
+    a block lacks it, and takes its medians.
     """
 
     omics: tuple[str, ...] = ()
-    columns: Literal["all", "clinical", "omics"] = "all"
-    omics_missing: Literal["unknown", "undetected"] = "unknown"
+    blocks: dict[str, tuple[str, ...]] | None = None
+    columns: Literal["all", "clinical", "omics"] | tuple[str, ...] = "all"
+    omics_missing: Gaps | dict[str, Gaps] = "unknown"
     imputer: Literal["median", "forest"] = "median"
-    counts: bool | Literal["auto"] = "auto"
-    min_count: NonNegativeFloat = 10.0
-    min_share: Annotated[float, Field(ge=0, le=1)] = 0.2
+    counts: Counts | dict[str, Counts] = "auto"
+    min_count: NonNegativeFloat | dict[str, NonNegativeFloat] = _MIN_COUNT
+    min_share: Share | dict[str, Share] = _MIN_SHARE
 
     stored = Stored(
         "columns_",
-        "log_counts_",
+        "normalisers_",
         "counted_",
         "numeric_",
         "centre_",
@@ -57,19 +70,41 @@ class Preparer(Estimator):
         "imputed_categories_",
         "names_",
         "sources_",
-        "is_omics_",
+        "blocks_",
         "needed_",
         "imputer_",
     )
+
+    @property
+    def omics_blocks(self) -> Blocks:
+        """Every block's columns. Omics that are in no named block make one more."""
+        if not self.blocks:
+            return {UNNAMED: self.omics} if self.omics else {}
+        named = set(chain(*self.blocks.values()))
+        rest = tuple(name for name in self.omics if name not in named)
+        return self.blocks | ({UNNAMED: rest} if rest else {})
+
+    @property
+    def omics_names(self) -> set[str]:
+        return set(chain(*self.omics_blocks.values()))
+
+    @property
+    def is_omics_(self) -> Flags:
+        return self.blocks_ > 0
+
+    def numeric_blocks(self) -> dict[str, Flags]:
+        """For each block that was kept, which of the columns `numeric_` are its own."""
+        numbers = self.blocks_[: len(self.numeric_)]
+        every = {name: numbers == number for number, name in enumerate(self.omics_blocks, start=1)}
+        return {name: columns for name, columns in every.items() if columns.any()}
 
     def fit(self, X: Any, y: object = None, groups: Array | None = None) -> Self:
         self.check_params()
         frame = as_frame(X)
         self.columns_: list[str] = frame.columns.tolist()
-        names = self.columns_
-        omics = set(self.omics)
+        self._check_blocks()
+        names = self._wanted(self.columns_)
         if self.columns != "all":
-            names = [name for name in names if (name in omics) == (self.columns == "omics")]
             frame = frame[names]
         numeric = holds_numbers(frame)
         subjects = subject_codes(len(frame), groups)
@@ -79,7 +114,7 @@ class Preparer(Estimator):
         sources = self.numeric_ + [name for name, _ in indicators]
         self.names_ = np.array(self.numeric_ + [f"{n}={level or 'missing'}" for n, level in indicators], str)
         self.sources_ = np.array(sources, str) if indicators else self.names_
-        self.is_omics_ = self._are_omics(sources)
+        self.blocks_ = self._block_numbers(sources)
         self.needed_: list[str] = [*self.numeric_, *self.categories_]
         self.imputer_: ForestImputer | None = None
         if self.imputer == "forest":
@@ -100,73 +135,129 @@ class Preparer(Estimator):
             values[:, ~self.is_omics_] = self.imputer_(values[:, ~self.is_omics_])
         values[np.isnan(values)] = 0.0
         scales = np.append(self.scale_, np.ones(len(self.names_) - len(self.scale_)))
-        return Features(values, self.names_, self.sources_, self.is_omics_, scales=scales)
+        block_names = tuple(self.omics_blocks) or (UNNAMED,)
+        return Features(values, self.names_, self.sources_, self.blocks_, scales=scales, block_names=block_names)
 
     def unscaled(self, frame: pd.DataFrame) -> Floats:
         """The columns `numeric_`, with counts as log counts per million, before centring and imputation."""
-        if self.log_counts_ is None:
+        if not self.normalisers_:
             return self._numbers(frame, self.numeric_)
         names = pd.Index(self.counted_).union(self.numeric_, sort=False)
-        if self.log_counts_.reference is not None:
-            found = pd.Index(self.counted_).isin(frame.columns)
-            if found.mean() < _LEAST_SHARE_FOR_DEPTH:
-                raise InputError(
-                    f"Normalising counts needs most of the {len(found):,} genes that it was learned on, and the "
-                    f"table has {found.sum():,}. Give the whole matrix."
-                )
         values = self._numbers(frame, names.tolist()).copy("K")
-        values[:, : len(self.counted_)] = self.log_counts_(values[:, : len(self.counted_)])
+        start = 0
+        for block, normaliser in self.normalisers_.items():
+            own = slice(start, start + normaliser.kept.sum())
+            values[:, own] = self._normalised(block, values[:, own], names[own], frame.columns)
+            start = own.stop
         return values if names.tolist() == self.numeric_ else values.take(names.get_indexer(self.numeric_), axis=1)
 
-    def count_normaliser(self, frame: pd.DataFrame) -> LogCounts | None:
-        """What a fit to `frame` would learn of its counts, if it holds any."""
-        names = frame.columns[holds_numbers(frame)].tolist()
+    def count_normaliser(self, frame: pd.DataFrame) -> dict[str, LogCounts] | None:
+        """What a fit to `frame` would learn of each block of counts, if it holds any."""
+        names = self._wanted(frame.columns[holds_numbers(frame)].tolist())
         values = self._numbers(frame, names)
         counted = self._count_columns(values, names)
-        return LogCounts(values[:, counted], self.min_count, self.min_share) if counted.any() else None
+        return {block: LogCounts(values[:, own], *self._filter(block)) for block, own in counted.items()} or None
 
     def need_only(self, sources: Iterable[str]) -> None:
         """Let new tables lack the omics columns that are not among `sources`, since no later step reads them."""
-        unused = set(self.omics) - set(sources)
+        unused = self.omics_names - set(sources)
         self.needed_ = [name for name in self.needed_ if name not in unused]
 
     def holds_training_rows(self) -> bool:
         """Whether a subject's own values are stored: as TMM's reference sample, or in the imputer's leaves."""
-        has_reference = self.log_counts_ is not None and self.log_counts_.reference is not None
+        has_reference = any(own.reference is not None for own in self.normalisers_.values())
         return has_reference or bool(self.imputer_ and self.imputer_.forests)
 
     def __sklearn_clone__(self) -> Self:
         """scikit-learn would clone each of the omics' names in turn."""
         return type(self)(**self.get_params(deep=False))
 
-    def _are_omics(self, names: list[str]) -> Flags:
-        omics = set(self.omics)
-        return np.array([name in omics for name in names], bool) if omics else np.zeros(len(names), bool)
+    def _check_blocks(self) -> None:
+        known = list(self.omics_blocks)
+        settings = self.omics_missing, self.counts, self.min_count, self.min_share
+        named = [block for setting in settings if isinstance(setting, dict) for block in setting]
+        named += [] if isinstance(self.columns, str) else [block for block in self.columns if block != CLINICAL]
+        for block in named:
+            if block not in known:
+                raise InputError(f"There is no block {block!r}. {suggestion(block, known) if known else 'Name some.'}")
+        blocks = self.blocks or {}
+        if taken := blocks.keys() & {CLINICAL, UNNAMED}:
+            raise InputError(f"A block cannot be called {listed(taken)}. Give it another name.")
+        columns = pd.Index(chain(*blocks.values()))
+        if columns.has_duplicates:
+            raise InputError(f"Column {listed(columns[columns.duplicated()])} is in two blocks. Rename one of each.")
+
+    def _wanted(self, names: list[str]) -> list[str]:
+        """Those that `columns` asks for."""
+        if self.columns == "all":
+            return names
+        labels = [CLINICAL, *self.omics_blocks]
+        asked = (
+            {"clinical": labels[:1], "omics": labels[1:]}[self.columns]
+            if isinstance(self.columns, str)
+            else self.columns
+        )
+        return list(compress(names, np.isin(labels, asked)[self._block_numbers(names)]))
+
+    def _block_numbers(self, names: list[str]) -> Integers:
+        """As `Features.blocks` has them."""
+        numbers: dict[str, int] = {}
+        for number, columns in enumerate(self.omics_blocks.values(), start=1):
+            numbers.update(dict.fromkeys(columns, number))
+        return np.array([numbers.get(name, 0) for name in names], int) if numbers else np.zeros(len(names), int)
 
     def _numbers(self, frame: pd.DataFrame, names: list[str]) -> Floats:
         values = numbers(frame if frame.columns.tolist() == names else frame.reindex(columns=names))
-        if self.omics_missing == "undetected":
-            measured = self._are_omics(names) & pd.Index(names).isin(frame.columns)
-            return np.where(np.isnan(values) & measured, 0.0, values)
+        for block, columns in self.omics_blocks.items():
+            if of_block(self.omics_missing, block, "unknown") == "undetected":
+                given = frame.columns.intersection(columns)
+                is_zero = np.isnan(values) & pd.Index(names).isin(given)
+                if block != UNNAMED:
+                    is_zero &= frame[given].notna().to_numpy().any(axis=1, keepdims=True)
+                values = np.where(is_zero, 0.0, values)
         return values
+
+    def _normalised(self, block: str, counts: Floats, genes: pd.Index, given: pd.Index) -> Floats:
+        normaliser = self.normalisers_[block]
+        found = genes.isin(given)
+        is_too_few = normaliser.reference is not None and found.mean() < _LEAST_SHARE_FOR_DEPTH
+        if block != UNNAMED and (np.isnan(counts).all() or (is_too_few and not genes.isin(self.needed_).any())):
+            return np.full(counts.shape, np.nan)
+        if is_too_few:
+            raise InputError(
+                f"Normalising counts{in_block(block)} needs most of the {len(found):,} genes that it was learned on, "
+                f"and the table has {found.sum():,}. Give the whole matrix."
+            )
+        with _naming(block):
+            return normaliser(counts)
+
+    def _filter(self, block: str) -> tuple[float, float]:
+        return of_block(self.min_count, block, _MIN_COUNT), of_block(self.min_share, block, _MIN_SHARE)
 
     def _fit_numbers(self, frame: pd.DataFrame, names: list[str], subjects: Integers) -> None:
         values = self._numbers(frame, names)
-        counted = self._count_columns(values, names)
-        self.log_counts_: LogCounts | None = None
+        self.normalisers_: dict[str, LogCounts] = {}
+        # The genes that each of the normalisers keeps, in turn.
         self.counted_: list[str] = []
-        if counted.any():
-            key = fingerprint(values, counted, self.min_count, self.min_share)
-            learn = partial(learn_log_counts, values, counted, self.min_count, self.min_share)
-            self.log_counts_, centre, scale = memoised(key, learn)
-            self.counted_ = list(compress(compress(names, counted), self.log_counts_.kept))
-        else:
-            centre, scale = robust_centre_and_scale(values)
+        centre, scale = np.zeros((2, len(names)))
+        is_plain = np.ones(len(names), bool)
+        for block, own in self._count_columns(values, names).items():
+            counts = values if own.all() else values[:, own]
+            settings = self._filter(block)
+            with _naming(block):
+                learned = memoised(fingerprint(counts, *settings), partial(learn_log_counts, counts, *settings))
+            self.normalisers_[block], centre[own], scale[own] = learned
+            self.counted_ += compress(compress(names, own), self.normalisers_[block].kept)
+            is_plain &= ~own
+        centre[is_plain], scale[is_plain] = robust_centre_and_scale(values if is_plain.all() else values[:, is_plain])
         is_kept = scale > 0
         is_gap = np.isnan(values)
         # The centre and scale of a few subjects' values would give those away.
-        for place in np.flatnonzero(is_kept & is_gap.any(axis=0)):
-            is_kept[place] = not is_few(subjects[~is_gap[:, place]])
+        is_kept &= ~_are_few(~is_gap, is_kept & is_gap.any(axis=0), subjects)
+        if self.blocks:
+            # A mutation that only a few subjects have is a rare label too.
+            is_named = self._block_numbers(names) > 0
+            is_kept &= ~_are_few(~is_gap & (values != centre), is_kept & is_plain & is_named, subjects)
         self.numeric_: list[str] = list(compress(names, is_kept.tolist()))
         self.centre_ = centre[is_kept]
         self.scale_ = scale[is_kept]
@@ -174,21 +265,29 @@ class Preparer(Estimator):
     def _fit_categories(self, frame: pd.DataFrame, subjects: Integers) -> None:
         learned = {name: Category.learn(frame[name], subjects, self.imputer == "median") for name in frame}
         self.categories_ = {name: category for name, category in learned.items() if len(category.levels) > 1}
+        n_clinical = np.count_nonzero(self._block_numbers(self.numeric_) == 0)
         # Forests are grown only for what has gaps in training, and need another column to go by.
-        has_forests = self.imputer == "forest" and len(self.categories_) + (~self._are_omics(self.numeric_)).sum() > 1
+        has_forests = self.imputer == "forest" and len(self.categories_) + n_clinical > 1
         self.imputed_categories_ = [
             name for name in self.categories_ if has_forests and learned[name].indicators(frame[name])[1].any()
         ]
 
-    def _count_columns(self, values: Floats, names: list[str]) -> Flags:
-        none = np.zeros(len(names), bool)
-        if self.counts != "auto":
-            return (self._are_omics(names) if self.omics else ~none) & self.counts
-        # One row is enough to rule out most tables.
-        if not self.omics and any(is_whole(rows).sum() < _FEWEST_UNNAMED_GENES for rows in (values[:1], values)):
-            return none
-        genes = self._are_omics(names) if self.omics else is_whole(values)
-        return genes if is_unlogged(values if genes.all() else values[:, genes]) else none
+    def _count_columns(self, values: Floats, names: list[str]) -> dict[str, Flags]:
+        """The columns of each block that holds counts."""
+        if not self.omics_blocks:
+            counts = of_block(self.counts, UNNAMED, "auto")
+            genes = _unnamed_counts(values) if counts == "auto" else np.full(len(names), counts)
+            return {UNNAMED: genes} if genes.any() else {}
+        numbers = self._block_numbers(names)
+        counted = {}
+        for number, block in enumerate(self.omics_blocks, start=1):
+            genes = numbers == number
+            counts = of_block(self.counts, block, "auto")
+            if counts == "auto":
+                counts = is_unlogged(values if genes.all() else values[:, genes])
+            if counts and genes.any():
+                counted[block] = genes
+        return counted
 
     def _encoded(self, frame: pd.DataFrame) -> Floats:
         """Scaled numbers, then indicators. What is still to be imputed is NaN."""
@@ -196,7 +295,7 @@ class Preparer(Estimator):
         at = len(self.numeric_)
         scaled = np.subtract(self.unscaled(frame), self.centre_, out=values[:, :at])
         scaled /= self.scale_
-        if self.omics:
+        if self.is_omics_.any():
             bound = np.where(self.is_omics_[:at], OUTLIER_BOUND, np.inf)
             np.clip(scaled, -bound, bound, out=scaled)
         for name, category in self.categories_.items():
@@ -206,3 +305,32 @@ class Preparer(Estimator):
             values[:, at : at + indicators.shape[1]] = indicators
             at += indicators.shape[1]
         return values
+
+
+def _unnamed_counts(values: Floats) -> Flags:
+    """Where no omics are named: the columns of whole numbers, if they look like a count matrix."""
+    none = np.zeros(values.shape[1], bool)
+    # One row is enough to rule out most tables.
+    if any(is_whole(rows).sum() < _FEWEST_UNNAMED_GENES for rows in (values[:1], values)):
+        return none
+    genes = is_whole(values)
+    return genes if is_unlogged(values if genes.all() else values[:, genes]) else none
+
+
+def _are_few(cells: Flags, asked: Flags, subjects: Integers) -> Flags:
+    """For each column that is `asked` about: are its flagged cells those of only a few subjects?"""
+    found = np.zeros(len(asked), bool)
+    # So many rows hold enough subjects even if each has the most rows, which spares most columns a closer look.
+    enough = FEWEST_SUBJECTS * np.bincount(subjects).max()
+    for place in np.flatnonzero(asked)[cells[:, asked].sum(axis=0) < enough]:
+        found[place] = is_few(subjects[cells[:, place]])
+    return found
+
+
+@contextmanager
+def _naming(block: str) -> Iterator[None]:
+    """An error says which block it is about."""
+    try:
+        yield
+    except InputError as error:
+        raise error if block == UNNAMED else InputError(f"Block {block}: {error}") from None

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from survtrack.core.arrays import Flags, Floats, Integers
+from survtrack.core.blocks import UNNAMED, of_block
 from survtrack.core.stored import Storable
 from survtrack.prepare.columns import labels
 from survtrack.prepare.preparer import Preparer
@@ -29,25 +30,33 @@ class Cells:
 
     numbers: Floats
     is_missing: Flags
-    # For each row, the median over its genes of the distance from training's centre, in robust deviations.
+    # For each row and input: whether the gap is that of a whole named block, which a subject may well lack.
+    lacks_block: Flags
+    # For each row and block, the median over its genes of the distance from training's centre, in robust deviations.
     gene_distance: Floats
 
     @classmethod
     def read(cls, preparer: Preparer, table: pd.DataFrame, inputs: list[str]) -> Self:
         numbers = preparer.unscaled(table)
-        is_gene = preparer.is_omics_[: len(preparer.numeric_)]
+        blocks = preparer.numeric_blocks()
         is_gap = np.isnan(numbers)
-        if preparer.omics_missing == "undetected":
+        if UNNAMED in blocks and of_block(preparer.omics_missing, UNNAMED, "unknown") == "undetected":
             genes = table.columns.intersection(preparer.omics)
             # Gaps mean zero only in a sample that was measured.
-            is_gap |= table[genes].isna().to_numpy().all(axis=1, keepdims=True) & is_gene
+            is_gap |= table[genes].isna().to_numpy().all(axis=1, keepdims=True) & blocks[UNNAMED]
         places = pd.Index(preparer.numeric_).get_indexer(inputs)
         is_missing = np.empty((len(table), len(inputs)), bool)
         is_missing[:, places >= 0] = is_gap[:, places[places >= 0]]
         for place in np.flatnonzero(places < 0):
             is_missing[:, place] = labels(table[inputs[place]]) == ""
-        distances = np.abs(numbers[:, is_gene] - preparer.centre_[is_gene]) / preparer.scale_[is_gene]
-        return cls(numbers, is_missing, np.nan_to_num(_row_medians(distances)))
+        lacks_block = np.zeros_like(is_missing)
+        gene_distance = np.zeros((len(table), len(blocks)))
+        for number, (block, own) in enumerate(blocks.items()):
+            distances = np.abs(numbers[:, own] - preparer.centre_[own]) / preparer.scale_[own]
+            gene_distance[:, number] = np.nan_to_num(_row_medians(distances))
+            if block != UNNAMED:
+                lacks_block |= np.outer(is_gap[:, own].all(axis=1), (places >= 0) & own[places])
+        return cls(numbers, is_missing, lacks_block, gene_distance)
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +64,7 @@ class Profile(Storable):
     """`inputs` are the user's columns that the model reads, and `missing_shares` how often each had a gap.
 
     A value outside `low` and `high`, which follow the preparer's `numeric_`, is far from training. So is a row with
-    over `most_missing` of its inputs missing, or with its genes beyond `gene_distance`. A clinical column has
+    over `most_missing` of its inputs missing, or with a block's genes beyond its `gene_distance`. A clinical column has
     its quantiles at `MARKS` in `marks`, in round figures, and `is_whole` if it held no fraction. In the
     `open_categories`, a label that is no level was ordinary, although too few rows had one for a pool.
     """
@@ -65,7 +74,7 @@ class Profile(Storable):
     low: Floats
     high: Floats
     most_missing: float
-    gene_distance: float
+    gene_distance: Floats | float
     marks: Floats
     is_whole: Flags
     open_categories: list[str]
@@ -74,7 +83,7 @@ class Profile(Storable):
     @classmethod
     def learn(cls, preparer: Preparer, inputs: list[str], table: pd.DataFrame) -> Self:
         cells = Cells.read(preparer, table, inputs)
-        clinical, genes = _input_places(preparer, inputs)
+        clinical, genes = input_places(preparer, inputs)
         low, high, marks, is_whole = _unknown_columns(len(preparer.numeric_))
         for place in clinical:
             column = cells.numbers[:, place]
@@ -82,27 +91,30 @@ class Profile(Storable):
             low[place], high[place] = _limits(values, preparer.scale_[place])
             marks[:, place] = _marks(values, preparer.scale_[place])
             is_whole[place] = not has_fractions(values)
-        if len(genes):
-            low[genes], high[genes] = _gene_limits(cells.numbers[:, genes])
+        for own in genes.values():
+            low[own], high[own] = _gene_limits(cells.numbers[:, own])
         shares = cells.is_missing.mean(axis=0)
-        most_missing = np.quantile(lacking_share(cells.is_missing, shares), 1 - _UNUSUAL_SHARE, method="higher")
-        gene_distance = max(1.5 * np.quantile(cells.gene_distance, 1 - _UNUSUAL_SHARE), _LEAST_GENE_DISTANCE)
+        lacking = lacking_share(cells.is_missing, cells.lacks_block, shares)
+        most_missing = np.quantile(lacking, 1 - _UNUSUAL_SHARE, method="higher")
+        gene_distance = np.maximum(
+            1.5 * np.quantile(cells.gene_distance, 1 - _UNUSUAL_SHARE, axis=0), _LEAST_GENE_DISTANCE
+        )
         categories = _open_categories(preparer, inputs, table)
         return cls(inputs, shares, low, high, max(most_missing, 0.5), gene_distance, marks, is_whole, categories)
 
     @classmethod
     def guess(cls, preparer: Preparer, inputs: list[str]) -> Self:
         """For a model that was saved without one. Any share of gaps may have been usual."""
-        clinical, genes = _input_places(preparer, inputs)
+        clinical, genes = input_places(preparer, inputs)
         low, high, marks, is_whole = _unknown_columns(len(preparer.numeric_))
         centre = preparer.centre_
         lowest, highest = guessed_limits(preparer)
         low[clinical] = lowest[clinical]
         high[clinical] = highest[clinical]
-        if len(genes):
-            is_gene = preparer.is_omics_[: len(centre)]
-            low[genes] = lowest[is_gene].min()
-            high[genes] = highest[is_gene].max()
+        blocks = preparer.numeric_blocks()
+        for block, own in genes.items():
+            low[own] = lowest[blocks[block]].min()
+            high[own] = highest[blocks[block]].max()
         # A column that keeps well clear of zero has few values under a fifth of its median.
         marks[0, clinical] = np.where(centre > preparer.scale_, centre / 5, lowest)[clinical]
         marks[-1, clinical] = highest[clinical]
@@ -124,17 +136,19 @@ def has_fractions(values: Floats) -> bool:
     return bool((values % 1 > 0).any())
 
 
-def lacking_share(is_missing: Flags, usual_shares: Floats) -> Floats:
+def lacking_share(is_missing: Flags, is_excused: Flags, usual_shares: Floats) -> Floats:
     """How much of each row's inputs is missing. A column counts by how often it was filled in training."""
     weights = 1 - usual_shares
-    return is_missing @ weights / (weights.sum() or 1.0)
+    expected = ~is_excused @ weights
+    return (is_missing & ~is_excused) @ weights / np.where(expected > 0, expected, 1.0)
 
 
-def _input_places(preparer: Preparer, inputs: list[str]) -> tuple[Integers, Integers]:
-    """Among the preparer's numbers: the model's clinical columns, and its genes."""
+def input_places(preparer: Preparer, inputs: list[str]) -> tuple[Integers, dict[str, Integers]]:
+    """Among the preparer's numbers: the model's clinical columns, and its genes in each block that has any."""
     is_gene = preparer.is_omics_[: len(preparer.numeric_)]
     is_input = pd.Index(preparer.numeric_).isin(inputs)
-    return np.flatnonzero(is_input & ~is_gene), np.flatnonzero(is_input & is_gene)
+    genes = {block: np.flatnonzero(is_input & own) for block, own in preparer.numeric_blocks().items()}
+    return np.flatnonzero(is_input & ~is_gene), {block: own for block, own in genes.items() if len(own)}
 
 
 def _open_categories(preparer: Preparer, inputs: list[str], table: pd.DataFrame) -> list[str]:

@@ -1,7 +1,7 @@
 """The contract that every selector keeps."""
 
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 from survtrack.core.arrays import Array, Flags
 from survtrack.core.cache import cached, fingerprint
@@ -12,6 +12,9 @@ from survtrack.models.step import OutcomeEstimator
 
 class Selector(OutcomeEstimator):
     """Chooses among the omics columns and passes clinical ones on; without omics, it chooses among all."""
+
+    # If so, it chooses in each block as if there were no other, so that a large block cannot crowd out a small one.
+    screens_each_block: ClassVar[bool] = False
 
     stored = Stored("support_", "had_choice_")
 
@@ -27,7 +30,12 @@ class Selector(OutcomeEstimator):
         candidates = data.features.is_candidate
         self.support_ = ~candidates
         self.had_choice_ = bool(candidates.any())
-        if self.had_choice_:
+        blocks = data.features.omics_blocks()
+        if self.screens_each_block and len(blocks) > 1:
+            for name, columns in blocks.items():
+                own = data.select(data.features.with_only(name))
+                self.support_[columns] = self._choose(own, own.features.is_omics)
+        elif self.had_choice_:
             self.support_[candidates] = self._choose(data, candidates)
         return self
 

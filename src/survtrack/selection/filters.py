@@ -19,6 +19,8 @@ _COLUMNS_AT_ONCE = 1000
 class VarianceFilter(Selector):
     """Drops the columns that vary least on their own scale, outliers aside."""
 
+    screens_each_block: ClassVar[bool] = True
+
     drop_share: Annotated[float, Field(ge=0, lt=1)] = 0.2
     max_features: PositiveInt | None = None
 
@@ -32,6 +34,7 @@ class InformationGainFilter(Selector):
     """Keeps the columns whose quartile tells most about whether the event comes early, late or past the horizon."""
 
     takes_entry: ClassVar[bool] = False
+    screens_each_block: ClassVar[bool] = True
 
     max_features: PositiveInt = 600
 

@@ -1,6 +1,6 @@
 """Screens by the generalised score test. Clinical columns are in the null model."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 from pydantic import Field, PositiveInt
@@ -14,6 +14,8 @@ from survtrack.stats.screens.sieve import Link, Sieve
 
 
 class _SieveScreen(Selector):
+    screens_each_block: ClassVar[bool] = True
+
     link: Link = "hazards"
 
     def refusal(self, y: Outcome) -> str | None:

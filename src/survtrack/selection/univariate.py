@@ -18,6 +18,7 @@ class UnivariateCox(Selector):
     """
 
     takes_intervals: ClassVar[bool] = False
+    screens_each_block: ClassVar[bool] = True
 
     p_value: Annotated[float, Field(gt=0, le=1)] = 0.05
     top: PositiveInt | None = None

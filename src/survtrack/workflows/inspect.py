@@ -70,11 +70,19 @@ def _understood(cohort: Cohort) -> dict[str, Any]:
         "follow_up": {"median_observed": float(np.median(y.midpoint)), "longest": y.follow_up},
         "columns": _described(features[clinical]),
         "omics": {"features": len(cohort.omics), "missing": gaps / max(len(cohort.omics) * len(cohort), 1)},
+        "blocks": {block: _block(features[list(columns)]) for block, columns in cohort.blocks.items()},
         "unlabeled": 0 if cohort.unlabeled is None else len(cohort.unlabeled),
         "flow": [asdict(step) for step in cohort.flow],
         "left_out": cohort.left_out,
         "notes": list(cohort.notes),
     }
+
+
+def _block(columns: pd.DataFrame) -> dict[str, Any]:
+    """`missing` is the share of gaps among the subjects who have the block."""
+    is_gap = columns.isna().to_numpy()
+    is_gap = is_gap[~is_gap.all(axis=1)]
+    return {"features": columns.shape[1], "subjects": len(is_gap), "missing": float(is_gap.sum() / max(is_gap.size, 1))}
 
 
 def _without_outcome(config: DataConfig) -> dict[str, Any]:

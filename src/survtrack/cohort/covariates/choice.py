@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from survtrack.cohort.config import DataConfig
@@ -12,6 +13,7 @@ from survtrack.cohort.covariates.types import typed_columns
 from survtrack.cohort.recipe import Recipe
 from survtrack.cohort.sources.source import Source
 from survtrack.cohort.stand_ins import refuse_far_codes
+from survtrack.core.blocks import column_name
 from survtrack.core.errors import InputError, listed
 from survtrack.core.outcome import Outcome
 from survtrack.files.names import Names, words
@@ -33,14 +35,22 @@ class Choice:
         roles -= {config.visits and config.time}
         clinical = [name for name in table.frame if name not in roles]
         self.table = table
-        named = [*config.features, *config.drop, *config.keep, *config.categorical]
+        self.blocks = _columns_by_block(config, omics)
+        # A block's name stands for all its columns, unless the table has a column of that name.
+        of_blocks = self.blocks.keys() - set(table.frame)
+        features, drop, keep = (
+            [w for w in own if w not in of_blocks] for own in (config.features, config.drop, config.keep)
+        )
+        named = [*features, *drop, *keep, *config.categorical]
         names = Names([*table.frame, *(omics.tolist() if set(named) - {"omics", *table.frame} else ())], table.source)
         whole = "omics" in config.features and "omics" not in clinical
         if whole and not (len(omics) or bundled):
             raise InputError("--features omics needs a matrix. Give one with --omics.")
-        wanted = {names.require(word) for word in config.features if not (whole and word == "omics")}
-        self.kept = set(map(names.require, config.keep))
-        dropped = set(map(names.require, config.drop))
+        wanted = {names.require(word) for word in features if not (whole and word == "omics")}
+        wanted.update(*(self.blocks[name] for name in of_blocks & set(config.features)))
+        self.kept = set(map(names.require, keep))
+        dropped = set(map(names.require, drop))
+        dropped.update(*(self.blocks[name] for name in of_blocks & set(config.drop)))
         self.categorical = list(map(names.require, config.categorical))
         # For an id or a column of times, --keep says that it is to be taken as it stands.
         vouched = {config.id, config.entry, *config.outcome_columns} - {config.event}
@@ -58,12 +68,14 @@ class Choice:
         self.omics = asked(omics, whole or not config.features)
         self.left_out = {name: UNASKED for name in clinical if name not in self.clinical}
         self.bundled = bundled
+        self.screens_presence = True
         if visit_time and visit_time in self.clinical and "age" not in words(visit_time).split("_"):
             self._leave_out({visit_time: "the time of the visit"})
 
     def clinical_features(self, source: Source | None, y: Outcome, trained: Recipe | None) -> pd.DataFrame:
         """The columns of a `trained` model keep their types, and are never screened out."""
         table = self.table
+        self.screens_presence = trained is None
         trained = trained or Recipe()
         self.kept |= set(trained.columns)
         for name in self.clinical:
@@ -90,16 +102,34 @@ class Choice:
 
     def screened(self, matrix: pd.DataFrame, y: Outcome, clinical: pd.Index) -> pd.DataFrame:
         """A matrix too may carry the outcome, as a row or column of its own."""
-        hinted = matrix.columns[matrix.columns.str.contains(_HINT)]
-        reasons = find_leaks(matrix.iloc[:, suspects(matrix.to_numpy(), y)], y)
-        reasons |= {name: "named like an outcome" for name in hinted if is_outcome_name(name)}
+        own_names = matrix.columns.str.replace(r"^[^:]*:", "", regex=True) if self.blocks else matrix.columns
+        is_hinted = own_names.str.contains(_HINT)
+        hinted = zip(matrix.columns[is_hinted], own_names[is_hinted], strict=True)
+        reasons = {} if self.blocks else _leaks_among(matrix, y)
+        for block, columns in self.blocks.items():
+            reasons |= self._leaks_in_block(block, matrix.loc[:, matrix.columns.isin(columns)], y)
+        reasons |= {name: "named like an outcome" for name, own in hinted if is_outcome_name(own)}
         self._leave_out(reasons)
         if leaking := reasons.keys() - self.kept:
             matrix = matrix.drop(columns=list(leaking))
         if len(shared := matrix.columns[matrix.columns.isin(clinical)]):
-            config = self.table.config
-            raise InputError(f"Column {listed(shared)} is in both {config.table} and {config.omics}. Rename it.")
+            raise InputError(f"Column {listed(shared)} is in both {self.table.source} and the omics. Rename it.")
         return matrix
+
+    def _leaks_in_block(self, block: str, matrix: pd.DataFrame, y: Outcome) -> dict[str, str]:
+        """Among the subjects who have it. Who does may itself tell of the outcome, and a forest would find that out."""
+        has_it = matrix.notna().to_numpy().any(axis=1)
+        if not has_it.any():
+            return {}
+        if has_it.all():
+            return _leaks_among(matrix, y)
+        presence = pd.DataFrame({block: np.where(has_it, 1.0, np.nan)})
+        if self.screens_presence and block not in self.table.config.keep and (found := find_leaks(presence, y)):
+            raise InputError(
+                f"Block {block} is {found[block]}, so a model could read the outcome from who has it. Leave it out, "
+                f"or if that is known at baseline, add --keep {block}."
+            )
+        return _leaks_among(matrix[has_it], y[has_it]) if y.event[has_it].any() else {}
 
     def notes(self) -> list[str]:
         by_reason: dict[str, list[str]] = {}
@@ -116,3 +146,12 @@ class Choice:
 
     def _leave_out(self, reasons: dict[str, str]) -> None:
         self.left_out |= {name: reason for name, reason in reasons.items() if name not in self.kept}
+
+
+def _columns_by_block(config: DataConfig, omics: pd.Index) -> dict[str, pd.Index]:
+    named = config.omics if isinstance(config.omics, dict) else ()
+    return {block: omics[omics.str.startswith(column_name(block, ""))] for block in named}
+
+
+def _leaks_among(matrix: pd.DataFrame, y: Outcome) -> dict[str, str]:
+    return find_leaks(matrix.iloc[:, suspects(matrix.to_numpy(), y)], y)

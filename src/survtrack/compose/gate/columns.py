@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.special import bdtrc
 
 from survtrack.core.arrays import Flags, Floats
+from survtrack.core.blocks import in_block
 from survtrack.core.errors import InputError, listed
 from survtrack.prepare.columns import labels
 from survtrack.prepare.preparer import Preparer
@@ -85,9 +86,11 @@ def refuse_shifted(cells: Cells, preparer: Preparer, profile: Profile, notes: li
     centre, scale = robust_centre_and_scale(cells.numbers)
     shift = np.abs(centre - preparer.centre_) / preparer.scale_
     spread = scale / preparer.scale_
-    measured_genes = is_gene & (counts >= FEWEST_FOR_MEDIAN) & (scale > 0)
-    if (is_gene & is_input).any() and measured_genes.any():
-        _refuse_other_platform(shift[measured_genes], spread[measured_genes])
+    blocks = preparer.numeric_blocks()
+    for block, own in blocks.items():
+        measured = own & (counts >= FEWEST_FOR_MEDIAN) & (scale > 0)
+        if (own & is_input).any() and measured.any():
+            _refuse_other_platform(block, shift[measured], spread[measured])
 
     has_moved = (shift > _COLUMN_SHIFT) & (counts >= FEWEST_FOR_MEDIAN)
     # A smaller unit shrinks the median with the spread. A subgroup of like subjects shrinks the spread alone.
@@ -102,8 +105,9 @@ def refuse_shifted(cells: Cells, preparer: Preparer, profile: Profile, notes: li
         is_subgroup[place] = not _has_other_unit(cells.numbers[:, place], spread[place], profile, place)
     is_placeholder = (scale == 0) & (outside >= FEWEST_FOR_SPREAD)
     is_shifted = (differs & ~is_subgroup) | is_placeholder | _is_often_far(cells, profile, counts)
-    if (is_shifted & is_gene).sum() < _SHIFTED_GENE_SHARE * (is_input & is_gene).sum():
-        is_shifted &= ~is_gene
+    for own in blocks.values():
+        if (is_shifted & own).sum() < _SHIFTED_GENE_SHARE * (is_input & own).sum():
+            is_shifted &= ~own
     for place in np.flatnonzero(is_shifted):
         values = cells.numbers[:, place]
         raise InputError(
@@ -151,11 +155,11 @@ def _is_often_far(cells: Cells, profile: Profile, counts: np.ndarray) -> Flags:
     return ((far == counts) & (far >= 3)) | (far >= np.maximum(_ODD_SHARE * counts, _FEWEST_ALIKE))
 
 
-def _refuse_other_platform(shifts: Floats, spreads: Floats) -> None:
+def _refuse_other_platform(block: str, shifts: Floats, spreads: Floats) -> None:
     shift = np.median(shifts)
     spread = np.median(spreads)
     if shift > _GENE_SHIFT or not 1 / _GENE_SPREAD < spread < _GENE_SPREAD:
         raise InputError(
-            f"The omics are on another scale: the typical gene's median is {shift:.3g} training deviations away, "
-            f"and its spread is {spread:.3g} times as wide. {PLATFORM_REMEDY}"
+            f"The omics{in_block(block)} are on another scale: the typical gene's median is {shift:.3g} training "
+            f"deviations away, and its spread is {spread:.3g} times as wide. {PLATFORM_REMEDY}"
         )

@@ -15,8 +15,10 @@ from survtrack.compose.gate import columns, rows
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.compose.gate.standardising import standardised
 from survtrack.core.arrays import Array, Flags, Floats, Integers
+from survtrack.core.blocks import UNNAMED
 from survtrack.core.errors import InputError, listed
 from survtrack.core.training import Features
+from survtrack.files.gene_ids import with_versions_of
 from survtrack.prepare.columns import as_frame
 from survtrack.prepare.preparer import Preparer
 from survtrack.prepare.profile import Cells, Profile
@@ -83,16 +85,17 @@ class Gate:
         if self._reads_genes and is_usable.sum() >= columns.FEWEST_FOR_SPREAD and not is_waived:
             columns.refuse_one_sided(self.risk(features[is_usable]), self.median_risk)
         is_imputed = self._imputed(table, cells)
-        notes += self._imputation_notes(is_imputed[is_usable]) + self._pooling_notes(table)
+        notes += self._block_notes(cells.lacks_block[is_usable])
+        notes += self._imputation_notes((is_imputed & ~cells.lacks_block)[is_usable]) + self._pooling_notes(table)
         return Admission(features, problems, is_imputed.sum(axis=1), notes)
 
     @property
     def _reads_genes(self) -> bool:
-        return not set(self.preparer.omics).isdisjoint(self.profile.inputs)
+        return not self.preparer.omics_names.isdisjoint(self.profile.inputs)
 
     def _read(self, X: Any, notes: list[str]) -> tuple[pd.DataFrame, Preparer]:
         """The table, and the preparer that suits it."""
-        table = as_frame(X, self.preparer.columns_)
+        table = with_versions_of(self.preparer.columns_, as_frame(X, self.preparer.columns_))
         if not len(table):
             raise InputError("The table has no rows.")
         if self.recipe:
@@ -103,14 +106,17 @@ class Gate:
             notes.append("The model has no omics, so there is nothing to standardise.")
             return table, self.preparer
         after_counts = copy.copy(self.preparer)
-        after_counts.log_counts_ = None
+        after_counts.normalisers_ = {}
         return standardised(table, self.preparer, notes), after_counts
 
     def _check_present(self, lacking: list[str], fault: str, notes: list[str]) -> None:
         if not lacking:
             return
-        fact = f"The table {fault} {listed(lacking)}, which the model was trained on."
-        has_genes = not set(self.preparer.omics).isdisjoint(lacking)
+        blocks = [block for block, own in self.preparer.omics_blocks.items() if not set(own).isdisjoint(lacking)]
+        named = [block for block in blocks if block != UNNAMED]
+        whose = f" (block {listed(named)})" if named else ""
+        fact = f"The table {fault} {listed(lacking)}{whose}, which the model was trained on."
+        has_genes = bool(blocks)
         if self.profile.inputs and set(lacking) >= set(self.profile.inputs):
             advice = "Check --omics, and that both name their genes alike." if has_genes else "Check its columns."
             raise InputError(f"{fact} That leaves the model nothing to go by. {advice}")
@@ -139,6 +145,15 @@ class Gate:
         for name in self.profile.open_categories:
             is_imputed[:, self.profile.inputs.index(name)] |= self.preparer.categories_[name].is_new(table[name])
         return is_imputed
+
+    def _block_notes(self, lacks_block: Flags) -> list[str]:
+        inputs = pd.Index(self.profile.inputs)
+        counts = {
+            block: lacks_block[:, inputs.isin(own)].any(axis=1).sum()
+            for block, own in (self.preparer.blocks or {}).items()
+        }
+        each = [f"{block} {count:,}" for block, count in counts.items() if count]
+        return [f"Subjects who lack a block, and take its training medians: {listed(each)}."] if each else []
 
     def _imputation_notes(self, is_missing: Flags) -> list[str]:
         counts = pd.Series(is_missing.sum(axis=0), self.profile.inputs).sort_values(ascending=False, kind="stable")

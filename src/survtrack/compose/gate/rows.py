@@ -5,11 +5,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
+from survtrack.core.blocks import in_block
 from survtrack.core.errors import listed
 from survtrack.core.training import OUTLIER_BOUND
 from survtrack.prepare.columns import labels
 from survtrack.prepare.preparer import Preparer
-from survtrack.prepare.profile import Cells, Profile, lacking_share
+from survtrack.prepare.profile import Cells, Profile, input_places, lacking_share
 
 # A row's number, and what is wrong with it.
 Problems = Iterator[tuple[np.intp, str]]
@@ -43,13 +44,14 @@ def far_values(cells: Cells, preparer: Preparer, profile: Profile) -> Problems:
 
 
 def far_genes(cells: Cells, preparer: Preparer, profile: Profile) -> Problems:
-    if set(preparer.omics).isdisjoint(profile.inputs):
-        return
-    genes = cells.numbers[:, preparer.is_omics_[: len(preparer.numeric_)]]
-    has_many = np.count_nonzero(~np.isnan(genes), axis=1) >= _FEWEST_FOR_TYPICAL_GENE
-    limit = np.where(has_many, profile.gene_distance, max(profile.gene_distance, OUTLIER_BOUND))
-    for row in np.flatnonzero(cells.gene_distance > limit):
-        yield row, f"the typical gene is {cells.gene_distance[row]:.3g} {_FAR_GENES}"
+    in_use = input_places(preparer, profile.inputs)[1]
+    blocks = preparer.numeric_blocks()
+    usual = np.broadcast_to(profile.gene_distance, len(blocks))
+    for (block, own), distance, most in zip(blocks.items(), cells.gene_distance.T, usual, strict=True):
+        if block in in_use:
+            has_many = np.count_nonzero(~np.isnan(cells.numbers[:, own]), axis=1) >= _FEWEST_FOR_TYPICAL_GENE
+            for row in np.flatnonzero(distance > np.where(has_many, most, max(most, OUTLIER_BOUND))):
+                yield row, f"the typical gene{in_block(block)} is {distance[row]:.3g} {_FAR_GENES}"
 
 
 def unseen_labels(table: pd.DataFrame, preparer: Preparer, profile: Profile) -> Problems:
@@ -61,11 +63,12 @@ def unseen_labels(table: pd.DataFrame, preparer: Preparer, profile: Profile) -> 
 
 
 def mostly_missing(cells: Cells, profile: Profile, waived: list[str]) -> Problems:
-    """Columns that the user chose to do without count against no row."""
+    """Columns that the user chose to do without count against no row, and nor does a whole block that a row lacks."""
     is_expected = ~pd.Index(profile.inputs).isin(waived)
     is_missing = cells.is_missing[:, is_expected]
     counts = is_missing.sum(axis=1)
     inputs = is_expected.sum()
-    is_lacking = lacking_share(is_missing, profile.missing_shares[is_expected]) > profile.most_missing
+    share = lacking_share(is_missing, cells.lacks_block[:, is_expected], profile.missing_shares[is_expected])
+    is_lacking = share > profile.most_missing
     for row in np.flatnonzero((is_lacking | (counts == inputs)) & (counts > 0)):
         yield row, f"{counts[row]:,} of the model's {inputs:,} {_MISSING}"

@@ -1,4 +1,4 @@
-"""Workbooks, Parquet, and the files of SPSS, Stata, SAS and R."""
+"""Workbooks, Parquet, and the files of SPSS, Stata, SAS, R and AnnData."""
 
 import csv
 import io
@@ -23,7 +23,8 @@ WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 _READSTAT = {".sav": "sav", ".zsav": "sav", ".por": "por", ".dta": "dta", ".sas7bdat": "sas7bdat", ".xpt": "xport"}
 _PARQUET = (".parquet", ".pq")
 _R = (".rds", ".rda", ".rdata")
-TYPED = (*_PARQUET, *_READSTAT, *_R)
+_ANNDATA = ".h5ad"
+TYPED = (*_PARQUET, *_READSTAT, *_R, _ANNDATA)
 
 
 def workbook_text(source: str, sheet: str | None, notes: list[str]) -> IO[str]:
@@ -68,6 +69,10 @@ def read_typed(source: str, config: ReadOptions, notes: list[str], matrix: bool)
     with _library_errors(source):
         if suffix in _PARQUET:
             frame = _parquet(source, matrix)
+        elif suffix == _ANNDATA:
+            from survtrack.files.formats.h5ad import read_h5ad
+
+            frame = read_h5ad(source, matrix)
         elif suffix in _R:
             frame = read_r(source, config.sheet, config.encoding, notes)
         else:

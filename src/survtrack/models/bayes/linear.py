@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy import optimize
 
-from survtrack.core.arrays import Flags, Floats
+from survtrack.core.arrays import Flags, Floats, Integers
 from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.bayes.bases import principal_axes
@@ -16,14 +16,14 @@ from survtrack.stats.spline_likelihood import SplineLikelihood
 
 # First ideas of the variance that each kind of column adds to the log hazard.
 CLINICAL_VARIANCE = 0.5
-_OMICS_VARIANCE = 0.1
+OMICS_VARIANCE = 0.1
 _MOST_COMPONENTS = 400
 # In standard errors.
 _CLEARLY = 3.0
 
 
 class DenseLinear(ProportionalHazards):
-    """Ridge regression for every censoring type, in which clinical and omics columns each have their own penalty.
+    """Ridge regression for every censoring type, with one penalty for the clinical columns and one for each block.
 
     The penalties are learned on the leading principal components, which bounds the cost.
     """
@@ -34,7 +34,7 @@ class DenseLinear(ProportionalHazards):
         x = data.features.bounded()
         self._note_columns(replace(data, features=replace(data.features, values=x)))
         x = x - self.centre_
-        kinds, axes, blocks = blocks_by_kind(x, data.features.is_omics, _MOST_COMPONENTS, self.random_state or 0)
+        kinds, axes, blocks = blocks_by_kind(x, data.features.blocks, _MOST_COMPONENTS, self.random_state or 0)
         found, variances, log_baseline, left_out = fit_blocks(blocks, data)
         self.penalties_ = 1 / variances
         self.scaled_coef_ = np.zeros(x.shape[1])
@@ -42,7 +42,7 @@ class DenseLinear(ProportionalHazards):
         for k, columns in enumerate(kinds):
             self.scaled_coef_[columns] = axes[k] @ found[k]
             spreads[columns] = np.sqrt(variances[k])
-        if max(map(len, found)) == _MOST_COMPONENTS:
+        if np.any(np.equal([len(own) for own in found], _allowances(data.features.blocks, len(x), _MOST_COMPONENTS))):
             self.scaled_coef_, log_baseline = _mode_in_all_columns(x, spreads, self.scaled_coef_, log_baseline, data)
         self.baseline_ = baseline_for(x @ self.scaled_coef_, log_baseline, data)
         self._undo_clear_overshrinking(left_out, data)
@@ -62,12 +62,28 @@ class DenseLinear(ProportionalHazards):
         return super()._risk(replace(features, values=features.bounded()))
 
 
-def blocks_by_kind(x: Floats, is_omics: Flags, most: int, seed: int) -> tuple[list[Flags], list[Floats], list[Block]]:
-    """For the clinical and the omics columns of the centred `x`: which they are, their leading axes, and a block."""
-    kinds = [kind for kind in ((~is_omics, CLINICAL_VARIANCE), (is_omics, _OMICS_VARIANCE)) if kind[0].any()]
-    axes = [principal_axes(x[:, columns], most, seed) for columns, _ in kinds]
-    blocks = [Block.adding(variance, x[:, columns] @ a) for (columns, variance), a in zip(kinds, axes, strict=True)]
-    return [columns for columns, _ in kinds], axes, blocks
+def blocks_by_kind(x: Floats, kind: Integers, most: int, seed: int) -> tuple[list[Flags], list[Floats], list[Block]]:
+    """For the clinical columns of the centred `x`, and each block's: which they are, their leading axes, and a prior.
+
+    `kind` numbers the columns as `Features.blocks` does.
+    """
+    numbers = np.unique(kind)
+    kinds = [kind == number for number in numbers]
+    axes = []
+    blocks = []
+    for number, columns, allowed in zip(numbers, kinds, _allowances(kind, len(x), most), strict=True):
+        own = x[:, columns]
+        axes.append(principal_axes(own, allowed, seed))
+        blocks.append(Block.adding(OMICS_VARIANCE if number else CLINICAL_VARIANCE, own @ axes[-1]))
+    return kinds, axes, blocks
+
+
+def _allowances(kind: Integers, n_rows: int, most: int) -> list[int]:
+    """The most components of each kind. The blocks of omics share `most`, so several cost no more than one."""
+    numbers, sizes = np.unique(kind, return_counts=True)
+    ranks = np.minimum(sizes[numbers > 0], n_rows)
+    each = next((limit for limit in range(most, 1, -1) if np.minimum(ranks, limit).sum() <= most), 1)
+    return [each if number else most for number in numbers]
 
 
 def _mode_in_all_columns(

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from survtrack.core.arrays import Floats, row_dots
+from survtrack.core.arrays import Floats, Integers, row_dots
 from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
 from survtrack.models.bayes.bases import NormalScores, bends, principal_axes, products
 from survtrack.models.bayes.evidence import Block, baseline_for, fit_blocks
-from survtrack.models.bayes.linear import CLINICAL_VARIANCE
+from survtrack.models.bayes.linear import CLINICAL_VARIANCE, OMICS_VARIANCE
 from survtrack.stats.screens.score_test import forward_screen
 from survtrack.stats.screens.sieve import Sieve
 
@@ -19,13 +19,16 @@ _MOST_COLUMNS = 300
 _MOST_CURVES = 40
 _MOST_SCREENED = 10
 _MOST_INTERACTING = 12
+# For one block, for all together, and the least that one gets among many.
 _OMICS_COMPONENTS = 10
+_COMPONENTS_IN_ALL = 20
+_FEWEST_COMPONENTS = 3
 
 
 class SmoothBasis(SurvivalModel):
     """A model that is linear in a curve of each input, and in products of the strongest.
 
-    The inputs are the clinical columns, screened if they are many, and the leading principal components of the omics.
+    The inputs are the clinical columns, screened if they are many, and each block's leading principal components.
     """
 
     stored = Stored("columns_", "axes_", "scores_", "interacting_", "centre_")
@@ -35,20 +38,20 @@ class SmoothBasis(SurvivalModel):
         is_omics = data.features.is_omics
         self.columns_ = np.flatnonzero(~is_omics)
         clinical = x[:, ~is_omics]
-        omics = x[:, is_omics]
         if clinical.shape[1] > _MOST_COLUMNS or sum(len(np.unique(column)) > 2 for column in clinical.T) > _MOST_CURVES:
             sieve = Sieve(data.outcome, data.weights, "hazards")
             self.columns_ = self.columns_[forward_screen(sieve, x[:, :0], clinical, _MOST_SCREENED, data.groups)]
-        self.axes_ = principal_axes(omics - omics.mean(axis=0), _OMICS_COMPONENTS, self.random_state or 0)
+        self.axes_, widths = _block_axes(x[:, is_omics], data.features.blocks[is_omics], self.random_state or 0)
         inputs = self._inputs(data.features)
         self.scores_ = NormalScores(inputs)
         scores = self.scores_(inputs)
-        (slopes,) = fit_blocks([Block.adding(CLINICAL_VARIANCE, scores)], data).coefficients
+        slopes = np.concatenate(fit_blocks(_lines(scores, widths), data).coefficients)
         self.interacting_ = np.argsort(-np.abs(slopes) * scores.std(axis=0), kind="stable")[:_MOST_INTERACTING]
         parts = self._parts(scores)
         self.centre_ = np.hstack(parts).mean(axis=0)
-        variances = [CLINICAL_VARIANCE, _PRODUCTS_VARIANCE, *[_BEND_VARIANCE] * (len(parts) - 2)]
-        return [Block.adding(v, part - part.mean(axis=0)) for v, part in zip(variances, parts, strict=True)]
+        lines, pairs, *curves = (part - part.mean(axis=0) for part in parts)
+        bent = [Block.adding(_BEND_VARIANCE, curve) for curve in curves]
+        return [*_lines(lines, widths), Block.adding(_PRODUCTS_VARIANCE, pairs), *bent]
 
     def _inputs(self, features: Features) -> Floats:
         components = features.select(features.is_omics).bounded() @ self.axes_
@@ -76,3 +79,25 @@ class SmoothEffects(SmoothBasis):
 
     def _survival(self, features: Features, times: Floats) -> Floats:
         return np.exp(-np.outer(np.exp(np.minimum(self._risk(features), 300.0)), self.baseline_(times)))
+
+
+def _block_axes(omics: Floats, blocks: Integers, seed: int) -> tuple[Floats, list[int]]:
+    """(columns, components), in which each component lies within one block; and how many each block has."""
+    numbers = np.unique(blocks)
+    most = int(np.clip(_COMPONENTS_IN_ALL // max(len(numbers), 1), _FEWEST_COMPONENTS, _OMICS_COMPONENTS))
+    parts = []
+    for number in numbers:
+        own = omics[:, blocks == number]
+        axes = principal_axes(own - own.mean(axis=0), most, seed)
+        parts.append(np.zeros((len(blocks), axes.shape[1])))
+        parts[-1][blocks == number] = axes
+    return np.hstack(parts or [np.empty((0, 0))]), [part.shape[1] for part in parts]
+
+
+def _lines(scores: Floats, widths: list[int]) -> list[Block]:
+    """The last inputs are the blocks' components. Among several blocks each has its own prior, so noise can shrink."""
+    if len(widths) < 2:
+        return [Block.adding(CLINICAL_VARIANCE, scores)]
+    n_clinical = scores.shape[1] - sum(widths)
+    clinical, *blocks = np.hsplit(scores, np.cumsum([n_clinical, *widths[:-1]]))
+    return [Block.adding(CLINICAL_VARIANCE, clinical), *(Block.adding(OMICS_VARIANCE, own) for own in blocks)]

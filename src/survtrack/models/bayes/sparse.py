@@ -100,8 +100,12 @@ class SparseBayes(SurvivalModel):
 
 
 def _columns(x: Floats, features: Features, evidence: Floats) -> Columns:
-    """Clinical and omics columns have half the prior each. Half the tries go to columns that show an effect alone."""
-    prior = 1 / np.where(features.is_omics, features.is_omics.sum(), (~features.is_omics).sum())
+    """The clinical columns have half the prior, and the blocks of omics share the rest equally, whatever their sizes.
+
+    Half the tries go to columns that show an effect alone.
+    """
+    sizes = np.bincount(features.blocks).take(features.blocks)
+    prior = 1 / (sizes * np.where(features.is_omics, len(features.omics_blocks()), 1))
     prior /= prior.sum()
     promise = prior * np.exp(np.minimum(evidence / 2, np.log(10 * len(prior))))
     tried = (prior + promise / promise.sum()) / 2

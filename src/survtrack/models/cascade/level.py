@@ -55,6 +55,6 @@ def extended(features: Features, summaries: Floats) -> Features:
     """`features`, then the summaries. Among many columns they are repeated, so that a split tries about one."""
     copies = max(round(len(features.names) ** 0.5 / summaries.shape[1]), 1)
     added = Features.numbered(np.tile(summaries, copies).astype(features.values.dtype))
-    parts = ("values", "names", "sources", "is_omics")
-    values, names, sources, is_omics = (np.hstack((getattr(features, at), getattr(added, at))) for at in parts)
-    return Features(values, names, sources, is_omics)
+    parts = ("values", "names", "sources", "blocks")
+    values, names, sources, blocks = (np.hstack((getattr(features, at), getattr(added, at))) for at in parts)
+    return Features(values, names, sources, blocks, block_names=features.block_names)

@@ -6,6 +6,7 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
 from survtrack.core.arrays import Floats, Integers
+from survtrack.core.blocks import feature_name
 from survtrack.core.cache import cached, fingerprint
 from survtrack.core.training import Features, TrainingSet
 from survtrack.files.networks import degrees, read_network, require_match
@@ -37,13 +38,21 @@ class HubCox(ElasticNet):
     def _fit(self, data: TrainingSet) -> None:
         # The few genes that a selector leaves may well have no link among them.
         if data.reselect is None:
-            self.check_columns(data.features.names[data.features.is_candidate].tolist())
+            self.check_columns(_symbols(data.features.select(data.features.is_candidate)))
         super()._fit(data)
 
     def _gene_factors(self, features: Features, training: Integers) -> Floats:
+        """Genes are linked within their own block."""
         genes = features.select(features.is_candidate)
+        factors = np.empty(len(genes.names))
+        for number in np.unique(genes.blocks):
+            columns = genes.blocks == number
+            factors[columns] = self._factors_by_degree(genes if columns.all() else genes.select(columns), training)
+        return factors
+
+    def _factors_by_degree(self, genes: Features, training: Integers) -> Floats:
         if self.network:
-            degree = degrees(read_network(self.network, self.min_score, self.network_names), genes.names.tolist())
+            degree = degrees(read_network(self.network, self.min_score, self.network_names), _symbols(genes))
         else:
             values = genes.values[training]
             key = fingerprint("degrees", values, self.min_correlation)
@@ -60,6 +69,10 @@ class OrphanCox(HubCox):
     """
 
     favours_hubs: ClassVar[bool] = False
+
+
+def _symbols(genes: Features) -> list[str]:
+    return list(map(feature_name, genes.block_labels.tolist(), genes.names.tolist(), strict=True))
 
 
 def correlation_degrees(values: Floats, least: float) -> Floats:

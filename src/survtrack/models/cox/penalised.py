@@ -7,9 +7,10 @@ from typing import Annotated, Any, ClassVar
 import numpy as np
 import pandas as pd
 from pydantic import Field, FiniteFloat, PositiveFloat, PositiveInt
+from sklearn.base import clone
 
 from survtrack.core.arrays import Floats, Integers
-from survtrack.core.errors import InputError, listed
+from survtrack.core.errors import InputError, listed, suggestion
 from survtrack.core.splits import inner_splits
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
@@ -23,8 +24,10 @@ from survtrack.models.cox.penalty_search import cross_validate
 
 _FOLDS = 10
 _FOLDS_WITH_SELECTORS = 5
+_FOLDS_FOR_BLOCKS = 5
 
 PENALTY_CURVE = TableSpec("penalty_curve", ["penalty", "deviance", "error"], per_subject=False)
+BLOCK_FACTORS = TableSpec("block_factors", ["block", "factor"], per_subject=False)
 
 
 class PenalisedCox(ProportionalHazards):
@@ -32,6 +35,7 @@ class PenalisedCox(ProportionalHazards):
 
     Without a `penalty`, cross-validation chooses it, and any selectors in front are fitted again in each fold.
     Beside omics, clinical columns have w = 0 unless `penalise_clinical`. `penalty_factors` sets w by column name.
+    Among several blocks, w follows the penalty that suits each block on its own, unless `block_factors` sets it.
     """
 
     takes_intervals: ClassVar[bool] = False
@@ -39,6 +43,7 @@ class PenalisedCox(ProportionalHazards):
 
     penalty: PositiveFloat | None = None
     penalty_factors: dict[str, Annotated[FiniteFloat, Field(ge=0)]] | None = None
+    block_factors: dict[str, PositiveFloat] | None = None
     penalise_clinical: bool = False
     cv_folds: Annotated[int, Field(ge=2)] | None = None
     one_standard_error: bool = False
@@ -46,7 +51,8 @@ class PenalisedCox(ProportionalHazards):
     smallest_penalty_share: Annotated[float, Field(gt=0, lt=1)] | None = None
     patience: PositiveInt | None = 20
 
-    stored = Stored("curve_", "penalty_")
+    stored = Stored("curve_", "penalty_", optional=["block_factors_"])
+    block_factors_ = None  # type: dict[str, float] | None
 
     def lasso_share(self) -> float:
         raise NotImplementedError
@@ -62,10 +68,9 @@ class PenalisedCox(ProportionalHazards):
             raise InputError(
                 f"penalty_factors names {listed(sorted(unknown))}, which is absent or constant. Take it out."
             )
-        design = self._design(data, data.features, np.arange(len(data)))
-        path = start_path(design, data, data.features, data.weights)
-        penalties = self._penalties(data, path)
-        path.advance(penalties)
+        self.block_factors_ = self._block_factors(data)
+        path = self._start(data)
+        path.advance(self._penalties(data, path))
         path.advance(np.array([path.penalty]), FINAL_TOLERANCE)
         self.scaled_coef_ = path.coefficients
         self.penalty_ = path.penalty
@@ -75,13 +80,59 @@ class PenalisedCox(ProportionalHazards):
             self._give_way(data)
 
     def records(self) -> Records:
-        return super().records() | (PENALTY_CURVE.record(**self.curve_) if self.curve_ else {})
+        records = super().records() | (PENALTY_CURVE.record(**self.curve_) if self.curve_ else {})
+        if factors := self.block_factors_:
+            records |= BLOCK_FACTORS.record(block=np.array(list(factors)), factor=np.array(list(factors.values())))
+        return records
+
+    def _block_factors(self, data: TrainingSet) -> dict[str, float] | None:
+        """The least penalised block has a factor of 1."""
+        known = data.features.block_names
+        if self.block_factors is not None:
+            for name in self.block_factors.keys() - set(known):
+                raise InputError(f"block_factors names {name!r}, which is no block. {suggestion(name, known)}")
+            return dict.fromkeys(known, 1.0) | self.block_factors
+        present = data.features.omics_blocks()
+        if len(present) < 2 or self.penalty is not None:
+            return None
+        penalties = {name: self._penalty_alone(data, name) for name in present}
+        least = min(penalties.values())
+        return {name: penalty / least for name, penalty in penalties.items()}
+
+    def _penalty_alone(self, data: TrainingSet, block: str) -> float:
+        """What cross-validation chooses for one block beside the clinical columns, before w is rescaled.
+
+        Each column is in one such search, so together they cost about as much as a search of all columns.
+        """
+
+        def narrowed(features: Features) -> Features:
+            return features.select(features.with_only(block))
+
+        reselect = data.reselect
+        part = replace(data, features=narrowed(data.features))
+        if reselect:
+            part = replace(part, reselect=lambda rows: narrowed(reselect(rows)))
+        folds = min(self.cv_folds or _FOLDS_FOR_BLOCKS, _FOLDS_FOR_BLOCKS)
+        alone = clone(self).set_params(cv_folds=folds, one_standard_error=False)
+        path = alone._start(part)
+        chosen = alone._penalties(part, path)[-1]
+        # A block whose columns the user left unpenalised has no say.
+        return float(chosen * (path.design.factors[part.features.is_omics].mean() or 1.0))
+
+    def _start(self, data: TrainingSet) -> Path:
+        design = self._design(data, data.features, np.arange(len(data)))
+        return start_path(design, data, data.features, data.weights)
 
     def _design(self, data: TrainingSet, features: Features, training: Integers) -> Design:
         genes = features.is_candidate
         factors = np.full(len(genes), float(self.penalise_clinical))
         if genes.any():
             factors[genes] = self._gene_factors(features, training)
+        if by_block := self.block_factors_:
+            # A fold's selectors may keep a block of which those on all rows kept nothing.
+            strongest = max(by_block.values())
+            for name, columns in features.omics_blocks().items():
+                factors[columns] *= by_block.get(name, strongest)
         if self.penalty_factors:
             given = pd.Series(features.sources).map(self.penalty_factors).to_numpy(float)
             factors = np.where(np.isnan(given), factors, given)

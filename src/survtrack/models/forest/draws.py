@@ -16,6 +16,7 @@ inlined = numba.njit(inline="always", error_model="numpy")
 BAGGING = 0
 SPLITTING = 1 << 40
 PERMUTING = 2 << 40
+NEXT_POOL = 4 << 40
 
 
 class Bagging(NamedTuple):

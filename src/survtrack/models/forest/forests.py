@@ -19,6 +19,7 @@ from survtrack.models.base import SurvivalModel
 from survtrack.models.forest.draws import Bagging, out_of_bag
 from survtrack.models.forest.permutation import permutation_falls
 from survtrack.models.forest.planting import plant
+from survtrack.models.forest.pools import Pools, pools_of
 from survtrack.models.forest.splitting import Rules
 from survtrack.models.forest.tree_shap import MOST_NODES_WITH_BACKGROUND, forest_shap, largest_tree
 from survtrack.models.forest.trees import Trees
@@ -29,6 +30,9 @@ Share = Annotated[float, Field(gt=0, le=1)]
 
 class RandomSurvivalForest(SurvivalModel):
     """Trees with log-rank splits, each grown on a bootstrap of whole groups.
+
+    With `by_block`, a node tries `max_features` of the clinical columns and of each block of omics. That is the
+    default where there are several blocks.
 
     The `oob_` and importance methods take the `TrainingSet` that the forest was fitted on.
     """
@@ -47,6 +51,7 @@ class RandomSurvivalForest(SurvivalModel):
     max_depth: PositiveInt | None = None
     bootstrap: bool = True
     max_samples: Share = 1.0
+    by_block: bool | None = None
     n_jobs: PositiveInt = 1
 
     stored = Stored("seeds_", "training_shape_", "trees_")
@@ -125,9 +130,15 @@ class RandomSurvivalForest(SurvivalModel):
     def _plant(self, values: Floats, data: TrainingSet) -> Trees:
         min_split = max(self.min_samples_split, 2 * self.min_samples_leaf)
         depth = self.max_depth or len(data)
-        tried = self._columns_tried(data.features.values.shape[1])
-        rules = Rules(tried, self.min_samples_leaf, min_split, depth, self.cuts_at_random)
-        return plant(values, data.outcome, data.weights, self._bagging(data), rules, self.seeds_, self.n_jobs)
+        rules = Rules(self.min_samples_leaf, min_split, depth, self.cuts_at_random)
+        pools = self._pools(data.features, copies=values.shape[1] // len(data.features.names))
+        return plant(values, data.outcome, data.weights, self._bagging(data), rules, pools, self.seeds_, self.n_jobs)
+
+    def _pools(self, features: Features, copies: int) -> Pools:
+        """Shuffled copies of the columns join their originals' pools, and no more columns are tried for them."""
+        by_block = len(features.omics_blocks()) > 1 if self.by_block is None else self.by_block
+        labels = features.blocks if by_block else np.zeros_like(features.blocks)
+        return pools_of(np.tile(labels, copies), lambda size: self._columns_tried(size // copies))
 
     def _columns_tried(self, p: int) -> int:
         match self.max_features:

@@ -6,8 +6,9 @@ import numpy as np
 
 from survtrack.core.arrays import Array, Floats, Integers
 from survtrack.models.forest.bins import BINS
-from survtrack.models.forest.draws import SPLITTING, Bagging, inlined, kernel, times_drawn
+from survtrack.models.forest.draws import NEXT_POOL, SPLITTING, Bagging, inlined, kernel, times_drawn
 from survtrack.models.forest.logrank import Exits, node_events
+from survtrack.models.forest.pools import Pools
 from survtrack.models.forest.splitting import LANES, Rules, best_cut, pack
 
 
@@ -29,7 +30,13 @@ class Grown(NamedTuple):
 
 
 @kernel
-def grow(codes: Array, exits: Exits, row_weights: Floats, bagging: Bagging, rules: Rules, seeds: Integers) -> Grown:
+def grow(
+    codes: Array, exits: Exits, row_weights: Floats, bagging: Bagging, rules: Rules, pools: Pools, seeds: Integers
+) -> Grown:
+    """Each pool offers its best cut, and the winner has the largest statistic less 2 log(columns tried).
+
+    That is about what the best of so many columns of noise gains, so a large pool does not win by its size.
+    """
     p, n = codes.shape
     most = len(seeds) * (2 * (n // rules.min_leaf) + 1)
     column = np.zeros(most, np.uint32)
@@ -60,7 +67,9 @@ def grow(codes: Array, exits: Exits, row_weights: Floats, bagging: Bagging, rule
             members[n_members] = row
             n_members += weights[row] > 0
         for j in range(p):
-            columns[j] = j
+            columns[j] = pools.columns[j]
+        # Uneven weights, as from a bootstrap, inflate the statistic of noise by this much.
+        inflation = _weighted_mean_weight(weights)
         stop[node] = n_members
         n_nodes = node + 1
         while node < n_nodes:
@@ -70,7 +79,15 @@ def grow(codes: Array, exits: Exits, row_weights: Floats, bagging: Bagging, rule
             if events > 0:
                 width = pack(len(rows), observed, expected, events, packed)
                 seed = seeds[tree] + SPLITTING + node - root
-                found, cut, gain = best_cut(codes, rows, packed, width, rules, columns, sums, seed)
+                found, cut, gain, best = -1, 0, 0.0, -np.inf
+                for pool in range(len(pools.tried)):
+                    own = columns[pools.starts[pool] : pools.starts[pool + 1]]
+                    tried = pools.tried[pool]
+                    offer = best_cut(codes, rows, packed, width, rules, own, tried, sums, seed + pool * NEXT_POOL)
+                    merit = offer[2] * events - 2 * inflation * np.log(tried)
+                    if offer[0] >= 0 and merit > best:
+                        found, cut, gain = offer
+                        best = merit
                 if found >= 0:
                     column[node] = found
                     last_bin[node] = cut
@@ -98,6 +115,15 @@ def grow(codes: Array, exits: Exits, row_weights: Floats, bagging: Bagging, rule
         members[:n_members],
         member_weights[:n_members],
     )
+
+
+@inlined
+def _weighted_mean_weight(weights: Floats) -> float:
+    total = squares = 0.0
+    for weight in weights:
+        total += weight
+        squares += weight * weight
+    return squares / total
 
 
 @inlined

@@ -9,6 +9,7 @@ from survtrack.models.forest.draws import Bagging
 from survtrack.models.forest.growing import grow
 from survtrack.models.forest.leaves import product_limit_leaves
 from survtrack.models.forest.logrank import exits_of
+from survtrack.models.forest.pools import Pools
 from survtrack.models.forest.smooth_leaves import cohort_hazard, piece_bounds, smooth_leaves, spans_of
 from survtrack.models.forest.splitting import Rules
 from survtrack.models.forest.threads import in_batches
@@ -19,7 +20,14 @@ _MOST_TREES_A_BATCH = 50
 
 
 def plant(
-    values: Floats, y: Outcome, weights: Floats, bagging: Bagging, rules: Rules, seeds: Integers, threads: int
+    values: Floats,
+    y: Outcome,
+    weights: Floats,
+    bagging: Bagging,
+    rules: Rules,
+    pools: Pools,
+    seeds: Integers,
+    threads: int,
 ) -> Trees:
     """One tree for each seed."""
     order = np.argsort(y.left, kind="stable")
@@ -36,7 +44,7 @@ def plant(
         hazard = cohort_hazard(spans, weights, bounds)
 
     def batch(trees: slice) -> dict[str, Array]:
-        grown = grow(codes, exits, weights, bagging, rules, seeds[trees])
+        grown = grow(codes, exits, weights, bagging, rules, pools, seeds[trees])
         leaves = smooth_leaves(grown, spans, hazard) if is_smooth else product_limit_leaves(grown, exits, len(times))
         return leaves._asdict() | {
             "sizes": grown.sizes,

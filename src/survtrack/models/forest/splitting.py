@@ -14,7 +14,6 @@ _LEAST_KEY = int(np.float32(1e-9).view(np.int32))
 
 
 class Rules(NamedTuple):
-    max_features: int
     min_leaf: int
     min_split: int
     max_depth: int
@@ -47,11 +46,20 @@ def pack(m: int, observed: Floats, expected: Floats, total: float, packed: Integ
 
 @inlined
 def best_cut(
-    codes: Array, rows: Array, packed: Integers, width: int, rules: Rules, columns: Array, sums: Integers, seed: int
+    codes: Array,
+    rows: Array,
+    packed: Integers,
+    width: int,
+    rules: Rules,
+    columns: Array,
+    wanted: int,
+    sums: Integers,
+    seed: int,
 ) -> tuple[int, int, float]:
     """The column, the last bin that goes left, and the statistic for each event; the column is -1 if none will do.
 
-    `sums` is room for 2 LANES BINS numbers, the first half 0. A column that is constant here does not count as tried.
+    It tries `wanted` of the `columns`, and one that is constant here does not count. `sums` is room for 2 LANES BINS
+    numbers, the first half 0.
     """
     m = len(rows)
     p = len(columns)
@@ -61,8 +69,8 @@ def best_cut(
     best = _LEAST_KEY
     drawn = 0
     tried = 0
-    while drawn < p and tried < rules.max_features:
-        lanes = min(LANES, rules.max_features - tried, p - drawn)
+    while drawn < p and tried < wanted:
+        lanes = min(LANES, wanted - tried, p - drawn)
         for k in range(drawn, drawn + lanes):
             other = np.uint64(k + draw(seed, 2 * k, p - k))
             columns[other], columns[k] = columns[k], columns[other]

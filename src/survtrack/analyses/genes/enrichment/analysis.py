@@ -9,7 +9,8 @@ from pydantic import Field, PositiveInt
 
 from survtrack.analyses.base import Analysis, ComparedStudy
 from survtrack.analyses.genes.enrichment.figures import concept_network, dot_plot
-from survtrack.analyses.genes.signature.lists import gene_lists, kept_genes, measured_genes
+from survtrack.analyses.genes.signature.lists import gene_lists, kept_genes, measured_genes, symbols_by_block
+from survtrack.core.blocks import UNNAMED, feature_name, in_block
 from survtrack.core.errors import InputError
 from survtrack.core.settings import Several
 from survtrack.core.tables import Tables, TableSpec
@@ -25,7 +26,7 @@ ENRICHMENT = TableSpec(
     "enrichment",
     [
         "gene_list", "collection", "gene_set", "found", "listed", "set_size", "measured", "fold_enrichment",
-        "p", "adjusted_p", "genes",
+        "p", "adjusted_p", "genes", "block",
     ],
     per_subject=False,
 )  # fmt: skip
@@ -45,7 +46,7 @@ class Enrichment(Analysis):
 
     def check(self, plan: Plan) -> None:
         for source in self.gene_sets:
-            _testable_sets(source, measured_genes(plan), self)
+            _sets_by_block(source, plan, self)
 
     def run(self, study: ComparedStudy) -> Tables:
         table = enrichment_table(study.plan, _lists(study), self)
@@ -62,9 +63,11 @@ class Enrichment(Analysis):
             "Hypergeometric tests against the genes that were measured, with Benjamini and Hochberg's adjustment over "
             "every set in a collection. tables/enrichment.csv has them all."
         ]
-        for (name, collection), own in table.groupby(["gene_list", "collection"], sort=False):
+        # An earlier release's table names no block.
+        table = table if "block" in table else table.assign(block=UNNAMED)
+        for (name, collection, block), own in table.groupby(["gene_list", "collection", "block"], sort=False):
             count = int((own["adjusted_p"] < 0.05).sum())
-            subject = f"{collection} in the {name} list of {own['listed'].iloc[0]:,}"
+            subject = f"{collection} in the {name} list of {own['listed'].iloc[0]:,}{in_block(block)}"
             finding = counted(count, "set") if count else "no set"
             blocks += [
                 f"{subject}: {finding} below an adjusted p of 0.05.",
@@ -77,14 +80,17 @@ class Enrichment(Analysis):
 
 
 def enrichment_table(plan: Plan, lists: dict[str, list[str]], options: Enrichment) -> pd.DataFrame:
-    """Each list against each file. P-values are adjusted within one list and one file."""
-    measured = measured_genes(plan)
+    """Each list's genes of each block, against that block's. P-values are adjusted within a list, block and file."""
+    measured = symbols_by_block(plan)
     tables = [pd.DataFrame(columns=["gene_list", "collection"])]
     for source in options.gene_sets:
-        sets = _testable_sets(source, measured, options)
         collection = re.sub(r"\.gmt.*", "", Path(source).name)
-        for name, genes in lists.items():
-            tables.append(enrichment(genes, sets, len(measured)).assign(gene_list=name, collection=collection))
+        for block, sets in _sets_by_block(source, plan, options).items():
+            columns = set(plan.cohort.blocks.get(block) or measured_genes(plan))
+            for name, genes in lists.items():
+                if own := [feature_name(block, gene) for gene in genes if gene in columns]:
+                    found = enrichment(own, sets, len(measured[block]))
+                    tables.append(found.assign(gene_list=name, collection=collection, block=block))
     table = pd.concat(tables[1:] or tables, ignore_index=True)
     return table[list(dict.fromkeys([*tables[0], *table]))]
 
@@ -102,6 +108,20 @@ def _lists(study: ComparedStudy) -> dict[str, list[str]]:
             total = pd.concat(scores).groupby("feature")["score"].sum()
             lists.setdefault("most stable", total.nlargest(_MOST_STABLE).index.tolist())
     return {name: genes for name, genes in lists.items() if genes}
+
+
+def _sets_by_block(source: str, plan: Plan, options: Enrichment) -> dict[str, dict[str, list[str]]]:
+    """A block with no set to test, such as one of miRNA, is passed over as long as another has some."""
+    found = {}
+    faults = []
+    for block, measured in symbols_by_block(plan).items():
+        try:
+            found[block] = _testable_sets(source, measured, options)
+        except InputError as error:
+            faults.append(error)
+    if not found:
+        raise faults[0]
+    return found
 
 
 def _testable_sets(source: str, measured: list[str], options: Enrichment) -> dict[str, list[str]]:

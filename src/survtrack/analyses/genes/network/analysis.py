@@ -10,30 +10,50 @@ from scipy.stats import rankdata
 from survtrack.analyses.base import Analysis, ComparedStudy
 from survtrack.analyses.genes.network.section import network_section
 from survtrack.analyses.genes.network.tables import GENE_NETWORK_EDGES, GENE_NETWORK_NODES
+from survtrack.core.blocks import CLINICAL
+from survtrack.core.errors import InputError, suggestion
 from survtrack.core.settings import Several
 from survtrack.core.tables import Tables
 from survtrack.prepare.preparer import Preparer
 from survtrack.report.blocks import Section
 from survtrack.selection.score_screens import ScoreTestScreen
+from survtrack.study.design.plan import Plan
 from survtrack.study.results.reading import StudyResult
 
 
 class GeneNetwork(Analysis):
+    """Of one `block`, by default the first, among the subjects who have it."""
+
     name: ClassVar[str] = "gene_network"
     takes_causes: ClassVar[bool] = True
 
+    block: str | None = None
     methods: Several[Literal["pearson", "spearman"]] = Field(["pearson"], min_length=1)
     threshold: float = Field(0.6, gt=0, lt=1)
     p_value: float = Field(0.02, gt=0, le=1)
     max_genes: PositiveInt = 600
 
+    def check(self, plan: Plan) -> None:
+        known = list(plan.cohort.blocks)
+        if self.block and self.block not in known:
+            remedy = suggestion(self.block, known) if known else "Leave it out."
+            raise InputError(f"analyses.gene_network: there is no block {self.block!r}. {remedy}")
+
     def run(self, study: ComparedStudy) -> Tables:
         cohort = study.plan.cohort
-        features = Preparer(omics=cohort.omics).fit(cohort.features).transform(cohort.features)
+        preparer = Preparer(omics=cohort.omics)
+        rows = np.arange(len(cohort))
+        if cohort.blocks:
+            block = self.block or next(iter(cohort.blocks))
+            preparer.set_params(blocks=cohort.blocks, columns=(CLINICAL, block))
+            rows = rows[cohort.features[list(cohort.blocks[block])].notna().to_numpy().any(axis=1)]
+            study.notes.append(f"The gene network is of block {block}, in the {len(rows):,} subjects who have it.")
+        data = cohort.training_set(preparer.fit(cohort.features).transform(cohort.features))[rows]
+        features = data.features
         if not features.is_omics.any():
             study.notes.append("There is no gene network, since the cohort has no omics columns.")
             return {}
-        p = ScoreTestScreen().p_values(cohort.training_set(features).of_cause(0), features.is_omics)
+        p = ScoreTestScreen().p_values(data.of_cause(0), features.is_omics)
         best = np.argsort(p, kind="stable")[: min(self.max_genes, (p <= self.p_value).sum())]
         genes = features.select(np.flatnonzero(features.is_omics)[best])
         edges = [_edges(genes.values, genes.names, method, self.threshold) for method in dict.fromkeys(self.methods)]

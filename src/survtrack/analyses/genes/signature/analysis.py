@@ -1,5 +1,7 @@
 """The study's gene signature: its formula, its risk groups, and how stable its genes are."""
 
+from itertools import chain
+
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
@@ -10,8 +12,8 @@ from survtrack.analyses.genes.signature.lists import (
     GeneLists,
     SignatureOptions,
     gene_lists,
-    measured_genes,
     signature_candidates,
+    symbols_by_block,
 )
 from survtrack.analyses.genes.signature.section import signature_section
 from survtrack.analyses.genes.signature.tables import (
@@ -53,7 +55,7 @@ class Signature(SignatureOptions):
                 raise InputError(
                     f"{candidate.label} is set to use genes alone, and there are none. Give them with --omics."
                 )
-            candidate.pipeline.model.check_columns(measured_genes(plan))
+            candidate.pipeline.model.check_columns(list(chain(*symbols_by_block(plan).values())))
 
     def run(self, study: ComparedStudy) -> Tables:
         lists = gene_lists(study)

@@ -7,6 +7,7 @@ import pandas as pd
 
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.arrays import Floats
+from survtrack.core.blocks import CLINICAL
 from survtrack.core.training import OUTLIER_BOUND
 from survtrack.models.forms import LinearForm
 
@@ -23,8 +24,11 @@ def formula_table(label: str, pipeline: Pipeline, frequency: Mapping[str, float]
     reach = np.where(preparer.is_omics_[columns], OUTLIER_BOUND * scale, np.inf)
     names = preparer.names_[columns]
     is_level = columns >= len(preparer.numeric_)
-    has_depth = preparer.log_counts_ is not None and preparer.log_counts_.reference is not None
-    logged = "TMM log2 CPM" if has_depth else "log2(count + 0.5)"
+    blocks = np.array([CLINICAL, *preparer.omics_blocks])[preparer.blocks_[columns]]
+    with_depth = [block for block, own in preparer.normalisers_.items() if own.reference is not None]
+    # Counts that were found in a table with no matrix belong to no block.
+    has_depth = np.isin(blocks, with_depth) if preparer.omics_blocks else bool(with_depth)
+    logged = np.where(has_depth, "TMM log2 CPM", "log2(count + 0.5)")
     coefficient = model.coef[used]
     unknown = np.concatenate([preparer.centre_, *(own.unknown for own in preparer.categories_.values())])[columns]
     table = pd.DataFrame(
@@ -42,6 +46,7 @@ def formula_table(label: str, pipeline: Pipeline, frequency: Mapping[str, float]
             "high": median + reach,
             "if_missing": unknown if preparer.imputer_ is None else np.where(np.isfinite(reach), median, np.nan),
             "high_risk_above": pipeline.median_risk_,
+            "block": blocks,
         }
     )
     return table.iloc[np.lexsort((-np.abs(model.scaled_coef[used]), ~table["is_selected"]))].reset_index(drop=True)

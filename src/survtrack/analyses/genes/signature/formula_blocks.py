@@ -4,6 +4,7 @@ import pandas as pd
 
 from survtrack.analyses.genes.signature.figures import correlation_heatmap
 from survtrack.analyses.genes.signature.tables import FrozenModel
+from survtrack.core.blocks import CLINICAL, UNNAMED
 from survtrack.report.blocks import Block, Table
 from survtrack.report.wording import counted
 from survtrack.study.results.reading import StudyResult
@@ -21,8 +22,8 @@ def formula_blocks(result: StudyResult, frozen: FrozenModel, subject: str) -> li
     shown = formula[:_MOST_ROWS]
     kind = "gene" if result.manifest.cohort.omics_features else "feature"
     lead = (
-        f"{subject} has {counted(count, kind)}. tables/{frozen.name}.csv has the whole formula, and "
-        f"the folder models/{frozen.name} holds the frozen model."
+        f"{subject} has {counted(count, kind)}{_by_block(formula)}. tables/{frozen.name}.csv has the whole formula, "
+        f"and the folder models/{frozen.name} holds the frozen model."
     )
     events = result.events
     if events.causes and result.table(frozen.baseline) is None:
@@ -48,3 +49,10 @@ def formula_blocks(result: StudyResult, frozen: FrozenModel, subject: str) -> li
     if pairs["gene"].nunique() > 1:
         blocks.append(correlation_heatmap(pairs, f"Correlation among the leading {kind}s of the {frozen.name}."))
     return blocks
+
+
+def _by_block(formula: pd.DataFrame) -> str:
+    """Where blocks have names. An earlier release's table has no such column."""
+    blocks = formula.get("block", pd.Series(dtype=str))
+    counts = blocks[~blocks.isin([CLINICAL, UNNAMED])].value_counts()
+    return f" ({', '.join(f'{count:,} from {block}' for block, count in counts.items())})" if len(counts) else ""

@@ -45,7 +45,7 @@ def held_out_c(y: Outcome, risk: Floats) -> float:
 
 
 def against_random_sets(plan: Plan, candidate: Candidate, by_split: list[list[str]], count: int) -> pd.DataFrame:
-    """Mean held-out C of the signature, as set 0, and of `count` random sets that match its size in each split.
+    """Mean held-out C of the signature, as set 0, and of `count` random sets of its size in each block and split.
 
     Every set gets the same ridge Cox model on its genes alone. A random set is the same genes in every split.
     """
@@ -57,11 +57,15 @@ def against_random_sets(plan: Plan, candidate: Candidate, by_split: list[list[st
         if not genes:
             continue
         data = _prepared_split(plan, candidate, split.train)
-        pool = np.flatnonzero(data.features.is_candidate)
-        own = priorities[:, columns.get_indexer(data.features.sources[pool])]
-        drawn = pool[np.argpartition(own, len(genes) - 1, axis=1)[:, : len(genes)]]
+        features = data.features
+        signature = np.flatnonzero(np.isin(features.names, genes))
+        drawn = []
+        for block, size in zip(*np.unique(features.blocks[signature], return_counts=True), strict=True):
+            pool = np.flatnonzero(features.is_candidate & (features.blocks == block))
+            own = priorities[:, columns.get_indexer(features.sources[pool])]
+            drawn.append(pool[np.argpartition(own, size - 1, axis=1)[:, :size]])
         row = []
-        for chosen in [np.flatnonzero(np.isin(data.features.names, genes)), *drawn]:
+        for chosen in [signature, *np.hstack(drawn)]:
             part = data.select(chosen)
             model = Cox(alpha=float(len(genes))).fit_prepared(part[split.train])
             row.append(held_out_c(data.outcome[split.test], model.predict(part.features[split.test])))

@@ -10,6 +10,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from survtrack.analyses.base import Analysis, ComparedStudy
 from survtrack.compose.pipeline import Pipeline
+from survtrack.core.blocks import UNNAMED, feature_name
 from survtrack.core.settings import Several
 from survtrack.core.tables import Records
 from survtrack.metrics.scorer import METRICS
@@ -43,6 +44,12 @@ def signature_candidates(plan: Plan) -> dict[str, Candidate]:
 
 def measured_genes(plan: Plan) -> list[str]:
     return list(plan.cohort.omics or plan.cohort.features.columns)
+
+
+def symbols_by_block(plan: Plan) -> dict[str, list[str]]:
+    """The measured genes as gene sets and networks name them."""
+    blocks = plan.cohort.blocks or {UNNAMED: tuple(measured_genes(plan))}
+    return {block: [feature_name(block, name) for name in columns] for block, columns in blocks.items()}
 
 
 def kept_genes(records: Records) -> list[str]:

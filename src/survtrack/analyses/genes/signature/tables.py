@@ -31,7 +31,7 @@ RISK_GROUPS = TableSpec(
 
 _FORMULA_COLUMNS = [
     "model", "feature", "is_selected", "coefficient", "hazard_ratio", "hazard_ratio_per_sd", "selection_frequency",
-    "value", "centre", "low", "high", "if_missing", "high_risk_above",
+    "value", "centre", "low", "high", "if_missing", "high_risk_above", "block",
 ]  # fmt: skip
 
 

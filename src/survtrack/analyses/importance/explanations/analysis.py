@@ -20,9 +20,11 @@ from survtrack.analyses.importance.explanations.tables import (
     SHAP_VALUES,
 )
 from survtrack.analyses.importance.permutation_importance import held_out_falls
+from survtrack.analyses.importance.pooled import BLOCK_IMPORTANCES, pooled_importances
+from survtrack.core.blocks import UNNAMED
 from survtrack.core.tables import Tables
 from survtrack.explain.clusters import CUT
-from survtrack.explain.columns import OMICS
+from survtrack.explain.columns import whole_block
 from survtrack.explain.importances import forest_importances, training_set
 from survtrack.explain.overlap import rank_biased_overlap
 from survtrack.report.blocks import Section
@@ -80,10 +82,12 @@ def explain(plan: Plan, label: str, fits: Fits, options: Explanations) -> Tables
         .dropna()
         .reset_index(),
         IMPORTANCE_SHUFFLES: falls.drop(columns="model"),
-        RANK_OVERLAP: _overlaps(importances, options.persistence),
+        RANK_OVERLAP: _overlaps(importances, list(plan.cohort.blocks or [UNNAMED]), options.persistence),
         SHAP_VALUES: with_levels(plan, shares[top]),
         SHAP_OVER_TIME: over_time[over_time["feature"].isin(top)],
     } | cluster_tables(plan, *first[0], top, math.ceil(options.rows / 2), options.cut)
+    if plan.cohort.blocks:
+        tables[BLOCK_IMPORTANCES] = pooled_importances(plan, first, options.shuffles, options.rows)
     return {name: table.assign(model=label)[["model", *table]] for name, table in tables.items() if len(table)}
 
 
@@ -93,11 +97,12 @@ def _forests_own(plan: Plan, fits: Fits) -> pd.DataFrame:
     return pd.concat(found).groupby(level=0).sum() / len(fits) if found else pd.DataFrame()
 
 
-def _overlaps(importances: pd.DataFrame, persistence: float) -> pd.DataFrame:
-    """A measure that took the omics as one has no ranking of them to compare."""
-    pooled = importances.loc[OMICS].dropna().index if OMICS in importances.index else ()
+def _overlaps(importances: pd.DataFrame, blocks: list[str], persistence: float) -> pd.DataFrame:
+    """A measure that took a block as one has no ranking of its columns to compare."""
+    is_whole = importances.index.isin(map(whole_block, blocks))
+    pooled = importances.columns[importances[is_whole].notna().any()]
     orders = {
-        method: importances[method].drop(OMICS, errors="ignore").fillna(0.0).nlargest(_DEEPEST).index.tolist()
+        method: importances.loc[~is_whole, method].fillna(0.0).nlargest(_DEEPEST).index.tolist()
         for method in _COMPARED
         if method in importances and method not in pooled and importances[method].notna().any()
     }

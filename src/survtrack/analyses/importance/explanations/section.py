@@ -16,6 +16,7 @@ from survtrack.analyses.importance.explanations.tables import (
     SHAP_OVER_TIME,
     SHAP_VALUES,
 )
+from survtrack.analyses.importance.pooled import BLOCK_IMPORTANCES, pooled_picture
 from survtrack.core.tables import Tables
 from survtrack.report.blocks import Block, Picture, Section, Table
 from survtrack.report.figures import COLOURS, new_figure, picture
@@ -41,6 +42,8 @@ def _blocks(model: str, tables: Tables, unit: str | None, events: Events) -> Ite
         "shap", ascending=False
     )
     yield _rankings(model, importances, tables.get(IMPORTANCE_SHUFFLES))
+    if BLOCK_IMPORTANCES in tables:
+        yield pooled_picture(model, tables[BLOCK_IMPORTANCES])
     if "impurity" in importances:
         shown = importances.head(MOST_SHOWN).apply(lambda column: column.map(number, like=column.abs().max()))
         caption = (

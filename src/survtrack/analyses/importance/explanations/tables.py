@@ -1,5 +1,6 @@
 """The tables of a model's explanation."""
 
+from survtrack.analyses.importance.pooled import BLOCK_IMPORTANCES
 from survtrack.core.tables import TableSpec
 
 IMPORTANCES = TableSpec("importances", ["model", "feature", "method", "importance"], per_subject=False)
@@ -28,4 +29,5 @@ ALL = (
     CORRELATIONS,
     CORRELATION_LINKAGE,
     PARTITION_SHAP,
+    BLOCK_IMPORTANCES,
 )
