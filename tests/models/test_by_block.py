@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from survtrack import InputError, make_model
+from survtrack import InputError, Outcome, make_model
 from survtrack.explain.by_block import block_importances
 from survtrack.storage import archive
 from tests.blocks import block_cohort, joined
@@ -12,8 +12,7 @@ X, BLOCKS = joined(TABLES)
 
 
 def fitted(name, **params):
-    settings = {"preparer__blocks": BLOCKS} if "preparer__omics" not in params else {}
-    return make_model(name, random_state=0, **settings | params).fit(X[:200], Y[:200])
+    return make_model(name, preparer__blocks=BLOCKS, random_state=0, **params).fit(X[:200], Y[:200])
 
 
 def held_out(model):
@@ -43,15 +42,13 @@ def test_block_factors_are_penalty_factors_for_each_column_of_a_block():
         fitted("lasso", block_factors={"rnaa": 2})
 
 
-def test_a_forest_gives_blocks_of_noise_like_shares_of_its_splits_whatever_their_sizes():
+def test_a_forest_seldom_splits_on_a_large_block_of_noise():
     def share_of_large_block(**params):
-        shuffled = Y[np.random.default_rng(0).permutation(200)]
-        model = make_model("rsf", preparer__blocks=BLOCKS, n_estimators=60, random_state=0, **params)
-        trees = model.fit(X[:200], shuffled).model_.trees_
+        trees = fitted("rsf", n_estimators=60, **params).model_.trees_
         return np.mean(trees.column[trees.skip > 0] >= 10)
 
-    assert share_of_large_block(by_block=False) > 0.95
-    assert 0.1 < share_of_large_block() < 0.55
+    assert share_of_large_block(by_block=False) > 0.9
+    assert share_of_large_block() < 0.2
 
 
 @pytest.mark.parametrize(("selector", "most"), [("univariate", "top"), ("variance", "max_features")])
@@ -83,3 +80,18 @@ def test_a_blocks_shap_value_is_its_part_of_a_linear_predictor():
     own = np.char.startswith(model.names_, "protein:")
     part = model.prepare(X).values[:, own] @ model.model_.scaled_coef_[own]
     assert found.loc["protein", "shap"] == pytest.approx(np.abs(part[200:260] - part[:100].mean()).mean())
+
+
+@pytest.mark.parametrize("kind", ["intervals", "competing", "illness"])
+def test_auto_takes_blocks_with_any_outcome(kind):
+    y = Y[:100]
+    seen = np.floor(2 * y.left) / 2, np.where(y.event, np.floor(2 * y.left) / 2 + 0.5, np.inf)
+    y = {
+        "intervals": Outcome.interval(*seen),
+        "competing": Outcome.competing_risks(y.left, np.where(y.event, 1, np.arange(100) % 2 * 2)),
+        "illness": Outcome.illness_death(*seen, seen[0] + 0.6, np.arange(100) % 2 == 0),
+    }[kind]
+    blocks = BLOCKS | {"rna": BLOCKS["rna"][:60]}
+    table = X[["age", *blocks["protein"], *blocks["rna"]]]
+    model = make_model("auto", preparer__blocks=blocks, cv_folds=2, random_state=0).fit(table[:100], y)
+    assert model.score(table[200:], Y[200:]) > 0.64

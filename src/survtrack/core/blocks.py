@@ -18,9 +18,9 @@ def feature_name(block: str, column: str) -> str:
     return column.removeprefix(column_name(block, ""))
 
 
-def of_block[T](setting: T | dict[str, T], block: str, default: T) -> T:
+def of_block[T](setting: T | Mapping[str, T], block: str, default: T) -> T:
     """A setting is one value for every block, or a value for each of some."""
-    return setting.get(block, default) if isinstance(setting, dict) else setting
+    return setting.get(block, default) if isinstance(setting, Mapping) else setting
 
 
 def in_block(block: str) -> str:

@@ -1,6 +1,7 @@
 """AnnData's files: `X` as a matrix, and `obs` as a table."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -21,15 +22,16 @@ def read_h5ad(source: str, matrix: bool) -> pd.DataFrame:
     with h5py.File(source) as file, warnings.catch_warnings():
         # It warns of files that its own earlier releases wrote.
         warnings.simplefilter("ignore")
-        samples = read_elem(file["obs"])
+        samples: Any = read_elem(file["obs"])
         if not matrix:
             is_taken = samples.index.name in samples.columns or "id" in samples.columns
             return samples.rename_axis("obs_names" if is_taken else samples.index.name or "id")
-        features = read_elem(file["var"]).index
+        features: Any = read_elem(file["var"])
         limits.check_shape(len(samples), len(features), source, matrix)
         if "X" not in file:
             layers = listed(file.get("layers", ())) or "none"
             raise InputError(f"{source} has no X. Save it with one of its layers ({layers}) as X.")
-        values = read_elem(file["X"]).astype(np.float32, copy=False)
+        stored: Any = read_elem(file["X"])
+    values = stored.astype(np.float32, copy=False)
     dense = values.toarray() if sparse.issparse(values) else values
-    return pd.DataFrame(dense, samples.index.rename(None), features, copy=False)
+    return pd.DataFrame(dense, samples.index.rename(None), features.index, copy=False)

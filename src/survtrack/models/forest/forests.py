@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import Field, PositiveInt
 
 from survtrack.core.arrays import Array, Floats, Integers
+from survtrack.core.blocks import UNNAMED
 from survtrack.core.errors import InputError
 from survtrack.core.space import Dimension, Range
 from survtrack.core.splits import group_codes
@@ -19,7 +20,7 @@ from survtrack.models.base import SurvivalModel
 from survtrack.models.forest.draws import Bagging, out_of_bag
 from survtrack.models.forest.permutation import permutation_falls
 from survtrack.models.forest.planting import plant
-from survtrack.models.forest.pools import Pools, pools_of
+from survtrack.models.forest.pools import pools_of, weighted
 from survtrack.models.forest.splitting import Rules
 from survtrack.models.forest.tree_shap import MOST_NODES_WITH_BACKGROUND, forest_shap, largest_tree
 from survtrack.models.forest.trees import Trees
@@ -27,12 +28,14 @@ from survtrack.models.forms import Attribution, OutOfBagImportance
 
 Share = Annotated[float, Field(gt=0, le=1)]
 
+_PILOT_TREES = 50
+
 
 class RandomSurvivalForest(SurvivalModel):
     """Trees with log-rank splits, each grown on a bootstrap of whole groups.
 
     With `by_block`, a node tries `max_features` of the clinical columns and of each block of omics. That is the
-    default where there are several blocks.
+    default where blocks have names. A pilot forest first finds how much each block is to be favoured.
 
     The `oob_` and importance methods take the `TrainingSet` that the forest was fitted on.
     """
@@ -128,17 +131,31 @@ class RandomSurvivalForest(SurvivalModel):
         return np.clip(taus - lost, 0, taus)
 
     def _plant(self, values: Floats, data: TrainingSet) -> Trees:
-        min_split = max(self.min_samples_split, 2 * self.min_samples_leaf)
-        depth = self.max_depth or len(data)
-        rules = Rules(self.min_samples_leaf, min_split, depth, self.cuts_at_random)
-        pools = self._pools(data.features, copies=values.shape[1] // len(data.features.names))
-        return plant(values, data.outcome, data.weights, self._bagging(data), rules, pools, self.seeds_, self.n_jobs)
-
-    def _pools(self, features: Features, copies: int) -> Pools:
-        """Shuffled copies of the columns join their originals' pools, and no more columns are tried for them."""
-        by_block = len(features.omics_blocks()) > 1 if self.by_block is None else self.by_block
+        """`values` are the columns, perhaps with a shuffled copy of each, for which no more columns are tried."""
+        features = data.features
+        copies = values.shape[1] // len(features.names)
+        by_block = features.block_names != (UNNAMED,) if self.by_block is None else self.by_block
         labels = features.blocks if by_block else np.zeros_like(features.blocks)
-        return pools_of(np.tile(labels, copies), lambda size: self._columns_tried(size // copies))
+        pools = pools_of(np.tile(labels, copies), lambda size: self._columns_tried(size // copies))
+        if len(pools.tried) > 1:
+            pools = weighted(pools, self._pilot_importances(data))
+        bagging = self._bagging(data)
+        return plant(values, data.outcome, data.weights, bagging, self._rules(data), pools, self.seeds_, self.n_jobs)
+
+    def _pilot_importances(self, data: TrainingSet) -> Floats:
+        """How far a small forest's out-of-bag C falls when each block is shuffled whole."""
+        blocks = np.unique(data.features.blocks, return_inverse=True)[1]
+        seeds = np.random.default_rng(self.seeds_[:1]).integers(1 << 62, size=_PILOT_TREES)
+        bagging = self._bagging(data)
+        bagging = bagging._replace(n_draws=bagging.n_groups, with_replacement=True)
+        pools = pools_of(blocks, self._columns_tried)
+        values = data.features.values
+        trees = plant(values, data.outcome, data.weights, bagging, self._rules(data), pools, seeds, self.n_jobs)
+        return permutation_falls(trees, data, blocks, bagging, seeds, self.n_jobs)[0][: len(pools.tried)]
+
+    def _rules(self, data: TrainingSet) -> Rules:
+        min_split = max(self.min_samples_split, 2 * self.min_samples_leaf)
+        return Rules(self.min_samples_leaf, min_split, self.max_depth or len(data), self.cuts_at_random)
 
     def _columns_tried(self, p: int) -> int:
         match self.max_features:

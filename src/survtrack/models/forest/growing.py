@@ -33,10 +33,6 @@ class Grown(NamedTuple):
 def grow(
     codes: Array, exits: Exits, row_weights: Floats, bagging: Bagging, rules: Rules, pools: Pools, seeds: Integers
 ) -> Grown:
-    """Each pool offers its best cut, and the winner has the largest statistic less 2 log(columns tried).
-
-    That is about what the best of so many columns of noise gains, so a large pool does not win by its size.
-    """
     p, n = codes.shape
     most = len(seeds) * (2 * (n // rules.min_leaf) + 1)
     column = np.zeros(most, np.uint32)
@@ -84,7 +80,7 @@ def grow(
                     own = columns[pools.starts[pool] : pools.starts[pool + 1]]
                     tried = pools.tried[pool]
                     offer = best_cut(codes, rows, packed, width, rules, own, tried, sums, seed + pool * NEXT_POOL)
-                    merit = offer[2] * events - 2 * inflation * np.log(tried)
+                    merit = offer[2] * events - inflation * pools.handicaps[pool]
                     if offer[0] >= 0 and merit > best:
                         found, cut, gain = offer
                         best = merit
