@@ -99,6 +99,20 @@ def test_blocks_must_be_named_as_in_training(study, cli, option, message):
     assert message in cli("predict", study.folder, "clinical.csv", "--omics", option, "--times=1", "--out=p.csv")[2]
 
 
+@pytest.mark.parametrize("data", [{"features": "omics"}, {"weight": "weight"}, {"censored": "0", "event_value": "1"}])
+def test_no_block_of_noise_is_called_better(data):
+    tables, y = block_cohort(90, 20)
+    files = write_files(tables, y[::-1], Path())
+    if "censored" in data:
+        table = pd.read_csv("clinical.csv")
+        table.assign(event=table["event"] * (1 + (table.index % 3 == 0))).to_csv("clinical.csv", index=False)
+    analyses = {"blocks": {"shuffles": 2}, "signature": False}
+    data = data | {"omics": files["omics"]}
+    result = st.run_study(files["table"], "out", data=data, models="lasso", folds=3, analyses=analyses, **QUICK)
+    assert not result.failures
+    assert "no block is clearly better" in (result.folder / "report.html").read_text()
+
+
 def test_five_real_blocks_go_through_a_study_predict_and_explain(real_data, cli):
     folder = real_data / "multi_omics" / "tcga_acc"
     names = "rna", "copy_number", "protein", "mutations", "mirna"

@@ -154,7 +154,8 @@ def _finding(result: StudyResult, model: str, gains: pd.DataFrame) -> str:
     is_clear = lead["holm_p"] < 0.05
     direction = np.sign(METRICS[result.lead_metric].sign * lead["difference"])
     better, worse = (", ".join(lead["block"][is_clear & (direction == sign)]) for sign in (1, -1))
-    against = f"Against {model} on {_baseline(result)}, by {result.events.label(result.lead_metric)},"
+    score = result.events.label(result.lead_metric)
+    against = f"Against {model} on {_baseline(result)}, by {score} and allowing for the number compared,"
     finding = f"{against} these are clearly better: {better}." if better else f"{against} no block is clearly better."
     return finding + (f" These are clearly worse: {worse}." if worse else "")
 
