@@ -61,6 +61,8 @@ def write_example_files():
         "string.tsv": pd.DataFrame({"protein1": GENES[:1] * 8, "protein2": GENES[1:9]}),
         **dict.fromkeys(["new_patients.csv", "new.csv", "more_patients.csv"], unlabeled),
         **dict.fromkeys(["expression.csv", "expression.csv.gz", "data_mrna_seq_v2_rsem.txt"], genes),
+        "protein.csv": genes.iloc[20:, :9],
+        "other/protein.csv": other_genes.iloc[20:, :9],
         **dict.fromkeys(["other/expression.csv", "other/array.csv"], other_genes),
     }
     Path("other").mkdir()

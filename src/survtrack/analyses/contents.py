@@ -16,6 +16,7 @@ from survtrack.analyses.genes.vimp_threshold import VimpThreshold
 from survtrack.analyses.importance.explanations.analysis import Explanations
 from survtrack.analyses.importance.feature_addition import FeatureAddition
 from survtrack.analyses.importance.lime import Lime
+from survtrack.analyses.importance.omics_blocks import OmicsBlocks
 from survtrack.analyses.importance.permutation_importance import PermutationImportance
 from survtrack.analyses.performance.classes.analysis import Classes
 from survtrack.analyses.performance.classes.network_section import classifier_network_section
@@ -50,6 +51,7 @@ _CONTENTS: tuple[type[Analysis] | Draw, ...] = (
     scores_section,
     comparisons_section,
     ablations_section,
+    OmicsBlocks,
     Optimism,
     HiddenShares,
     incidence_section,

@@ -6,6 +6,7 @@ from collections.abc import Container, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, get_origin
 
 from survtrack.cohort.config import DataConfig
+from survtrack.cohort.omics.options import BY_BLOCK, typed_by_block
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.core.errors import InputError
 from survtrack.core.settings import Settings
@@ -18,7 +19,7 @@ _PREFIX = "config:"
 # The data options that apply to a table of subjects with no outcome.
 READING_OPTIONS = (
     "omics", "id", "time_unit", "source", "where", "encoding", "sep", "sheet", "decimal", "date_order", "missing",
-    "sample_types",
+    "sample_types", "symbols",
 )  # fmt: skip
 
 
@@ -60,6 +61,8 @@ def add_study_arguments(parser: argparse.ArgumentParser) -> None:
 def given_options(options: argparse.Namespace) -> dict[str, Any]:
     """The options that the user typed, under their dotted config keys."""
     given = {key.removeprefix(_PREFIX): value for key, value in vars(options).items() if key.startswith(_PREFIX)}
+    for name in BY_BLOCK:
+        given |= typed_by_block(name, given.pop(f"data.{name}", []))
     _refuse_repeats(given, _overrides(options))
     # Lists given twice add up, as filters do.
     lists = {key: ",".join(value) for key, value in given.items() if isinstance(value, list) and key != "data.where"}
@@ -117,7 +120,7 @@ def _add_fields(group: Any, block: type[Settings], prefix: str, only: Container[
         if field.description and name in only:
             flag = _flag(name)
             kind = {"action": "store_true"} if field.annotation is bool else {"metavar": name.upper()}
-            kind |= {"action": "append"} if get_origin(field.annotation) is list else {}
+            kind |= {"action": "append"} if get_origin(field.annotation) is list or name in BY_BLOCK else {}
             group.add_argument(
                 flag, dest=f"{_PREFIX}{prefix}{name}", default=argparse.SUPPRESS, help=field.description, **kind
             )

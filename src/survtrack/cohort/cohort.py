@@ -37,6 +37,8 @@ class Cohort:
     recipe: Recipe | None = None
     weights: Floats | None = None
     subjects: Integers | None = None
+    # The `omics` by block, where those have names.
+    blocks: dict[str, tuple[str, ...]] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -80,6 +82,7 @@ class Cohort:
             y,
             self.groups,
             *([] if self.unlabeled is None else [pd.util.hash_pandas_object(self.unlabeled).to_numpy()]),
+            *([list(self.blocks.items())] if self.blocks else []),
             *([] if self.weights is None else [self.weights]),
             *([] if y.causes is None else [list(y.causes)]),
         )

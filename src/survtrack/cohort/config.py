@@ -4,19 +4,28 @@ from typing import Literal, Self
 
 from pydantic import Field, field_validator, model_validator
 
+from survtrack.cohort.omics.options import BY_BLOCK, check_blocks
 from survtrack.core.times.units import TimeUnit
 from survtrack.files.options import Filters, Names, ReadOptions, split_names
 
 SourceName = Literal["gdc", "cbioportal", "xena", "cgga", "seer", "adni", "none"]
+Gaps = Literal["undetected", "unknown"]
 
-# The keys that hold one file's path.
-FILE_KEYS = ("table", "omics", "unlabeled")
+# The keys that hold one file's path, or one for each block.
+FILE_KEYS = ("table", "omics", "symbols", "unlabeled")
 
 
 class DataConfig(ReadOptions):
     table: str | None = Field(default=None, description="a table in any usual format, or a bundled cohort's name")
-    omics: str | None = Field(default=None, description="a matrix of samples and features, either way round")
-    shared_with: Names = Field(default=[], description="keep only the omics features that these matrices also have")
+    omics: str | dict[str, str] | None = Field(
+        default=None, description="a matrix of samples and features, either way round; for several, each as NAME=FILE"
+    )
+    symbols: str | dict[str, str] | None = Field(
+        default=None, description="a table of the matrix's ids or probes and their gene symbols; or NAME=FILE"
+    )
+    shared_with: dict[str, Names] | Names = Field(
+        default=[], description="keep only the omics features that these matrices also have; or NAME=FILES"
+    )
     source: SourceName | None = Field(default=None, description="gdc, cbioportal, xena, cgga, seer, adni, or none")
     id: str | None = Field(default=None, description="the column of subject ids (default: `id`, if there is one)")
     time: str | None = Field(default=None, description="the column of event or censoring times, or dates")
@@ -54,8 +63,8 @@ class DataConfig(ReadOptions):
     drop: Names = Field(default=[], description="leave these columns out")
     keep: Names = Field(default=[], description="use these columns although they look like the outcome or an id")
     categorical: Names = Field(default=[], description="read these columns as categories, even if they hold numbers")
-    omics_missing: Literal["undetected", "unknown"] | None = Field(
-        default=None, description="what a gap in the matrix means: undetected or unknown"
+    omics_missing: Gaps | dict[str, Gaps] | None = Field(
+        default=None, description="what a gap in the matrix means: undetected or unknown; or NAME=MEANING"
     )
     sample_types: list[int] = Field(
         default=[1, 3, 9], description="TCGA sample codes to use (default: primary tumours)"
@@ -71,6 +80,19 @@ class DataConfig(ReadOptions):
     @property
     def competing_columns(self) -> list[str]:
         return [name for name in (self.competing_time, self.competing_event) if name]
+
+    @property
+    def files(self) -> dict[str, str]:
+        """Each path under its key, such as `table` or `omics.rna`."""
+        paths: dict[str, str] = {}
+        for key, value in self.model_dump(include=set(FILE_KEYS), exclude_none=True).items():
+            paths |= {f"{key}.{name}": own for name, own in value.items()} if isinstance(value, dict) else {key: value}
+        return paths
+
+    @model_validator(mode="after")
+    def _known_blocks(self) -> Self:
+        check_blocks(self.model_dump(include=set(BY_BLOCK)))
+        return self
 
     @field_validator("event_value", mode="before")
     @classmethod

@@ -80,7 +80,7 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
         apart.append(open_unlabeled(config.model_copy(update=second), made, []))
     if apart:
         group = table.texts(table.config.group).to_numpy() if table.config.group else None
-        taken = pd.DataFrame({"id": ids, "group": group, "row": rows})
+        taken = pd.DataFrame({"id": ids, "group": group})
         unlabeled, note = unlabeled_features(apart, made, features, taken, omics)
         notes.append(note)
     return Cohort(
@@ -89,6 +89,7 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
         outcome=y,
         groups=subjects.read_groups(table, is_given=bool(config.group)),
         omics=tuple(genes if omics else features.columns[features.columns.isin(genes)]),
+        blocks=omics.by_block(genes) if omics else {},
         id_column=table.config.id,
         notes=tuple(notes),
         flow=tuple(table.flow),
@@ -107,7 +108,7 @@ def read_subjects(config: DataConfig, trained: Recipe, notes: list[str]) -> tupl
         notes.append("The table has no id column, so subjects are numbered by data row.")
     parts = []
     if config.omics:
-        omics = read_omics(table.config, subjects.as_array(subjects.subject_ids(table)), notes)
+        omics = read_omics(table.config, subjects.as_array(subjects.subject_ids(table)), notes, are_new=True)
         parts.append(omics.take(subjects.keep_matched(table, omics), omics.columns.index))
     notes += subjects.flow_notes(table)
     # Where names clash, the first part's column is the one that the model was trained on.
@@ -158,7 +159,7 @@ def _recipe(
         grouped=config.group is not None,
         weight=config.weight,
         missing=config.missing,
-        omics_missing=("undetected" if omics.gaps_are_zero else "unknown") if omics else None,
+        omics_missing=omics.meaning_of_gaps if omics else None,
         numbers=clinical.columns.drop(categories.columns).tolist(),
         levels={name: categories[name].cat.categories.tolist() for name in categories},
     )

@@ -5,6 +5,7 @@ from typing import Any
 from pydantic import Field
 
 from survtrack.cohort.config import DataConfig
+from survtrack.cohort.omics.options import gaps_as_trained
 from survtrack.core.settings import Settings
 
 
@@ -27,7 +28,7 @@ class Recipe(Settings):
     grouped: bool = False
     weight: str | None = None
     missing: list[str] = Field(default_factory=list)
-    omics_missing: str | None = None
+    omics_missing: str | dict[str, str] | None = None
     numbers: list[str] = Field(default_factory=list)
     levels: dict[str, list[str]] = Field(default_factory=dict)
 
@@ -38,4 +39,5 @@ class Recipe(Settings):
     def applied_to(self, config: DataConfig) -> DataConfig:
         """The training's spellings of missing and meaning of gaps hold unless the user says otherwise."""
         carried: dict[str, Any] = {"missing": list(dict.fromkeys([*self.missing, *config.missing]))}
-        return config.model_copy(update=carried | {"omics_missing": config.omics_missing or self.omics_missing})
+        gaps = gaps_as_trained(config.omics, config.omics_missing, self.omics_missing)
+        return config.model_copy(update=carried | {"omics_missing": gaps})

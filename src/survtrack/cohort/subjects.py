@@ -53,7 +53,7 @@ def subject_ids(table: Table[DataConfig]) -> pd.Series:
     config = table.config
     if config.id is None:
         if config.omics:
-            raise InputError(f"Joining {config.omics} needs the table's id column. Name it with --id.")
+            raise InputError("Joining the omics needs the table's id column. Name it with --id.")
         return identifiers(pd.Series(table.frame.index + 1, table.frame.index))
     return _complete(table, config.id)
 
@@ -73,8 +73,9 @@ def as_array(ids: pd.Series) -> Array:
 def keep_matched(table: Table[DataConfig], omics: Omics) -> Integers:
     """Drops the subjects that the matrix lacks, and returns the others' rows in it."""
     rows = omics.rows_of(as_array(subject_ids(table)))
-    table.drop(rows < 0, "Subjects with no sample in the omics matrix")
-    return rows[rows >= 0]
+    is_left_out = omics.leaves_out(rows)
+    table.drop(is_left_out, "Subjects with no sample in the omics matrix")
+    return rows[~is_left_out]
 
 
 def flow_notes(table: Table[DataConfig]) -> list[str]:

@@ -11,8 +11,17 @@ import numpy as np
 
 from survtrack.storage.record import Record, records_within
 
+
+def _preparer_by_block(record: Record) -> None:
+    """It knew one matrix, and so had one normaliser and a flag for each column."""
+    if state := record.state:
+        log_counts = state.pop("log_counts")
+        state["normalisers"] = {} if log_counts is None else {"omics": log_counts}
+        state["blocks"] = state.pop("is_omics").astype(int)
+
+
 # The nth function under a tag changes a record of version n into one of version n + 1.
-MIGRATIONS: dict[str, list[Callable[[Record], None]]] = {}
+MIGRATIONS: dict[str, list[Callable[[Record], None]]] = {"preparer": [_preparer_by_block]}
 
 
 def current_version(tag: str) -> int:

@@ -50,6 +50,10 @@ def _summary(found: dict[str, Any]) -> list[str]:
         f"Censoring  {', '.join(kinds + ['delayed entry'] * found['delayed_entry'])}",
         f"Follow-up  median observed {follow_up['median_observed']:.5g}, longest {follow_up['longest']:.5g} {unit}",
         f"Features   {len(found['columns']):,} clinical{genes}",
+        *(
+            f"Block      {name}: {own['features']:,} features, {own['subjects']:,} subjects"
+            for name, own in found["blocks"].items()
+        ),
     ]
 
 

@@ -27,7 +27,7 @@ class LinearTransitions(ThreeHazards):
     def _fit(self, data: TrainingSet) -> None:
         self.centre_ = data.features.bounded().mean(axis=0)
         x = self._design(data.features)
-        kinds, axes, blocks = blocks_by_kind(x, data.features.is_omics, _MOST_COMPONENTS, self.random_state or 0)
+        kinds, axes, blocks = blocks_by_kind(x, data.features.blocks, _MOST_COMPONENTS, self.random_state or 0)
         found = _shrunken(blocks, data)
         edges = np.cumsum([own.shape[1] for own in axes])[:-1]
         coefficients = np.zeros((3, x.shape[1]))

@@ -42,7 +42,7 @@ class Candidate:
     @property
     def params(self) -> dict[str, Any]:
         """Every setting of every step, those that the search will replace included."""
-        hidden = ("model", "selectors", "preparer", "preparer__omics")
+        hidden = ("model", "selectors", "preparer", "preparer__omics", "preparer__blocks")
         return {name: value for name, value in self.pipeline.get_params().items() if name not in hidden}
 
     @cached_property
@@ -105,9 +105,10 @@ def _variant_settings(config: StudyConfig, base: str, name: str) -> ModelSetting
 
 def _build(label: str, settings: ModelSettings, config: StudyConfig, cohort: Cohort, taus: Floats) -> Candidate:
     name = settings.model or label
-    pipeline = make_pipeline(name).set_params(preparer__omics=cohort.omics)
-    if cohort.recipe and cohort.recipe.omics_missing:
-        pipeline.set_params(preparer__omics_missing=cohort.recipe.omics_missing)
+    pipeline = make_pipeline(name).set_params(preparer__omics=cohort.omics, preparer__blocks=cohort.blocks or None)
+    if gaps := cohort.recipe and cohort.recipe.omics_missing:
+        in_use = {block: gaps[block] for block in cohort.blocks} if isinstance(gaps, dict) else gaps
+        pipeline.set_params(preparer__omics_missing=in_use)
     if name == "cox" and cohort.omics and cohort.has_clinical:
         pipeline.set_params(preparer__columns="clinical")
     if "taus" in pipeline.get_params():

@@ -73,11 +73,13 @@ def relative_to(folder: Path, value: Any, key: str = "") -> Any:
         return [relative_to(folder, item, key) for item in value]
     if not isinstance(value, str):
         return value
-    if key == "data.shared_with" and "," in value:
+    # A block's name may follow, as in data.omics.rna.
+    option = ".".join(key.split(".")[:2])
+    if option == "data.shared_with" and "," in value:
         return relative_to(folder, [item.strip() for item in value.split(",")], key)
     # Unlike Path.is_file, this takes text too long to be a name.
     is_there = _OPTION_KEY.match(key) and os.path.isfile(folder / value)  # noqa: PTH113
-    return str(folder / value) if is_there or (key in _PATH_KEYS and value not in BUNDLED) else value
+    return str(folder / value) if is_there or (option in _PATH_KEYS and value not in BUNDLED) else value
 
 
 def _assign(values: dict[str, Any], path: list[str], value: Any) -> None:

@@ -54,7 +54,7 @@ class Plan:
         return float(np.mean([len(split.test) / len(split.train) for split in self.splits]))
 
     @cached_property
-    def log_counts(self) -> LogCounts | None:
+    def log_counts(self) -> dict[str, LogCounts] | None:
         """If the models see counts: how they would be normalised, were all rows training rows."""
         preparers = [candidate.pipeline.preparer for candidate in self.candidates if candidate.name != "km"]
         first = next((preparer for preparer in preparers if preparer.columns != "clinical"), None)

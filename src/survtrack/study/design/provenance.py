@@ -6,7 +6,6 @@ import platform
 from pathlib import Path
 from typing import Any
 
-from survtrack.cohort.config import FILE_KEYS
 from survtrack.core.cache import fingerprint
 from survtrack.core.output.git import git_output
 from survtrack.core.output.writing import file_hash
@@ -43,7 +42,7 @@ def git_commit() -> str | None:
 
 
 def file_hashes(config: StudyConfig) -> dict[str, str]:
-    sources = {key: getattr(config.data, key) for key in FILE_KEYS}
+    sources = config.data.files
     return {key: file_hash(source) for key, source in sources.items() if source and Path(source).is_file()}
 
 
