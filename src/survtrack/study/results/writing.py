@@ -24,7 +24,7 @@ from survtrack.study.results.reading import OWN_FILES, TABLES
 from survtrack.study.results.saved_model import CARD_FILE, MODEL_FOLDER, PIPELINE_FILE, ModelCard, save_model
 from survtrack.study.running.tasks import TaskResult
 
-_EXTRA_MODELS = "models"
+EXTRA_MODELS = "models"
 
 
 class ResultsFolder:
@@ -104,8 +104,8 @@ class ResultsFolder:
     def write_extra_models(self, models: Mapping[str, tuple[str, Pipeline]]) -> None:
         written = []
         for name, (label, model) in models.items():
-            written += self.write_model(label, model, {}, f"{_EXTRA_MODELS}/{name}")
-        self.files.remove(f"{_EXTRA_MODELS}/", keep=written)
+            written += self.write_model(label, model, {}, f"{EXTRA_MODELS}/{name}")
+        self.files.remove(f"{EXTRA_MODELS}/", keep=written)
 
     def finish(self, chosen: str | None, failures: dict[str, str], notes: list[str]) -> None:
         if chosen is None:
@@ -148,7 +148,7 @@ class ResultsFolder:
     def _refuse_edited_files(self) -> None:
         """Those that are read back. This comes before any change, so that a refusal leaves the results whole."""
         model = [f"{MODEL_FOLDER}/{CARD_FILE}", f"{MODEL_FOLDER}/{PIPELINE_FILE}"]
-        others = self.files.edited(f"{TABLES}/*.parquet", f"{_EXTRA_MODELS}/*")
+        others = self.files.edited(f"{TABLES}/*.parquet", f"{EXTRA_MODELS}/*")
         self.files.require_free([*OWN_FILES, *model, *others])
 
     def _refuse_other_settings(self, earlier: Manifest) -> None:
