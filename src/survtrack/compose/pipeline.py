@@ -11,18 +11,23 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 
 from survtrack.cohort.recipe import Recipe
+from survtrack.compose.formula_gate import FormulaGate
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.compose.gate.gate import Gate
 from survtrack.core.arrays import Array, Flags, Floats, Integers
 from survtrack.core.cache import cached, fingerprint
 from survtrack.core.errors import InputError, suggestion
 from survtrack.core.outcome import Outcome
+from survtrack.core.settings import Several
 from survtrack.core.space import Dimension
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import Features, TrainingSet
 from survtrack.metrics.curves import Curves
 from survtrack.models.base import SurvivalModel
+from survtrack.models.equation.equation import Equation
+from survtrack.models.formula.parsing import parse_formula
+from survtrack.models.formula.with_terms import Specified, specified
 from survtrack.models.step import OutcomeEstimator
 from survtrack.prepare.preparer import Preparer
 from survtrack.prepare.profile import Profile
@@ -37,6 +42,9 @@ class Pipeline(SurvivalModel):
     """`set_params` takes the model's parameters by their own names, and a selector's as `name__parameter`.
 
     The preparer's are `preparer__parameter`. `random_state`, if set, seeds every step.
+
+    The model gets the terms of any `formula`, or else any `features`, and a baseline for each level of `strata`.
+    One with a formula, or that `is_fixed`, is fitted as it is written: a search adds no ridge penalty unasked.
     """
 
     needs_columns: ClassVar[bool] = False
@@ -45,6 +53,10 @@ class Pipeline(SurvivalModel):
     model: SurvivalModel
     selectors: tuple[tuple[str, Selector], ...] = ()
     preparer: Preparer
+    formula: str | None = None
+    features: Several[str] | tuple[str, ...] = ()
+    strata: str | None = None
+    is_fixed: bool = False
 
     # The last two are there only in a pipeline that prepares its own columns, and in one that a study saves.
     stored = Stored("selectors_", "kept_", "kept_names_", "model_", optional=["median_risk_", "profile_"])
@@ -56,7 +68,10 @@ class Pipeline(SurvivalModel):
         return {f"{name}__": selector for name, selector in self.selectors} | {"": self.model}
 
     def space(self) -> dict[str, Dimension]:
-        return {at + name: values for at, step in self.steps().items() for name, values in step.search_space.items()}
+        space = {at + name: values for at, step in self.steps().items() for name, values in step.search_space.items()}
+        if (self.formula or self.is_fixed) and self.model.get_params(deep=False).get("alpha") == 0:
+            space.pop("alpha", None)
+        return space
 
     def shortcuts(self) -> dict[str, Any]:
         return {at + name: value for at, step in self.steps().items() for name, value in step.search_shortcuts.items()}
@@ -82,10 +97,30 @@ class Pipeline(SurvivalModel):
     def refusal(self, y: Outcome) -> str | None:
         """Selectors see the event of interest alone."""
         refusals = [selector.refusal(y.of_cause(0)) for _, selector in self.selectors]
-        return next(filter(None, [*refusals, self.model.refusal(y)]), None)
+        return next(filter(None, [*refusals, self.specified_model().refusal(y)]), None)
 
     def new_preparer(self) -> Preparer:
-        return clone(self.preparer)
+        """One that reads only the columns that are named, so that new tables need no others."""
+        preparer = clone(self.preparer)
+        categories = parse_formula(self.formula).categories if self.formula else []
+        categories += [self.strata] if self.strata else []
+        if categories:
+            preparer.set_params(categorical=(*preparer.categorical, *categories))
+        if self.formula or self.features:
+            preparer.set_params(only=tuple(self.named_columns()))
+        return preparer
+
+    def named_columns(self) -> list[str]:
+        names = parse_formula(self.formula).columns if self.formula else list(self.features)
+        return list(dict.fromkeys([*names, self.strata] if self.strata else names))
+
+    def specified_model(self) -> SurvivalModel:
+        """The model, with any formula and strata."""
+        if self.formula is not None and self.features:
+            raise InputError("`formula` and `features` both say which columns the model has. Keep one.")
+        if self.selectors and (self.formula or self.strata):
+            raise InputError("A formula or strata cannot follow a selector. Take the selector out, or use `features`.")
+        return specified(self.model, self.formula, self.strata)
 
     def uses_unlabeled(self) -> bool:
         return self.model.uses_unlabeled()
@@ -114,6 +149,8 @@ class Pipeline(SurvivalModel):
     @property
     def coef_(self) -> Floats:
         """For each of `names_`, the log hazard ratio in the user's units, if the model has one."""
+        if self.formula or self.strata:
+            raise AttributeError("The coefficients are those of terms, not of columns. Call summary().")
         if not self.model.is_log_linear or (self.causes_ and not self.model.learns_causes):
             raise AttributeError(f"{type(self.model).__name__} has no coefficients")
         form = self.model_.linear_form()
@@ -123,9 +160,15 @@ class Pipeline(SurvivalModel):
         """Note what the training rows in `table` look like, for a gate to go by."""
         self.profile_ = Profile.learn(self.preparer_, self.inputs(), table)
 
+    def known_profile(self) -> Profile:
+        return self.profile_ or Profile.guess(self.preparer_, self.inputs())
+
     def gate(self, recipe: Recipe | None, allowed: Allowances) -> Gate:
-        profile = self.profile_ or Profile.guess(self.preparer_, self.inputs())
-        return Gate(self.preparer_, profile, self.predict, self.median_risk_, recipe, allowed)
+        profile = self.known_profile()
+        gate = Gate(self.preparer_, profile, self.predict, self.median_risk_, recipe, allowed)
+        if isinstance(self.model_, Specified):
+            return FormulaGate(**vars(gate), undefined=self.model_.design_.problems)
+        return gate
 
     def guard(self, recipe: Recipe | None, allowed: Allowances) -> Gate:
         """From now on, take only rows that pass the gate."""
@@ -156,6 +199,10 @@ class Pipeline(SurvivalModel):
     def used_whole_budget(self) -> bool:
         return self.model_.used_whole_budget()
 
+    def equation(self, columns: Features) -> Equation | None:
+        inner = self.model_.equation(self.selected(columns))
+        return None if inner is None else inner.after(self.selected)
+
     def final_step(self, features: Features) -> tuple[SurvivalModel, Features]:
         return self.model_.final_step(self.selected(features))
 
@@ -170,7 +217,8 @@ class Pipeline(SurvivalModel):
         self.kept_names_ = data.features.names[self.kept_]
         if self.selectors:
             data = replace(data.select(self.kept_), reselect=partial(self._reselect, data))
-        self.model_: SurvivalModel = self._seeded(self.model).fit_prepared(data).in_effect()
+        model = specified(self._seeded(self.model), self.formula, self.strata)
+        self.model_: SurvivalModel = model.fit_prepared(data).in_effect()
 
     def _fit_selectors(self, data: TrainingSet) -> tuple[dict[str, Selector], Integers]:
         fitted = {}

@@ -1,5 +1,6 @@
 """Competing risks for any model: one fit for each cause's hazard."""
 
+from dataclasses import replace
 from typing import ClassVar
 
 import numpy as np
@@ -12,6 +13,8 @@ from survtrack.core.tables import Records
 from survtrack.core.times.horizons import risk_times
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
+from survtrack.models.equation.equation import Equation, Predictor, Ratio
+from survtrack.models.equation.uncertainty import HazardErrors
 from survtrack.models.marginal import KaplanMeier
 from survtrack.stats.joined_hazards import shared_out
 
@@ -49,6 +52,19 @@ class ByCause(SurvivalModel):
     def used_columns(self, names: Array) -> Flags:
         return np.logical_or.reduce([member.used_columns(names) for member in self._fitted])
 
+    def equation(self, columns: Features) -> Equation | None:
+        first = self._fitted[0].equation(columns)
+        if first is None:
+            return None
+        predictors = []
+        for place, member in enumerate(self.members_):
+            if member is not None:
+                own = member.equation(columns)
+                predictor = _without_columns(member, len(first.terms)) if own is None else own.predictors[0]
+                ratio = Ratio.CAUSE_SPECIFIC if predictor.ratio is Ratio.HAZARD else predictor.ratio
+                predictors.append(replace(predictor, place=place, ratio=ratio))
+        return replace(first, predictors=predictors, steps=self.steps_)
+
     def _fit(self, data: TrainingSet) -> None:
         y = data.outcome
         self.members_ = [self._member(data.of_cause(place), place) for place in range(len(y.causes or ()))]
@@ -81,3 +97,24 @@ class ByCause(SurvivalModel):
                     hazards[place] = member.cumulative_hazard(rows, at)
             parts.append(shared_out(hazards, passed))
         return np.concatenate(parts)
+
+
+def _without_columns(member: SurvivalModel, n_terms: int) -> Predictor:
+    """A cause with under five events has one hazard for everyone, whose error is too small a part to count."""
+
+    def baseline(times: Floats) -> Floats:
+        return member.cumulative_hazard(Features.numbered(np.empty((1, 0))), times)
+
+    def errors(features: Features, times: Floats) -> HazardErrors:
+        hazards = np.repeat(baseline(times), len(features), axis=0)
+        return HazardErrors(hazards, np.empty((*hazards.shape, 0)), np.empty((0, 0)), np.zeros_like(hazards))
+
+    nothing = np.zeros(n_terms)
+    return Predictor(
+        ratio=Ratio.HAZARD,
+        intercept=0.0,
+        coefficients=nothing,
+        is_stabilised=nothing > 0,
+        baseline=baseline,
+        errors=errors,
+    )

@@ -1,6 +1,7 @@
 """Parametric models: covariates stretch or shrink time."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,9 +16,14 @@ from survtrack.core.times.classes import TimeClasses, class_probabilities
 from survtrack.core.times.units import Duration
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
+from survtrack.models.equation.equation import Equation, Predictor, Ratio
+from survtrack.models.equation.uncertainty import HazardErrors, has_plain_errors
 from survtrack.models.illness.regression import IllnessRegression
 from survtrack.stats.parametric.distribution import Distribution
+from survtrack.stats.parametric.families import FAMILIES
 from survtrack.stats.parametric.fitting import Location, fit_family
+
+_STEP = 1e-6
 
 ESTIMATES = TableSpec("parametric_estimates", ["parameter", "estimate", "low", "high"], per_subject=False)
 
@@ -36,7 +42,8 @@ class ParametricModel(SurvivalModel):
     alpha: NonNegativeFloat = 0.0
     cuts: tuple[Duration, ...] = ()
 
-    stored = Stored("classes_", "names_", "fit_", "stabilised_")
+    stored = Stored("classes_", "names_", "fit_", "stabilised_", optional=["has_plain_errors_"])
+    has_plain_errors_ = False
 
     def _fit(self, data: TrainingSet) -> None:
         self.classes_ = TimeClasses.of(self.cuts, data.outcome.unit)
@@ -44,12 +51,40 @@ class ParametricModel(SurvivalModel):
         x = self._columns(data.features)
         self.fit_ = fit_family(self.family, data.outcome, x, data.weights, self._location(), self.alpha)
         self.stabilised_ = [name for name, loose in zip(self.names_, self.fit_.penalised, strict=True) if loose]
+        self.has_plain_errors_ = has_plain_errors(data)
 
     def distribution(self, X: Any = None) -> Distribution:
         """Each subject's density, hazard, quantiles and so on. Without `X`, those at the columns' means."""
         if self.causes_:
             raise InputError("With several kinds of event there is no one distribution. Call predict_incidence.")
         return self.fit_.distribution(None if X is None else self._columns(self.prepare(X)))
+
+    def equation(self, columns: Features) -> Equation | None:
+        if not self.names_:
+            return None
+        fit = self.fit_
+        covariance = fit.covariance if self.has_plain_errors_ else None
+        predictor = Predictor(
+            ratio=Ratio.TIME,
+            intercept=fit.intercept - float(fit.centre @ fit.coefficients),
+            coefficients=fit.coefficients,
+            is_stabilised=fit.penalised,
+            covariance=None if covariance is None else covariance[:-2, :-2],
+            distribution=fit.distribution(),
+            errors=None if covariance is None else self._errors,
+        )
+        return Equation.of_columns(columns, predictor)
+
+    def _errors(self, features: Features, times: Floats) -> HazardErrors:
+        fit = self.fit_
+        assert fit.covariance is not None
+        own = fit.distribution(features.values)
+        hazards = own.cumulative_hazard(times)
+        wider = replace(own, scale=own.scale * np.exp(_STEP))
+        bent = replace(own, shape=FAMILIES[self.family].shape(fit.free_shape + _STEP))
+        by_scale, by_shape = ((other.cumulative_hazard(times) - hazards) / _STEP for other in (wider, bent))
+        by_columns = by_scale[:, :, None] * (features.values - fit.centre)[:, None, :]
+        return HazardErrors(hazards, np.dstack((by_columns, by_scale, by_shape)), fit.covariance, 0 * hazards)
 
     def holds_training_rows(self) -> bool:
         return False

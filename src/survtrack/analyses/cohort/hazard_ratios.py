@@ -1,16 +1,20 @@
 """One unpenalised Cox model on the clinical columns of all rows: a description of the cohort, not a score.
 
 Where events compete, there is one for each cause, and a Fine-Gray model for the event of interest. For illness
-and death, one model gives a ratio in each of the three transitions.
+and death, one model gives a ratio in each of the three transitions. Where values are missing, the ratios
+are pooled over multiple imputations.
 """
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 import numpy as np
 import pandas as pd
+from pydantic import Field
 from scipy import stats
 
 from survtrack.analyses.base import Analysis, ComparedStudy
+from survtrack.analyses.cohort.completed import Completed
 from survtrack.analyses.cohort.ratios_section import (
     CAUSE_SPECIFIC,
     HAZARD_RATIOS,
@@ -28,13 +32,17 @@ from survtrack.models.cox.cox import Cox
 from survtrack.models.cox.inference import grouped_standard_errors, proportional_hazards_p
 from survtrack.models.fine_gray.fine_gray import FineGray
 from survtrack.models.illness.regression import IllnessRegression
-from survtrack.prepare.preparer import Preparer
 from survtrack.report.blocks import Section
+from survtrack.stats.imputation import Pooled
 from survtrack.study.design.plan import Plan
 from survtrack.study.results.reading import StudyResult
 
 _MOST_COLUMNS_UNASKED = 40
 _EVENTS_PER_TERM = 3
+_IMPUTATIONS = 20
+# Where each fit is slow: for illness and death, or past so many rows.
+_IMPUTATIONS_IF_SLOW = 5
+_MANY_ROWS = 20_000
 
 
 class HazardRatios(Analysis):
@@ -43,6 +51,8 @@ class HazardRatios(Analysis):
     takes_causes: ClassVar[bool] = True
     takes_illness_death: ClassVar[bool] = True
 
+    imputations: int | None = Field(None, ge=2)
+
     @classmethod
     def is_default(cls, plan: Plan) -> bool:
         clinical = plan.cohort.features.shape[1] - len(plan.cohort.omics)
@@ -50,21 +60,19 @@ class HazardRatios(Analysis):
 
     def run(self, study: ComparedStudy) -> Tables:
         cohort = study.plan.cohort
-        clinical = cohort.features.drop(columns=list(cohort.omics))
-        preparer = Preparer().fit(clinical, groups=cohort.groups)
-        features = preparer.transform(clinical)
         y = cohort.outcome
+        usual = _IMPUTATIONS_IF_SLOW if y.end is not None or len(y) > _MANY_ROWS else _IMPUTATIONS
+        completed = Completed.of(cohort, self.imputations or usual, study.plan.config.seed)
+        features = completed.data.features
         if not 0 < _EVENTS_PER_TERM * len(features.names) <= y.event.sum():
             study.notes.append(f"Hazard ratios are left out: {y.event.sum()} events for {len(features.names)} terms.")
             return {}
-        data = cohort.training_set(features)
         if y.causes is None:
-            fits = [_cox_ratios(data, study.plan).assign(cause=None, kind=None)]
+            fits = [_cox_ratios(completed, 0, study.plan).assign(cause=None, kind=None)]
         else:
-            fits = _by_cause(data, study) if y.end is None else _by_transition(data, study)
-        references = {name: category.levels[0] for name, category in preparer.categories_.items()}
+            fits = _by_cause(completed, study) if y.end is None else _by_transition(completed, study)
         terms = pd.DataFrame({"column": features.sources, "term": features.names})
-        terms["reference"] = [references.get(source) for source in features.sources]
+        terms["reference"] = [completed.references.get(source) for source in features.sources]
         subjects = subject_codes(len(cohort), cohort.groups)
         # The ratio of a flag that few subjects have tells of their outcomes.
         is_telling = np.array([is_few(subjects[term != np.median(term)]) for term in features.values.T])
@@ -75,38 +83,40 @@ class HazardRatios(Analysis):
                 f"No hazard ratio is shown for what sets under {FEWEST_SUBJECTS} subjects apart: {names}."
             )
         table = pd.concat([terms[~is_telling].join(fit) for fit in fits], ignore_index=True)
-        return {HAZARD_RATIOS: table} if len(table) else {}
+        return {HAZARD_RATIOS: table.assign(imputations=completed.count)} if len(table) else {}
 
     @classmethod
     def section(cls, result: StudyResult) -> Section | None:
         return ratios_section(result)
 
 
-def _by_cause(data: TrainingSet, study: ComparedStudy) -> list[pd.DataFrame]:
-    y = data.outcome
+def _by_cause(completed: Completed, study: ComparedStudy) -> list[pd.DataFrame]:
+    y = completed.data.outcome
     causes = y.causes or ()
     fits = []
     for place, cause in enumerate(causes):
-        own = data.of_cause(place)
-        if place == 0 or _has_enough(cause, own.outcome.event, data, study):
-            fits.append(_cox_ratios(own, study.plan).assign(cause=cause, kind=CAUSE_SPECIFIC))
+        if place == 0 or _has_enough(cause, y.of_cause(place).event, completed.data, study):
+            fits.append(_cox_ratios(completed, place, study.plan).assign(cause=cause, kind=CAUSE_SPECIFIC))
     if refused := FineGray().refusal(y):
         study.notes.append(f"Subdistribution hazard ratios are left out: Fine-Gray does not take {refused}.")
     else:
-        ratios = _model_ratios(FineGray().fit_prepared(data), data, study.plan)
+        models = [FineGray().fit_prepared(data) for data in completed.copies()]
+        ratios = _model_ratios(models, next(completed.copies()), study.plan)
         fits.append(ratios.assign(cause=causes[0], kind=SUBDISTRIBUTION))
     return fits
 
 
-def _by_transition(data: TrainingSet, study: ComparedStudy) -> list[pd.DataFrame]:
-    y = data.outcome
-    model = IllnessRegression().fit_prepared(data)
-    errors = _errors(model, data, study.plan)
+def _by_transition(completed: Completed, study: ComparedStudy) -> list[pd.DataFrame]:
+    y = completed.data.outcome
+    models = [IllnessRegression().fit_prepared(data) for data in completed.copies()]
+    pooled = _pooled(models, next(completed.copies()), study.plan)
+    is_stabilised = np.any([model.is_stabilised_ for model in models], axis=0)
     seen = (y.event, y.died_undiagnosed, y.event & np.asarray(y.died))
     fits = []
     for place, name in enumerate(TRANSITIONS):
-        if place == 0 or _has_enough(name, seen[place], data, study):
-            ratios = _ratios(model.coef_[place], errors[place], model.scales_, model.is_stabilised_[place])
+        if place == 0 or _has_enough(name, seen[place], completed.data, study):
+            own = Pooled(pooled.estimates[place], pooled.errors[place], pooled.freedom[place])
+            ratios = _ratios(own, models[0].scales_, is_stabilised[place])
             fits.append(ratios.assign(proportional_p=np.nan, cause=name, kind=TRANSITION))
     return fits
 
@@ -120,41 +130,49 @@ def _has_enough(name: str, happened: Flags, data: TrainingSet, study: ComparedSt
     return False
 
 
-def _errors(model: Cox | FineGray | IllnessRegression, data: TrainingSet, plan: Plan) -> Floats:
-    errors = model.standard_errors_
-    if errors is None or data.groups is not None or plan.cohort.weights is not None:
-        return grouped_standard_errors(model, data, plan.config.seed)
-    return errors
+def _pooled(models: Sequence[Cox | FineGray | IllnessRegression], first: TrainingSet, plan: Plan) -> Pooled:
+    """From a fit to each imputation. A jackknife is slow, so that of the `first` stands for all."""
+    errors = [model.standard_errors_ for model in models]
+    if any(own is None for own in errors) or first.groups is not None or plan.cohort.weights is not None:
+        errors = [grouped_standard_errors(models[0], first, plan.config.seed)]
+    return Pooled.by_rubins_rules(np.array([model.coef_ for model in models]), np.array(errors))
 
 
-def _ratios(coef: Floats, errors: Floats, scales: Floats, is_stabilised: Flags) -> pd.DataFrame:
+def _ratios(pooled: Pooled, scales: Floats, is_stabilised: Flags) -> pd.DataFrame:
     """A row for each prepared column."""
     # A round step near the column's spread, so that its ratio neither hugs 1 nor explodes.
     step = 10 ** np.round(np.log10(scales))
-    log_ratio = coef * step
-    margin = stats.norm.isf(0.025) * errors * step
+    log_ratio = pooled.estimates * step
+    margin = stats.t.isf(0.025, pooled.freedom) * pooled.errors * step
     table = pd.DataFrame(
         {
             "hazard_ratio": np.exp(log_ratio),
             "low": np.exp(log_ratio - margin),
             "high": np.exp(log_ratio + margin),
-            "p": 2 * stats.norm.sf(np.abs(coef) / errors),
+            "p": 2 * stats.t.sf(np.abs(pooled.estimates) / pooled.errors, pooled.freedom),
         }
     )
     table[is_stabilised] = np.nan
     return table.assign(per=step)
 
 
-def _model_ratios(model: Cox | FineGray, data: TrainingSet, plan: Plan) -> pd.DataFrame:
-    return _ratios(model.coef_, _errors(model, data, plan), model.scales_, np.isin(model.names_, model.stabilised_))
+def _model_ratios(models: Sequence[Cox | FineGray], first: TrainingSet, plan: Plan) -> pd.DataFrame:
+    stabilised = [name for model in models for name in model.stabilised_]
+    return _ratios(_pooled(models, first, plan), models[0].scales_, np.isin(models[0].names_, stabilised))
 
 
-def _cox_ratios(data: TrainingSet, plan: Plan) -> pd.DataFrame:
-    model = Cox().fit_prepared(data)
-    table = _model_ratios(model, data, plan)
-    if data.outcome.has_intervals or plan.cohort.weights is not None:
-        return table.assign(proportional_p=np.nan)
-    sources = pd.Series(data.features.sources)
+def _cox_ratios(completed: Completed, place: int, plan: Plan) -> pd.DataFrame:
+    """For the cause in that place. The check of proportional hazards gives its median p over the imputations."""
+    sources = pd.Series(completed.data.features.sources)
     columns = sources.groupby(sources, sort=False).indices
-    p_values = proportional_hazards_p(model, data, list(columns.values()))
-    return table.assign(proportional_p=sources.map(dict(zip(columns, p_values, strict=True))))
+    can_check = not completed.data.outcome.has_intervals and plan.cohort.weights is None
+    models = []
+    p_values = []
+    for copy in completed.copies():
+        data = copy.of_cause(place)
+        models.append(model := Cox().fit_prepared(data))
+        p_values.append(
+            proportional_hazards_p(model, data, list(columns.values())) if can_check else [np.nan] * len(columns)
+        )
+    table = _model_ratios(models, next(completed.copies()).of_cause(place), plan)
+    return table.assign(proportional_p=sources.map(dict(zip(columns, np.median(p_values, axis=0), strict=True))))

@@ -15,7 +15,7 @@ HAZARD_RATIOS = TableSpec(
     "hazard_ratios",
     [
         "column", "term", "per", "reference", "hazard_ratio", "low", "high", "p", "proportional_p", "cause",
-        "kind",
+        "kind", "imputations",
     ],
     per_subject=False,
 )  # fmt: skip
@@ -31,8 +31,8 @@ def ratios_section(result: StudyResult) -> Section | None:
     if ratios is None:
         return None
     method = (
-        "each ratio adjusted for the other columns. They are associations, not causal effects. Missing numbers "
-        "took the median, which the intervals do not allow for."
+        "each ratio adjusted for the other columns. They describe the cohort: they are associations, not causal "
+        f"effects, and not the saved model's coefficients.{_missing_values(ratios)}"
     )
     data = result.manifest.config.data
     has_groups = data.group or result.manifest.cohort.has_groups
@@ -50,6 +50,17 @@ def ratios_section(result: StudyResult) -> Section | None:
             "A ratio is not estimable where its column repeats others, or alone separates events from the rest."
         )
     return Section("Hazard ratios", blocks)
+
+
+def _missing_values(ratios: pd.DataFrame) -> str:
+    if "imputations" not in ratios:
+        return " Missing numbers took the median, which the intervals do not allow for."
+    if (count := ratios["imputations"].max()) == 1:
+        return ""
+    return (
+        f" They are pooled by Rubin's rules over {count} imputations of the missing values (chained equations with "
+        "predictive mean matching, given the other columns and the outcome), which assumes them missing at random."
+    )
 
 
 def _caption(name: str, kind: str) -> str:

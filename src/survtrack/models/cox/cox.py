@@ -1,7 +1,8 @@
 """Cox regression for every censoring type."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar
+from dataclasses import replace
+from typing import Any, ClassVar, cast
 
 import numpy as np
 from pydantic import NonNegativeFloat
@@ -9,10 +10,13 @@ from pydantic import NonNegativeFloat
 from survtrack.core.arrays import Floats
 from survtrack.core.space import Dimension
 from survtrack.core.stored import Stored
-from survtrack.core.training import TrainingSet
+from survtrack.core.training import Features, TrainingSet
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.cox.partial_likelihood import PartialLikelihood
+from survtrack.models.equation.equation import Predictor
+from survtrack.models.equation.uncertainty import HazardErrors, has_plain_errors, spline_errors
 from survtrack.models.illness.regression import IllnessRegression
+from survtrack.stats.spline_baseline import SplineBaseline
 from survtrack.stats.spline_likelihood import SplineLikelihood
 from survtrack.stats.stabilised import stabilised_maximum
 
@@ -32,7 +36,11 @@ class Cox(ProportionalHazards):
 
     alpha: NonNegativeFloat = 0.0
 
-    stored = Stored("log_likelihood_", "stabilised_", standard_errors="scaled_errors_")
+    stored = Stored(
+        "log_likelihood_", "stabilised_", optional=["covariance_", "uncertainty_"], standard_errors="scaled_errors_"
+    )
+    covariance_ = None  # type: Floats | None
+    uncertainty_ = None  # type: StepUncertainty | None
 
     @property
     def coef_(self) -> Floats:
@@ -61,3 +69,21 @@ class Cox(ProportionalHazards):
         self.log_likelihood_ = optimum.log_likelihood
         self.baseline_ = found.likelihood.baseline(optimum.parameters)
         self.stabilised_ = data.features.names[found.penalised].tolist()
+        self.covariance_ = optimum.covariance if has_plain_errors(data) and not found.is_wide else None
+        has_steps = self.covariance_ is not None and not data.outcome.has_intervals
+        self.uncertainty_ = found.likelihood.uncertainty(optimum.parameters) if has_steps else None
+
+    def _predictor(self) -> Predictor:
+        predictor = replace(super()._predictor(), is_stabilised=np.isin(self.names_, self.stabilised_))
+        if self.covariance_ is None:
+            return predictor
+        size = len(self.names_)
+        return replace(predictor, covariance=self.covariance_[:size, :size], errors=self._errors)
+
+    def _errors(self, features: Features, times: Floats) -> HazardErrors:
+        assert self.covariance_ is not None
+        x = features.values - self.centre_
+        ratios = self._ratios(features)
+        if self.uncertainty_ is None:
+            return spline_errors(x, ratios, cast(SplineBaseline, self.baseline_), times, self.covariance_)
+        return self.uncertainty_.errors(x, ratios, self.baseline_(times), self.covariance_)

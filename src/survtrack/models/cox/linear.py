@@ -10,6 +10,7 @@ from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
+from survtrack.models.equation.equation import Equation, Predictor, Ratio
 from survtrack.models.forms import Attribution, LinearForm
 
 COEFFICIENTS = TableSpec("coefficients", ["feature", "is_candidate", "coefficient"], per_subject=False)
@@ -29,6 +30,19 @@ class ProportionalHazards(SurvivalModel):
 
     def linear_form(self) -> LinearForm:
         return LinearForm(self.scaled_coef_, self.scales_, self.centre_, self.is_candidate_, self.baseline_)
+
+    def equation(self, columns: Features) -> Equation:
+        return Equation.of_columns(columns, self._predictor())
+
+    def _predictor(self) -> Predictor:
+        """On the prepared columns. A family that knows its errors adds them."""
+        return Predictor(
+            ratio=Ratio.HAZARD,
+            intercept=-float(self.centre_ @ self.scaled_coef_),
+            coefficients=self.scaled_coef_,
+            is_stabilised=np.zeros(len(self.names_), bool),
+            baseline=self.baseline_,
+        )
 
     def holds_training_rows(self) -> bool:
         return False
@@ -66,5 +80,7 @@ class ProportionalHazards(SurvivalModel):
         return np.exp(-self._cumulative_hazard(features, times))
 
     def _cumulative_hazard(self, features: Features, times: Floats) -> Floats:
-        ratios = np.exp(np.minimum(self._risk(features), 300.0))
-        return np.outer(ratios, self.baseline_(times))
+        return np.outer(self._ratios(features), self.baseline_(times))
+
+    def _ratios(self, features: Features) -> Floats:
+        return np.exp(np.minimum(self._risk(features), 300.0))

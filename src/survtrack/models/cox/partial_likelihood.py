@@ -6,6 +6,7 @@ from scipy import sparse
 from survtrack.core.arrays import Floats, Integers
 from survtrack.core.outcome import Outcome
 from survtrack.core.stored import Storable, Stored
+from survtrack.models.equation.uncertainty import StepUncertainty
 from survtrack.stats.matrices import weighted_gram
 
 
@@ -65,6 +66,12 @@ class PartialLikelihood:
     def baseline(self, beta: Floats) -> StepBaseline:
         faced = self._faced((self.weights * np.exp(self.x @ beta))[:, None])[:, 0]
         return StepBaseline(self.times, np.bincount(self.slot, self.mean_weight / faced).cumsum())
+
+    def uncertainty(self, beta: Floats) -> StepUncertainty:
+        risk = (self.weights * np.exp(self.x @ beta))[:, None]
+        faced = self._faced(risk)[:, 0]
+        jumps = self.mean_weight / faced
+        return StepUncertainty.of(jumps, jumps / faced, self._faced(risk * self.x) / faced[:, None])
 
     def _faced(self, values: Floats) -> Floats:
         """For each event, the sum of `values` over the risk set that it faces."""

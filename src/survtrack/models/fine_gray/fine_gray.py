@@ -16,6 +16,8 @@ from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.cox.partial_likelihood import StepBaseline
+from survtrack.models.equation.equation import Predictor, Ratio
+from survtrack.models.equation.uncertainty import HazardErrors, has_plain_errors
 from survtrack.models.fine_gray.likelihood import LingeringSets, Scan, SubdistributionLikelihood
 from survtrack.models.fine_gray.other_causes import competing_incidences
 from survtrack.models.fine_gray.sandwich import score_variance
@@ -41,7 +43,16 @@ class FineGray(ProportionalHazards):
 
     alpha: NonNegativeFloat = 0.0
 
-    stored = Stored("log_likelihood_", "stabilised_", "standard_errors_", "competing_coef_", "competing_baselines_")
+    stored = Stored(
+        "log_likelihood_",
+        "stabilised_",
+        "standard_errors_",
+        "competing_coef_",
+        "competing_baselines_",
+        optional=["covariance_", "uncertainty_"],
+    )
+    covariance_ = None  # type: Floats | None
+    uncertainty_ = None  # type: StepUncertainty | None
 
     def used_columns(self, names: Array) -> Flags:
         return (self.scaled_coef_ != 0) | self.competing_coef_.any(axis=0)
@@ -61,16 +72,36 @@ class FineGray(ProportionalHazards):
         self.log_likelihood_ = found.optimum.log_likelihood
         self.stabilised_ = self.names_[found.penalised].tolist()
         self.standard_errors_: Floats | None = None
+        self.covariance_ = self.uncertainty_ = None
         if not found.is_wide:
             groups = None if data.groups is None else data.groups[order]
             middle = score_variance(found.likelihood, scan, exits, ~y.of_any_cause.event, groups)
             bread = found.optimum.covariance
-            self.standard_errors_ = np.sqrt(np.maximum(np.diag(bread @ middle @ bread), 0.0)) / self.scales_
+            covariance = bread @ middle @ bread
+            self.standard_errors_ = np.sqrt(np.maximum(np.diag(covariance), 0.0)) / self.scales_
+            if has_plain_errors(data):
+                self.covariance_ = covariance
+                self.uncertainty_ = found.likelihood.uncertainty(scan)
 
         places = range(1, len(y.causes or ()))
         others = [self._competing_cause(x, y.of_cause(place), weights, exits) for place in places]
         self.competing_coef_ = np.reshape([coefficients for coefficients, _ in others], (len(others), x.shape[1]))
         self.competing_baselines_ = [baseline for _, baseline in others]
+
+    def _predictor(self) -> Predictor:
+        return replace(
+            super()._predictor(),
+            ratio=Ratio.SUBDISTRIBUTION if self.causes_ else Ratio.HAZARD,
+            is_stabilised=np.isin(self.names_, self.stabilised_),
+            covariance=self.covariance_,
+            errors=None if self.covariance_ is None else self._errors,
+        )
+
+    def _errors(self, features: Features, times: Floats) -> HazardErrors:
+        assert self.covariance_ is not None
+        assert self.uncertainty_ is not None
+        x = features.values - self.centre_
+        return self.uncertainty_.errors(x, self._ratios(features), self.baseline_(times), self.covariance_)
 
     def _maximum(
         self, x: Floats, y: Outcome, weights: Floats, exits: RiskTable

@@ -9,6 +9,7 @@ from survtrack.core.arrays import Floats, Integers
 from survtrack.core.kernels import compiled
 from survtrack.core.outcome import Outcome
 from survtrack.models.cox.partial_likelihood import StepBaseline
+from survtrack.models.equation.uncertainty import StepUncertainty
 from survtrack.stats.kaplan_meier import RiskTable
 from survtrack.stats.matrices import weighted_gram
 
@@ -84,6 +85,11 @@ class SubdistributionLikelihood:
 
     def baseline(self, scan: Scan) -> StepBaseline:
         return StepBaseline(self.sets.times, np.cumsum(self.sets.events / scan.faced) * np.exp(-scan.shift))
+
+    def uncertainty(self, scan: Scan) -> StepUncertainty:
+        """As for Cox's baseline, which takes the censoring weights as known."""
+        jumps = self.sets.events / scan.faced * np.exp(-scan.shift)
+        return StepUncertainty.of(jumps, jumps**2 / self.sets.events, scan.means)
 
 
 @compiled(error_model="numpy")

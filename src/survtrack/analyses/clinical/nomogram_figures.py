@@ -1,0 +1,82 @@
+"""Drawing a nomogram from its tables."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from survtrack.report.blocks import Picture
+from survtrack.report.figures import COLOURS, new_figure, picture
+
+# Of a line that is 100 long.
+_LETTER_WIDTH = 1.15
+_TICK = 0.1
+
+
+def nomogram_picture(marks: pd.DataFrame, event: str, unit: str | None) -> Picture:
+    lines = [own for _, own in marks.groupby("line")]
+    columns = [line for line in lines if not line["is_risk"].iloc[0]]
+    risks = [line for line in lines if line["is_risk"].iloc[0]]
+    rows = [("Points", _even_marks(100.0, 100.0), "black")]
+    rows += [(line["name"].iloc[0], line, COLOURS[0]) for line in columns]
+    if risks:
+        most = max(line["points"].max() for line in risks) or 1.0
+        end = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, most)[-1]
+        rows.append(("Total points", _even_marks(end, end), "black"))
+        rows += [(line["name"].iloc[0], line.assign(points=line["points"] * 100 / end), COLOURS[2]) for line in risks]
+    figure = new_figure(0.3 + 0.45 * len(rows))
+    panel = figure.subplots()
+    for place, (_, line, colour) in enumerate(rows):
+        _draw_line(panel, -place, line, colour)
+    panel.set_yticks(-np.arange(len(rows)), [name[:45] for name, *_ in rows])
+    panel.set(xlim=(-5, 105), ylim=(0.3 - len(rows), 0.7), xticks=[])
+    panel.tick_params(length=0)
+    panel.spines[:].set_visible(False)
+    ending = f"Read the risk below the total{f'; times are in {unit}' if unit else ''}." if risks else ""
+    caption = f"Nomogram for {event}. Read each column's points off the top line, and add them up. {ending}"
+    return picture(figure, caption.strip())
+
+
+def risk_chart(grid: pd.DataFrame, causes: list[str], unit: str | None) -> Picture:
+    """The event of interest's risk, from its own total of points and the competing event's."""
+    strata = grid.groupby("stratum", sort=False)
+    across = min(len(strata), 2)
+    down = math.ceil(len(strata) / across)
+    figure = new_figure(3.8 * down)
+    panels = figure.subplots(down, across, squeeze=False)
+    for panel, (stratum, own) in zip(panels.flat, strata, strict=False):
+        risks = own.pivot(index="competing_points", columns="points", values="risk")
+        levels = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, risks.to_numpy().max())
+        contours = panel.contour(risks.columns, risks.index, risks, levels, colors=COLOURS[2], linewidths=1)
+        panel.clabel(contours, fmt=lambda risk: f"{100 * risk:.3g}%", fontsize=8)
+        panel.set(xlabel=f"Total points for {causes[0]}", ylabel=f"Total points for {causes[-1]}", title=stratum)
+        panel.grid(alpha=0.3)
+    for panel in panels.flat[len(strata) :]:
+        panel.set_axis_off()
+    time = f"{grid['time'].iloc[0]:g} {unit or ''}".strip()
+    return picture(figure, f"The risk of {causes[0]} by {time}, where the two nomograms' totals meet.")
+
+
+def _even_marks(last: float, end: float) -> pd.DataFrame:
+    totals = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, last)
+    totals = totals[totals <= end]
+    return pd.DataFrame({"points": totals * 100 / end, "label": [f"{total:g}" for total in totals]})
+
+
+def _draw_line(panel: Axes, height: float, marks: pd.DataFrame, colour: str) -> None:
+    """A label goes above the line, or below if that is taken. With no room on either side, its mark is left out."""
+    panel.hlines(height, marks["points"].min(), marks["points"].max(), color=colour, linewidth=1)
+    taken: dict[int, list[tuple[float, float]]] = {1: [], -1: []}
+    # The two ends come first, so that they always have room.
+    order = dict.fromkeys([marks["points"].argmin(), marks["points"].argmax(), *range(len(marks))])
+    for points, label in marks.iloc[list(order)][["points", "label"]].itertuples(index=False):
+        reach = _LETTER_WIDTH * (len(label) + 0.8) / 2
+        free = [side for side, own in taken.items() if all(abs(points - at) > reach + other for at, other in own)]
+        if free:
+            side = free[0]
+            taken[side].append((points, reach))
+            panel.vlines(points, height, height + side * _TICK, color=colour, linewidth=1)
+            alignment = "bottom" if side > 0 else "top"
+            panel.text(points, height + 1.3 * side * _TICK, label, ha="center", va=alignment, fontsize=8)

@@ -1,0 +1,1 @@
+"""A model as the user specifies it: transforms, splines, interactions and strata."""

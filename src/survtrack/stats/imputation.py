@@ -1,0 +1,84 @@
+"""Multiple imputation by chained equations with predictive mean matching, and Rubin's rules."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from survtrack.core.arrays import Flags, Floats, Integers
+
+_CYCLES = 5
+_DONORS = 5
+_RIDGE = 1e-5
+# Predictions that are equal must share out their donors, so they are parted by this much of their spread.
+_JITTER = 1e-6
+
+
+@dataclass(frozen=True, eq=False)
+class Gap:
+    """The `columns` of one variable, such as a category's indicators, and the rows that lack it."""
+
+    columns: Integers
+    is_missing: Flags
+
+
+@dataclass(frozen=True, eq=False)
+class Pooled:
+    """Estimates, their standard errors, and the degrees of freedom of their t distributions."""
+
+    estimates: Floats
+    errors: Floats
+    freedom: Floats
+
+    @classmethod
+    def by_rubins_rules(cls, estimates: Floats, errors: Floats) -> Self:
+        """From a row for each imputation. `errors` may have fewer rows."""
+        count = len(estimates)
+        within = np.mean(errors**2, axis=0)
+        between = (1 + 1 / count) * estimates.var(axis=0, ddof=1) if count > 1 else np.zeros_like(within)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            freedom = np.where(between > 0, (count - 1) * (1 + within / between) ** 2, np.inf)
+        return cls(estimates.mean(axis=0), np.sqrt(within + between), freedom)
+
+
+def imputations(values: Floats, gaps: list[Gap], auxiliary: Floats, count: int, seed: int) -> Iterator[Floats]:
+    """Completed copies of `values`. A gap takes the value of a donor whom the other columns make alike.
+
+    `auxiliary` columns, such as the outcome's, help to predict it. Each copy comes from a chain of its own.
+    """
+    rng = np.random.default_rng(seed)
+    for _ in range(count):
+        filled = np.column_stack((values, auxiliary, np.ones(len(values))))
+        for gap in gaps:
+            _fill(filled, gap, rng.choice(np.flatnonzero(~gap.is_missing), gap.is_missing.sum()))
+        # One variable on its own depends on nothing that was imputed.
+        for gap in gaps * (_CYCLES if len(gaps) > 1 else 1):
+            _fill(filled, gap, _donors(filled, gap, rng))
+        yield filled[:, : values.shape[1]]
+
+
+def _fill(values: Floats, gap: Gap, donors: Integers) -> None:
+    values[np.ix_(gap.is_missing, gap.columns)] = values[np.ix_(donors, gap.columns)]
+
+
+def _donors(values: Floats, gap: Gap, rng: np.random.Generator) -> Integers:
+    """The regression is fitted to a Bayesian bootstrap sample, so that its own uncertainty is carried along."""
+    known = np.flatnonzero(~gap.is_missing)
+    predictors = np.delete(values, gap.columns, axis=1)
+    x = predictors[known]
+    target = values[np.ix_(known, gap.columns)]
+
+    def coefficients(weights: Floats) -> Floats:
+        weighted = x.T * weights
+        return np.linalg.solve(weighted @ x + _RIDGE * len(x) * np.eye(x.shape[1]), weighted @ target)
+
+    def jittered(predicted: Floats) -> Floats:
+        return predicted + rng.normal(size=predicted.shape) * _JITTER * target.std(axis=0)
+
+    of_known = x @ coefficients(np.ones(len(x)))
+    of_missing = predictors[gap.is_missing] @ coefficients(rng.exponential(size=len(x)))
+    ranks = list(range(1, min(_DONORS, len(known)) + 1))
+    nearest = KDTree(jittered(of_known)).query(jittered(of_missing), ranks)[1]
+    return known[nearest[np.arange(len(nearest)), rng.integers(len(ranks), size=len(nearest))]]
