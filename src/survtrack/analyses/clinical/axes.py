@@ -38,7 +38,7 @@ def column_axes(model: Pipeline, equation: Equation, table: pd.DataFrame) -> dic
     for column in dict.fromkeys(name for term in equation.terms for name in columns_in(term.expression)):
         if column in preparer.categories_:
             levels = [level_name(level) for level in preparer.categories_[column].levels]
-            ordered = np.array(sorted(levels), object)
+            ordered = np.array([levels[0], *sorted(levels[1:])], object)
             axes[column] = Axis(column, ordered, levels[0], ordered, is_discrete=True)
         else:
             values = numbers[:, preparer.numeric_.index(column)]

@@ -14,12 +14,17 @@ from survtrack.core.tables import Tables, TableSpec
 from survtrack.models.equation.equation import Equation, Predictor, Ratio
 
 # A row for each mark. On a `line` of risk, the `points` are a total.
-NOMOGRAM = TableSpec("nomogram", ["model", "cause", "line", "name", "is_risk", "points", "label"], per_subject=False)
+NOMOGRAM = TableSpec("nomogram", ["model", "cause", "line", "name", "kind", "points", "label"], per_subject=False)
 # Where two causes compete, a risk takes a total for each.
 NOMOGRAM_RISKS = TableSpec(
     "nomogram_risks", ["model", "stratum", "time", "points", "competing_points", "risk"], per_subject=False
 )
+# What a line's labels are.
+LEVEL = "level"
+NUMBER = "number"
+RISK = "risk"
 _MOST_LINES = 30
+_MOST_LEVELS = 100
 _MOST_STRATA = 6
 _RISKS = np.array([0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 0.95, 0.99])
 
@@ -52,8 +57,14 @@ def nomogram_tables(
     groups = [
         sorted((axes[name] for name in names), key=lambda axis: -len(axis.values)) for names in linked_columns(equation)
     ]
-    n_lines = sum(np.prod([len(axis.few) for axis in group[1:]]) for group in groups)
-    if n_lines > _MOST_LINES or len(equation.strata) > _MOST_STRATA or len(equation.predictors) > 2:
+    n_lines = sum(np.prod([len(axis.few) for axis in group[1:]], dtype=float) for group in groups)
+    n_levels = sum(len(axis.few) for axis in axes.values())
+    if (
+        n_lines > _MOST_LINES
+        or n_levels > _MOST_LEVELS
+        or len(equation.strata) > _MOST_STRATA
+        or len(equation.predictors) > 2
+    ):
         return {}
     scales = [_scale(equation, predictor, axes, groups) for predictor in equation.predictors]
     strata = [term.name for term in equation.strata] or [""]
@@ -114,7 +125,7 @@ def _round_values(axis: Axis) -> Floats:
 
 def _marks(line: _Line) -> Iterator[pd.DataFrame]:
     """An effect that turns back gets a line for each stretch."""
-    marks = pd.DataFrame({"name": line.name, "is_risk": False, "points": line.points})
+    marks = pd.DataFrame({"name": line.name, "kind": LEVEL if line.axis.is_discrete else NUMBER, "points": line.points})
     marks["label"] = [value_text(value) for value in line.values]
     marks = marks[np.isfinite(line.points)]
     if line.axis.is_discrete:
@@ -140,7 +151,7 @@ def _risk_lines(equation: Equation, scale: _Scale, strata: list[str], times: Flo
             shown = shown if len(shown) > 1 else risks[[0, -1]]
             name = f"Risk by {time:g}" + (f", {stratum}" if stratum else "")
             marks = {"points": np.interp(shown, risks, totals), "label": [f"{100 * risk:.2g}%" for risk in shown]}
-            lines.append(pd.DataFrame({"name": name, "is_risk": True, **marks}))
+            lines.append(pd.DataFrame({"name": name, "kind": RISK, **marks}))
     return lines
 
 

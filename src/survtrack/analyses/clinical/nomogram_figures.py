@@ -7,6 +7,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from survtrack.analyses.clinical.nomogram import LEVEL, NUMBER, RISK
 from survtrack.report.blocks import Picture
 from survtrack.report.figures import COLOURS, new_figure, picture
 
@@ -17,8 +18,8 @@ _TICK = 0.1
 
 def nomogram_picture(marks: pd.DataFrame, event: str, unit: str | None) -> Picture:
     lines = [own for _, own in marks.groupby("line")]
-    columns = [line for line in lines if not line["is_risk"].iloc[0]]
-    risks = [line for line in lines if line["is_risk"].iloc[0]]
+    columns = [line for line in lines if line["kind"].iloc[0] != RISK]
+    risks = [line for line in lines if line["kind"].iloc[0] == RISK]
     rows = [("Points", _even_marks(100.0, 100.0), "black")]
     rows += [(line["name"].iloc[0], line, COLOURS[0]) for line in columns]
     if risks:
@@ -26,6 +27,9 @@ def nomogram_picture(marks: pd.DataFrame, event: str, unit: str | None) -> Pictu
         end = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, most)[-1]
         rows.append(("Total points", _even_marks(end, end), "black"))
         rows += [(line["name"].iloc[0], line.assign(points=line["points"] * 100 / end), COLOURS[2]) for line in risks]
+    rows = [
+        (name, part, colour) for name, line, colour in rows for part in _laid_out(line, line["kind"].iloc[0] == LEVEL)
+    ]
     figure = new_figure(0.3 + 0.45 * len(rows))
     panel = figure.subplots()
     for place, (_, line, colour) in enumerate(rows):
@@ -62,21 +66,31 @@ def risk_chart(grid: pd.DataFrame, causes: list[str], unit: str | None) -> Pictu
 def _even_marks(last: float, end: float) -> pd.DataFrame:
     totals = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, last)
     totals = totals[totals <= end]
-    return pd.DataFrame({"points": totals * 100 / end, "label": [f"{total:g}" for total in totals]})
+    return pd.DataFrame({"kind": NUMBER, "points": totals * 100 / end, "label": [f"{total:g}" for total in totals]})
 
 
-def _draw_line(panel: Axes, height: float, marks: pd.DataFrame, colour: str) -> None:
-    """A label goes above the line, or below if that is taken. With no room on either side, its mark is left out."""
-    panel.hlines(height, marks["points"].min(), marks["points"].max(), color=colour, linewidth=1)
+def _laid_out(marks: pd.DataFrame, keeps_all: bool) -> list[pd.DataFrame]:
+    """Each label gets a `side`: above the line, or below if that is taken.
+
+    A number with no room is left out. Where the line `keeps_all`, such marks go on to further lines.
+    """
     taken: dict[int, list[tuple[float, float]]] = {1: [], -1: []}
+    sides = np.zeros(len(marks), int)
     # The two ends come first, so that they always have room.
-    order = dict.fromkeys([marks["points"].argmin(), marks["points"].argmax(), *range(len(marks))])
-    for points, label in marks.iloc[list(order)][["points", "label"]].itertuples(index=False):
+    for place in dict.fromkeys([marks["points"].argmin(), marks["points"].argmax(), *range(len(marks))]):
+        points, label = marks.iloc[place][["points", "label"]]
         reach = _LETTER_WIDTH * (len(label) + 0.8) / 2
         free = [side for side, own in taken.items() if all(abs(points - at) > reach + other for at, other in own)]
         if free:
-            side = free[0]
-            taken[side].append((points, reach))
-            panel.vlines(points, height, height + side * _TICK, color=colour, linewidth=1)
-            alignment = "bottom" if side > 0 else "top"
-            panel.text(points, height + 1.3 * side * _TICK, label, ha="center", va=alignment, fontsize=8)
+            sides[place] = free[0]
+            taken[free[0]].append((points, reach))
+    rest = _laid_out(marks[sides == 0], keeps_all) if keeps_all and not sides.all() else []
+    return [marks.assign(side=sides)[sides != 0], *rest]
+
+
+def _draw_line(panel: Axes, height: float, marks: pd.DataFrame, colour: str) -> None:
+    panel.hlines(height, marks["points"].min(), marks["points"].max(), color=colour, linewidth=1)
+    panel.vlines(marks["points"], height, height + marks["side"] * _TICK, color=colour, linewidth=1)
+    for points, label, side in marks[["points", "label", "side"]].itertuples(index=False):
+        alignment = "bottom" if side > 0 else "top"
+        panel.text(points, height + 1.3 * side * _TICK, label, ha="center", va=alignment, fontsize=8)
