@@ -6,9 +6,13 @@ import formulaic
 import numpy as np
 import pandas as pd
 import pytest
+from hypothesis import given, strategies
+from scipy import stats
 
 import survtrack as st
 from survtrack.models.base import SurvivalModel
+from survtrack.models.equation.expressions import reader_of
+from survtrack.models.formula.parsing import parse_formula
 from survtrack.storage import archive
 from tests.helpers import censor, reference_json, simulate, simulate_causes, true_incidences
 
@@ -121,6 +125,39 @@ def test_a_mistake_is_named_and_no_text_is_run(settings, message):
     with pytest.raises(st.InputError, match=message):
         st.make_model(**{"name": "cox"} | settings).fit(*simulate(100))
     assert not Path("made").exists()
+
+
+@given(
+    strategies.lists(
+        strategies.sampled_from([*"+-*:/^(){}[]`',.~|=<>2 ", "age", "log(", "rcs(", "C(", "df="]), max_size=9
+    )
+)
+def test_any_text_is_a_formula_or_a_named_mistake(pieces):
+    try:
+        assert parse_formula("".join(pieces)).columns
+    except st.InputError as error:
+        assert str(error).startswith("Formula")
+
+
+@pytest.mark.parametrize("name", ["cox", "lasso", "univariate+cox", "spline_cox", "log_logistic"])
+def test_the_equation_gives_the_models_risks_with_genes_pulled_in(name):
+    X, y = simulate(200)
+    X = X.assign(gene=X["marker"] + np.random.default_rng(0).normal(size=200), age=X["age"].fillna(50))
+    model = st.make_model(name, preparer__omics=("gene", "marker")).fit(X, y)
+    new = X.assign(gene=X["gene"] * 9)
+    prepared = reader_of(model.prepare(new))
+    equation = model.whole_equation()
+    terms = equation.values(lambda leaf: new[leaf[1]].to_numpy() if leaf[0] == "column" else prepared(leaf), 200)
+    [own] = equation.predictors
+    risks = equation.risks([own.intercept + terms @ own.coefficients], 0, np.array([1.0]))
+    np.testing.assert_allclose(risks, model.predict_incidence(new, [1]), atol=1e-9)
+
+
+def test_a_splines_joint_test_is_near_the_likelihood_ratio_test():
+    X, y = simulate(600)
+    small, large = (st.make_model("cox", formula=f"marker{more}").fit(X, y) for more in ("", " + rcs(age, 4)"))
+    gain = large.model_.model_.log_likelihood_ - small.model_.model_.log_likelihood_
+    assert large.summary()["part_p"][1] == pytest.approx(stats.chi2.sf(2 * gain, 3), abs=0.03)
 
 
 def test_a_threshold_falls_on_the_users_own_values():

@@ -201,7 +201,9 @@ def test_an_export_holds_no_row_and_replaces_only_an_export(study, cli):
 
 def test_changed_data_and_a_model_that_holds_rows_are_refused(cli):
     cohort_table(80).to_csv("cohort.csv", index=False)
-    st.run_study("cohort.csv", "out", models="cox,svm", choose="svm", **QUICK)
+    st.run_study(
+        "cohort.csv", "out", models="cox,svm", choose="svm", settings={"svm": {"params": {"kernel": "rbf"}}}, **QUICK
+    )
     assert "could be read out of it" in cli("export", "out", "--out", "shared")[2]
     assert not Path("shared").exists()
     cohort_table(80, seed=1).to_csv("cohort.csv", index=False)

@@ -68,8 +68,9 @@ def _terms(terms: pd.DataFrame, cause: object) -> Table:
     ratio = str(terms["ratio_of"].iloc[0])
     # A spline's own terms, and their products, have no ratio that could be read alone.
     curved = [name.rstrip("'") for name in terms["term"] if name.endswith("'")]
+    is_first_of_several = terms["part"].duplicated(keep=False) & ~terms["part"].duplicated()
     rows = []
-    for row in terms.itertuples():
+    for row, has_joint_test in zip(terms.itertuples(), is_first_of_several, strict=True):
         name = str(row.term)
         is_readable = name != INTERCEPT and not any(part.rstrip("'") in curved for part in name.split(":"))
         has_error = pd.notna(row.standard_error)
@@ -81,13 +82,14 @@ def _terms(terms: pd.DataFrame, cause: object) -> Table:
                 "Standard error": f"{row.standard_error:.3g}" if has_error else "",
                 f"{ratio.capitalize()} ratio": f"{_ratio(row.ratio)}{limits}" if is_readable else "",
                 "p": p_value(row.p) if has_error else "",
+                "Joint p": p_value(row.part_p) if has_joint_test and has_error else "",
             }
         )
     table = pd.DataFrame(rows)
     meaning = "Above 1, the event comes later." if ratio == Ratio.TIME else "Above 1, the hazard is higher."
     caption = (
         f"The equation{'' if pd.isna(cause) else f' for {cause}'}. A ratio is for one more of its term, with its 95% "
-        f"interval where the fit has one. {meaning}"
+        f"interval where the fit has one. {meaning} A joint p tests all the terms of a spline or a category."
     )
     return Table(caption, table.loc[:, (table != "").any()])
 

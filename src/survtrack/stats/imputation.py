@@ -60,7 +60,7 @@ def imputations(values: Floats, gaps: list[Gap], auxiliary: Floats, count: int, 
 
 
 def _fill(values: Floats, gap: Gap, donors: Integers) -> None:
-    values[np.ix_(gap.is_missing, gap.columns)] = values[np.ix_(donors, gap.columns)]
+    values[np.ix_(np.flatnonzero(gap.is_missing), gap.columns)] = values[np.ix_(donors, gap.columns)]
 
 
 def _donors(values: Floats, gap: Gap, rng: np.random.Generator) -> Integers:

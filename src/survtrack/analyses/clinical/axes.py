@@ -49,7 +49,7 @@ def column_axes(model: Pipeline, equation: Equation, table: pd.DataFrame) -> dic
 def _number_axis(column: str, values: Floats) -> Axis:
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) <= _MOST_DISCRETE_VALUES:
-        shown = distinct[counts >= min(FEWEST_SUBJECTS, counts.max())]
+        shown = distinct[counts >= min(FEWEST_SUBJECTS, int(counts.max()))]
         return Axis(column, shown, distinct[counts.argmax()], shown, is_discrete=True)
     tail = np.clip(_SUBJECTS_IN_A_TAIL / len(values), _LEAST_TAIL, 0.2)
     # Rounded, and clear of the extremes, so that they are no one subject's own.

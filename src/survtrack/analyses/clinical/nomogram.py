@@ -114,11 +114,10 @@ def _round_values(axis: Axis) -> Floats:
     low, high = axis.values[[0, -1]]
     even = MaxNLocator(12, steps=[1, 2, 5, 10]).tick_values(low, high)
     is_skewed = low >= 0 and axis.typical - low < (high - low) / 4
-    small = (
-        np.outer(10 ** (np.floor(np.log10(even[1] - even[0])) - np.arange(2)), [1, 2, 5]).ravel() if is_skewed else []
-    )
-    if is_skewed and low % 1 == high % 1 == axis.typical % 1 == 0 and high > 5:
-        small = [value for value in small if value >= 1]
+    powers = 10 ** (np.floor(np.log10(even[1] - even[0])) - np.arange(2 if is_skewed else 0))
+    small = np.outer(powers, [1, 2, 5]).ravel()
+    is_count = low % 1 == high % 1 == axis.typical % 1 == 0 and high > 5
+    small = small[small >= 1] if is_count else small
     values = np.array([float(f"{value:.10g}") for value in (low, *even, *small, high)])
     return np.unique(values[(values >= low) & (values <= high)])
 

@@ -20,12 +20,12 @@ def nomogram_picture(marks: pd.DataFrame, event: str, unit: str | None) -> Pictu
     lines = [own for _, own in marks.groupby("line")]
     columns = [line for line in lines if line["kind"].iloc[0] != RISK]
     risks = [line for line in lines if line["kind"].iloc[0] == RISK]
-    rows = [("Points", _even_marks(100.0, 100.0), "black")]
+    rows = [("Points", _even_marks(100.0), "black")]
     rows += [(line["name"].iloc[0], line, COLOURS[0]) for line in columns]
     if risks:
         most = max(line["points"].max() for line in risks) or 1.0
         end = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, most)[-1]
-        rows.append(("Total points", _even_marks(end, end), "black"))
+        rows.append(("Total points", _even_marks(end), "black"))
         rows += [(line["name"].iloc[0], line.assign(points=line["points"] * 100 / end), COLOURS[2]) for line in risks]
     rows = [
         (name, part, colour) for name, line, colour in rows for part in _laid_out(line, line["kind"].iloc[0] == LEVEL)
@@ -63,8 +63,8 @@ def risk_chart(grid: pd.DataFrame, causes: list[str], unit: str | None) -> Pictu
     return picture(figure, f"The risk of {causes[0]} by {time}, where the two nomograms' totals meet.")
 
 
-def _even_marks(last: float, end: float) -> pd.DataFrame:
-    totals = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, last)
+def _even_marks(end: float) -> pd.DataFrame:
+    totals = np.array(MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, end))
     totals = totals[totals <= end]
     return pd.DataFrame({"kind": NUMBER, "points": totals * 100 / end, "label": [f"{total:g}" for total in totals]})
 

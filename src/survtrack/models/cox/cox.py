@@ -14,7 +14,7 @@ from survtrack.core.training import Features, TrainingSet
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.cox.partial_likelihood import PartialLikelihood
 from survtrack.models.equation.equation import Predictor
-from survtrack.models.equation.uncertainty import HazardErrors, has_plain_errors, spline_errors
+from survtrack.models.equation.uncertainty import HazardErrors, StepUncertainty, has_plain_errors, spline_errors
 from survtrack.models.illness.regression import IllnessRegression
 from survtrack.stats.spline_baseline import SplineBaseline
 from survtrack.stats.spline_likelihood import SplineLikelihood
@@ -39,8 +39,8 @@ class Cox(ProportionalHazards):
     stored = Stored(
         "log_likelihood_", "stabilised_", optional=["covariance_", "uncertainty_"], standard_errors="scaled_errors_"
     )
-    covariance_ = None  # type: Floats | None
-    uncertainty_ = None  # type: StepUncertainty | None
+    covariance_ = cast(Floats | None, None)
+    uncertainty_ = cast(StepUncertainty | None, None)
 
     @property
     def coef_(self) -> Floats:

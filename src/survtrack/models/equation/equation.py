@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtr, ndtri
+from scipy.special import chdtrc, ndtr, ndtri
 
 from survtrack.core.arrays import Flags, Floats
 from survtrack.core.errors import InputError
@@ -107,7 +107,7 @@ class Equation:
         origins[is_number] = [columns.origins.get(name, 0.0) for name in columns.names[is_number].tolist()]
         coefficients = predictor.coefficients / scales
         covariance = None if predictor.covariance is None else predictor.covariance / np.outer(scales, scales)
-        intercept = predictor.intercept - origins @ coefficients
+        intercept = predictor.intercept - float(origins @ coefficients)
         return cls(terms, [replace(predictor, intercept=intercept, coefficients=coefficients, covariance=covariance)])
 
     def rewritten(self, terms: list[Term], centre: Floats, mixing: Floats) -> Self:
@@ -116,7 +116,7 @@ class Equation:
         for own in self.predictors:
             coefficients = mixing @ own.coefficients
             covariance = None if own.covariance is None else mixing @ own.covariance @ mixing.T
-            intercept = own.intercept - centre @ coefficients
+            intercept = own.intercept - float(centre @ coefficients)
             predictors.append(replace(own, intercept=intercept, coefficients=coefficients, covariance=covariance))
         return replace(self, terms=terms, predictors=predictors)
 
@@ -197,6 +197,20 @@ class Equation:
 
         return np.column_stack([variance(time) for time in times])
 
+    def _joint_tests(self, predictor: Predictor, errors: Floats) -> Floats:
+        """For each term, the p of Wald's test of its whole group, such as a spline or a category."""
+        p_values = np.full(len(errors), np.nan)
+        if predictor.covariance is None:
+            return p_values
+        groups = np.array([term.group for term in self.terms], str)
+        for group in np.unique(groups):
+            own = np.flatnonzero(groups == group)
+            if np.isfinite(errors[own]).all():
+                z = predictor.coefficients[own] / errors[own]
+                correlation = predictor.covariance[np.ix_(own, own)] / np.outer(errors[own], errors[own])
+                p_values[own] = chdtrc(len(own), z @ np.linalg.lstsq(correlation, z)[0])
+        return p_values
+
     def _rows(self, predictor: Predictor, causes: tuple[str, ...] | None, level: float) -> pd.DataFrame:
         coefficients = predictor.coefficients
         errors = np.full(len(coefficients), np.nan)
@@ -213,6 +227,8 @@ class Equation:
                 "low": np.exp(coefficients - margins),
                 "high": np.exp(coefficients + margins),
                 "p": 2 * ndtr(-np.abs(coefficients) / errors),
+                "part": [term.group for term in self.terms],
+                "part_p": self._joint_tests(predictor, errors),
                 "definition": [as_text(term.expression) for term in self.terms],
             }
         intercept = pd.DataFrame({"term": [INTERCEPT], "coefficient": predictor.intercept, "definition": "1"})

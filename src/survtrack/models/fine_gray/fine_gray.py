@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
-from typing import ClassVar
+from typing import ClassVar, cast
 
 import numpy as np
 from pydantic import NonNegativeFloat
@@ -17,7 +17,7 @@ from survtrack.core.training import Features, TrainingSet
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.cox.partial_likelihood import StepBaseline
 from survtrack.models.equation.equation import Predictor, Ratio
-from survtrack.models.equation.uncertainty import HazardErrors, has_plain_errors
+from survtrack.models.equation.uncertainty import HazardErrors, StepUncertainty, has_plain_errors
 from survtrack.models.fine_gray.likelihood import LingeringSets, Scan, SubdistributionLikelihood
 from survtrack.models.fine_gray.other_causes import competing_incidences
 from survtrack.models.fine_gray.sandwich import score_variance
@@ -51,8 +51,8 @@ class FineGray(ProportionalHazards):
         "competing_baselines_",
         optional=["covariance_", "uncertainty_"],
     )
-    covariance_ = None  # type: Floats | None
-    uncertainty_ = None  # type: StepUncertainty | None
+    covariance_ = cast(Floats | None, None)
+    uncertainty_ = cast(StepUncertainty | None, None)
 
     def used_columns(self, names: Array) -> Flags:
         return (self.scaled_coef_ != 0) | self.competing_coef_.any(axis=0)

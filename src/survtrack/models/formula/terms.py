@@ -30,7 +30,7 @@ def learn_terms(formula: Formula, features: Features) -> list[Term]:
     present = set(features.sources.tolist())
     usable = [term for term in formula.terms if present.issuperset(_columns_of(term))]
     seen = {frozenset(factor.text for factor in term) for term in usable}
-    terms = []
+    terms: list[Term] = []
     for term in usable:
         texts = [factor.text for factor in term]
         # As in R, a category keeps its reference level in an interaction unless the rest is a term of its own.

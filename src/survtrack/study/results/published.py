@@ -13,7 +13,7 @@ EQUATION = TableSpec(
     "equation",
     [
         "model", "cause", "term", "definition", "coefficient", "standard_error", "ratio_of", "ratio", "low", "high",
-        "p",
+        "p", "part", "part_p",
     ],
     per_subject=False,
 )  # fmt: skip
@@ -38,7 +38,7 @@ def baseline_table(label: str, model: Pipeline, equation: Equation, times: Float
     steps = np.empty(0) if equation.steps is None else equation.steps
     steps = steps[: np.searchsorted(steps, times.max(), side="right") + 1]
     at = np.union1d(steps, times)
-    strata = [term.name for term in equation.strata] or [None]
+    strata: list[str | None] = [term.name for term in equation.strata] or [None]
     parts = []
     for predictor in equation.predictors:
         own = predictor.distribution

@@ -17,14 +17,13 @@ from survtrack.core.tables import Tables
 from survtrack.study.design.folds import fold_table
 from survtrack.study.design.plan import Plan, pseudo_value_files
 from survtrack.study.results import origin
+from survtrack.study.results.compared_models import EXTRA_MODELS
 from survtrack.study.results.comparison import Comparison
 from survtrack.study.results.describing import opening_manifest
 from survtrack.study.results.manifest import MANIFEST, Manifest, Origin, read_manifest
 from survtrack.study.results.reading import OWN_FILES, TABLES
 from survtrack.study.results.saved_model import CARD_FILE, MODEL_FOLDER, PIPELINE_FILE, ModelCard, save_model
 from survtrack.study.running.tasks import TaskResult
-
-EXTRA_MODELS = "models"
 
 
 class ResultsFolder:
