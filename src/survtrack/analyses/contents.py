@@ -3,6 +3,7 @@
 from typing import TypeGuard, cast
 
 from survtrack.analyses.base import Analysis
+from survtrack.analyses.clinical.analysis import ModelEquation
 from survtrack.analyses.cohort.cohort_table import CohortTable
 from survtrack.analyses.cohort.distributions.analysis import Distributions
 from survtrack.analyses.cohort.groups import Groups
@@ -58,6 +59,7 @@ _CONTENTS: tuple[type[Analysis] | Draw, ...] = (
     calibration_section,
     decisions_section,
     Subgroups,
+    ModelEquation,
     HazardRatios,
     Classes,
     classifier_network_section,

@@ -11,6 +11,7 @@ from survtrack import __version__
 from survtrack.cli.commands import (
     data,
     explain,
+    export,
     folds,
     graphml,
     inspect,
@@ -33,6 +34,7 @@ _COMMANDS = (
     inspect,
     predict,
     validate,
+    export,
     explain,
     report,
     reproduce,

@@ -14,6 +14,7 @@ from survtrack.selection.base import Selector
 MODELS = {
     "km": "survtrack.models.marginal:KaplanMeier",
     "cox": "survtrack.models.cox.cox:Cox",
+    "spline_cox": "survtrack.models.formula.spline_cox:SplineCox",
     "fine_gray": "survtrack.models.fine_gray.fine_gray:FineGray",
     "lasso": "survtrack.models.cox.penalised:Lasso",
     "elastic_net": "survtrack.models.cox.penalised:ElasticNet",
@@ -65,7 +66,7 @@ def make_model(name: str, **params: Any) -> SurvivalModel:
     Args:
         name: One that `survtrack models` lists. Selectors go in front, as in `univariate+lasso`.
         **params: The model's parameters, or a `preset` of them. A selector's go as `SELECTOR__NAME`, and the
-            preparer's as `preparer__NAME`.
+            preparer's as `preparer__NAME`. `formula`, `features` and `strata` specify its columns.
 
     Returns:
         A scikit-learn estimator.
@@ -74,7 +75,7 @@ def make_model(name: str, **params: Any) -> SurvivalModel:
         >>> st.make_model("cox", alpha=1.0)
         Cox(alpha=1.0)
     """
-    if "+" in name or any("__" in key for key in params):
+    if "+" in name or any("__" in key or key in ("formula", "features", "strata") for key in params):
         return make_pipeline(name).set_params(**params)
     return model_class(name).from_params(params)
 

@@ -1,7 +1,7 @@
 """What a model is fitted on."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -21,6 +21,7 @@ class Features:
     For each column, `names` has its own name, `sources` the user's column that it came from.
     `had_omics` says that there were omics columns before a selection, even if it kept none.
     `scales` are what the columns were divided by.
+    `origins` says what 0 stands for in each of the user's columns: a number's centre, or a category's first level.
     """
 
     values: Floats
@@ -29,6 +30,7 @@ class Features:
     is_omics: Flags
     had_omics: bool = False
     scales: Floats | None = None
+    origins: Mapping[str, float | str] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def numbered(cls, values: Floats) -> Self:
@@ -50,7 +52,8 @@ class Features:
     def select(self, columns: Any) -> Self:
         described = self.names[columns], self.sources[columns], self.is_omics[columns]
         scales = None if self.scales is None else self.scales[columns]
-        return type(self)(self.values[:, columns], *described, self.had_omics or bool(self.is_omics.any()), scales)
+        had_omics = self.had_omics or bool(self.is_omics.any())
+        return type(self)(self.values[:, columns], *described, had_omics, scales, origins=self.origins)
 
     def matching(self, other: Features) -> Self:
         """The columns that `other` has, in its order."""

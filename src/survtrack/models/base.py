@@ -23,7 +23,9 @@ from survtrack.metrics.concordance import concordance
 from survtrack.metrics.curves import Curves
 from survtrack.metrics.predictions import Part, Predictions, Timeline
 from survtrack.models.conditioning import conditional_incidences
+from survtrack.models.equation.equation import NO_EQUATION, Equation
 from survtrack.models.forms import Attribution, Bagged, LinearForm
+from survtrack.models.median import median_times
 from survtrack.models.step import OutcomeEstimator
 from survtrack.prepare.columns import as_frame
 from survtrack.prepare.preparer import Preparer
@@ -156,6 +158,49 @@ class SurvivalModel(OutcomeEstimator):
         """
         return self.rmst(self.prepare(X), self._checked_times(taus, "taus"))
 
+    def predict_median(self, X: Any) -> Floats:
+        """The time by which half of such subjects have had an event of any kind. Infinity if not within follow-up.
+
+        Args:
+            X: The columns of training, matched by name.
+
+        Example:
+            >>> st.make_model("cox").fit(X, y).predict_median(X[:2])
+            array([1753., 1977.])
+        """
+        return median_times(self.survival, self.prepare(X), self.follow_up_)
+
+    def predict_interval(self, X: Any, times: ArrayLike, level: float = 0.95) -> tuple[Floats, Floats]:
+        """A regression model's lower and upper confidence limits for `predict_incidence`.
+
+        Args:
+            X: The columns of training, matched by name.
+            times: As for `predict_survival`.
+            level: The share of such intervals that should hold the true risk.
+
+        Example:
+            >>> low, high = st.make_model("cox").fit(X, y).predict_interval(X[:1], [1825])
+            >>> low.round(2), high.round(2)
+            (array([[0.42]]), array([[0.64]]))
+        """
+        features = self.prepare(X)
+        at = self._checked_times(times, "times")
+        return self.whole_equation().risk_interval(features, at, self.incidences(features, at)[:, 0], level)
+
+    def summary(self) -> pd.DataFrame:
+        """A regression model's terms, in the user's units.
+
+        Returns:
+            For each `term` and `cause`: its `coefficient`, `standard_error` and `p`; the exponential as `ratio`, with
+            its 95% interval `low` to `high` and what it is a `ratio_of`; the `part` of the formula that it
+            is from, with the joint test of that in `part_p`; and the term's `definition`.
+
+        Example:
+            >>> st.make_model("cox", formula="rcs(age, 3) + log(pnodes)").fit(X, y).summary()["term"].tolist()
+            ['age', "age'", 'log(pnodes)', '(intercept)']
+        """
+        return self.whole_equation().summary(self.causes_)
+
     def score(self, X: Any, y: Any) -> float:
         """Harrell's C of the risks.
 
@@ -283,6 +328,10 @@ class SurvivalModel(OutcomeEstimator):
     def linear_form(self) -> LinearForm | None:
         return None
 
+    def equation(self, columns: Features) -> Equation | None:
+        """If it is a regression, given the prepared columns that it was fitted on."""
+        return None
+
     def bagged(self) -> Bagged | None:
         return None
 
@@ -336,6 +385,15 @@ class SurvivalModel(OutcomeEstimator):
     def in_effect(self) -> SurvivalModel:
         """The model that makes the predictions: this one, or one that took its place, such as `km`."""
         return self.substitute_ or self
+
+    def whole_equation(self) -> Equation:
+        """From the user's columns to the risk. A model that is no regression raises `InputError`."""
+        self._require_fit()
+        no_values = pd.DataFrame(np.nan, [0], self.preparer_.columns_)
+        columns = self.preparer_.transform(no_values)
+        if (equation := self.in_effect().equation(columns)) is None:
+            raise InputError(NO_EQUATION)
+        return equation.without_unused().bounded(columns)
 
     def final_step(self, features: Features) -> tuple[SurvivalModel, Features]:
         """The model in effect past any selection, and the columns that reach it."""

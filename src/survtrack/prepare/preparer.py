@@ -36,6 +36,8 @@ class Preparer(Estimator):
     model; `columns` can limit it to them, or to the rest. Omics that are `counts` become log counts per million first,
     and a gene needs `min_count` in `min_share` of the samples. The `forest` imputer fills clinical numbers and
     categories. A gap in the omics is 0 where `omics_missing` is `undetected`.
+
+    `only` limits it to some columns by name, and those in `categorical` are labels even if they hold numbers.
     """
 
     omics: tuple[str, ...] = ()
@@ -43,6 +45,8 @@ class Preparer(Estimator):
     omics_missing: Literal["unknown", "undetected"] = "unknown"
     imputer: Literal["median", "forest"] = "median"
     counts: bool | Literal["auto"] = "auto"
+    only: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
     min_count: NonNegativeFloat = 10.0
     min_share: Annotated[float, Field(ge=0, le=1)] = 0.2
 
@@ -71,7 +75,14 @@ class Preparer(Estimator):
         if self.columns != "all":
             names = [name for name in names if (name in omics) == (self.columns == "omics")]
             frame = frame[names]
-        numeric = holds_numbers(frame)
+        if self.only:
+            if absent := [name for name in self.only if name not in frame]:
+                raise InputError(f"X lacks column {listed(absent)}, which the model names. It has {listed(names)}.")
+            # Counts are normalised by all of a sample's genes.
+            has_omics = self._are_omics(list(self.only)).any()
+            names = list(dict.fromkeys([*self.only, *(self.omics if has_omics else ())]))
+            frame = frame[names]
+        numeric = holds_numbers(frame) & ~frame.columns.isin(self.categorical)
         subjects = subject_codes(len(frame), groups)
         self._fit_numbers(frame, list(compress(names, numeric)), subjects)
         self._fit_categories(frame.loc[:, ~numeric], subjects)
@@ -100,7 +111,9 @@ class Preparer(Estimator):
             values[:, ~self.is_omics_] = self.imputer_(values[:, ~self.is_omics_])
         values[np.isnan(values)] = 0.0
         scales = np.append(self.scale_, np.ones(len(self.names_) - len(self.scale_)))
-        return Features(values, self.names_, self.sources_, self.is_omics_, scales=scales)
+        origins: dict[str, float | str] = dict(zip(self.numeric_, self.centre_.tolist(), strict=True))
+        origins |= {name: category.levels[0] for name, category in self.categories_.items()}
+        return Features(values, self.names_, self.sources_, self.is_omics_, scales=scales, origins=origins)
 
     def unscaled(self, frame: pd.DataFrame) -> Floats:
         """The columns `numeric_`, with counts as log counts per million, before centring and imputation."""
@@ -163,6 +176,8 @@ class Preparer(Estimator):
         else:
             centre, scale = robust_centre_and_scale(values)
         is_kept = scale > 0
+        if self.only:
+            is_kept &= np.isin(names, self.only)
         is_gap = np.isnan(values)
         # The centre and scale of a few subjects' values would give those away.
         for place in np.flatnonzero(is_kept & is_gap.any(axis=0)):

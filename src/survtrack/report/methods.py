@@ -66,7 +66,11 @@ def missing_method(result: StudyResult) -> str:
     forest = (
         f"For {', '.join(by_forest)}, missing values were imputed by forests fitted to training rows, blind to outcome."
     )
-    return " ".join(([usual] if len(by_forest) < len(_models(result)) else []) + ([forest] if by_forest else []))
+    sentences = ([usual] if len(by_forest) < len(_models(result)) else []) + ([forest] if by_forest else [])
+    ratios = result.table("hazard_ratios")
+    if ratios is not None and "imputations" in ratios and (count := ratios["imputations"].max()) > 1:
+        sentences.append(f"Descriptive hazard ratios were pooled over {count} imputations by chained equations.")
+    return " ".join(sentences)
 
 
 def preparation_method(result: StudyResult) -> str:

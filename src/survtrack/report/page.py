@@ -49,9 +49,9 @@ def _section(draw: Draw, result: StudyResult) -> Section | None:
         return Section(name.capitalize(), [f"This section could not be drawn. {cause}"])
 
 
-def page_html(title: str, subtitle: str, sections: list[Section]) -> str:
+def page_html(title: str, subtitle: str, sections: list[Section], template: str = "page.html", **more: object) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("survtrack.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
-    return environment.get_template("page.html").render(title=title, subtitle=subtitle, sections=sections)
+    return environment.get_template(template).render(title=title, subtitle=subtitle, sections=sections, **more)

@@ -15,19 +15,27 @@ from survtrack.compose.pipeline import Pipeline
 from survtrack.core.arrays import Array, as_times
 from survtrack.core.errors import InputError
 from survtrack.core.output.writing import csv_text, write_whole
+from survtrack.study.results.compared_models import model_folder
 from survtrack.study.results.destinations import check_out, is_predictions
 from survtrack.study.results.events import Events
+from survtrack.study.results.further_columns import FurtherColumns
 from survtrack.study.results.reading import study_config
 from survtrack.study.results.saved_model import Predicted, SavedModel, incidence_prefixes
 
 
 def load_model(
-    folder: str | Path, *, standardise: bool = False, allow_shift: bool = False, fill_missing: bool = False
+    folder: str | Path,
+    *,
+    model: str | None = None,
+    standardise: bool = False,
+    allow_shift: bool = False,
+    fill_missing: bool = False,
 ) -> Pipeline:
     """Load a study's saved model. It takes the raw columns, and raises `InputError` for rows unlike training's.
 
     Args:
         folder: A results folder, or a model's folder within one.
+        model: The label of any model that the study compared. By default, the chosen one.
         standardise: Scale each gene within the table that is given, as another platform needs.
         allow_shift: Go on although values lie far from those of training.
         fill_missing: Impute the model's columns that the table lacks or leaves empty.
@@ -37,17 +45,25 @@ def load_model(
         array([[0.47]])
     """
     allowed = Allowances(standardise=standardise, allow_shift=allow_shift, fill_missing=fill_missing)
-    return SavedModel.load(Path(folder), allowed).pipeline
+    return SavedModel.load(model_folder(Path(folder), model), allowed).pipeline
 
 
 def write_predictions(
-    folder: Path, data: DataConfig, times: ArrayLike, allowed: Allowances, out: Path, given: float | None = None
+    folder: Path,
+    data: DataConfig,
+    times: ArrayLike,
+    allowed: Allowances,
+    out: Path,
+    given: float | None = None,
+    further: FurtherColumns | None = None,
 ) -> Predicted:
     """Each subject's id, risk and curves. `times` and `given` are in any `data.time_unit`, else the model's."""
     check_out(out, is_predictions, data.model_dump(), study_config(folder))
     saved = SavedModel.load(folder, allowed)
     saved.own_times(as_times(times, "--times"), data.time_unit)
     saved.own_given(given, times, data.time_unit)
+    if further:
+        further.check(saved, given)
     unit = data.time_unit or saved.pipeline.time_unit_ or "the unit of the training table"
     notes = [f"Model {saved.card.model}; times are in {unit}."]
     if causes := saved.pipeline.causes_:
@@ -61,6 +77,8 @@ def write_predictions(
         predicted = saved.predict(table, times, data.time_unit, given)
     except InputError as error:
         raise InputError(f"{data.table}: {error}") from None
+    if further:
+        predicted = further.added_to(predicted, saved, table, as_times(times), data.time_unit)
     predicted.table.insert(0, "id", ids)
     write_whole(out, csv_text(predicted.table))
     notes += predicted.notes

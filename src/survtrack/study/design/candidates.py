@@ -18,6 +18,7 @@ from survtrack.core.output.writing import file_hash
 from survtrack.core.space import Dimension, Range
 from survtrack.study.design.config import DEFAULT_MODELS, ModelSettings, StudyConfig
 from survtrack.study.design.provenance import code_hash
+from survtrack.study.design.specification import inherited_columns, model_name, specify
 
 _FEWEST_EVENTS_FOR_SLOW_DEFAULTS = 15
 
@@ -63,6 +64,8 @@ def build_candidates(config: StudyConfig, cohort: Cohort, taus: Floats, notes: l
         raise InputError(complaint)
     baselines = ["km", "cox"] if cohort.omics and cohort.has_clinical else ["km"]
     wanted = config.models or (DEFAULT_MODELS if cohort.features.shape[1] else ())
+    # Only clinical columns get splines.
+    wanted = [label for label in wanted if label != "spline_cox" or config.models or cohort.has_clinical]
     candidates = []
     labels = [*baselines, *sorted(wanted, key=lambda label: label != "cox")]
     settings = {label: config.settings.get(label, ModelSettings()) for label in labels}
@@ -96,6 +99,7 @@ def _variant_settings(config: StudyConfig, base: str, name: str) -> ModelSetting
     known = make_pipeline(model).get_params().keys() - own.params.keys() - own.search.keys()
     return ModelSettings(
         model=model,
+        **inherited_columns(inherited, own),
         preset=own.preset or inherited.preset,
         params={key: value for key, value in inherited.params.items() if key in known} | own.params,
         search={key: values for key, values in inherited.search.items() if key in known} | own.search,
@@ -104,12 +108,13 @@ def _variant_settings(config: StudyConfig, base: str, name: str) -> ModelSetting
 
 
 def _build(label: str, settings: ModelSettings, config: StudyConfig, cohort: Cohort, taus: Floats) -> Candidate:
-    name = settings.model or label
+    name = model_name(label, settings, cohort)
     pipeline = make_pipeline(name).set_params(preparer__omics=cohort.omics)
     if cohort.recipe and cohort.recipe.omics_missing:
         pipeline.set_params(preparer__omics_missing=cohort.recipe.omics_missing)
-    if name == "cox" and cohort.omics and cohort.has_clinical:
+    if name in ("cox", "spline_cox") and cohort.omics and cohort.has_clinical:
         pipeline.set_params(preparer__columns="clinical")
+    specify(pipeline, settings, cohort)
     if "taus" in pipeline.get_params():
         pipeline.set_params(taus=tuple(taus.tolist()))
     if "cuts" in pipeline.get_params():

@@ -10,7 +10,7 @@ from survtrack.core.errors import suggestion
 from survtrack.core.settings import Settings, Several
 from survtrack.core.times.units import Duration
 
-DEFAULT_MODELS = ("km", "cox", "gtsurvival", "gcnet", "ndf", "rsf", "auto")
+DEFAULT_MODELS = ("km", "cox", "spline_cox", "gtsurvival", "gcnet", "ndf", "rsf", "auto")
 
 # Labels become parts of file names and of MLflow keys.
 Label = Annotated[str, StringConstraints(pattern=r"^[A-Za-z0-9][A-Za-z0-9_+-]{0,79}$")]
@@ -32,6 +32,10 @@ class ModelSettings(Settings):
     """`params` are fixed, over those of a `preset`. `search` adds to the model's space, or replaces a dimension."""
 
     model: str | None = None
+    formula: str | None = None
+    strata: str | None = None
+    features: Several[str] | None = None
+    score: str | None = None
     preset: str | None = None
     params: dict[str, Any] = Field(default_factory=dict)
     search: dict[str, Annotated[list[Any], Field(min_length=1)] | SearchRange] = Field(default_factory=dict)
@@ -116,7 +120,8 @@ class StudyConfig(Settings):
     def unused_settings(self, known: list[str]) -> str | None:
         """A complaint about settings whose label names nothing, which is most likely a typing slip."""
         for label, settings in self.settings.items():
-            if settings.model is None and label not in self.models and label.rpartition("+")[2] not in known:
+            is_named = settings.model or settings.score or label in self.models
+            if not is_named and label.rpartition("+")[2] not in known:
                 return f"settings.{label} names no model. {suggestion(label, [*self.models, *known])}"
         for label in self.ablations or ():
             if label not in (*self.models, *self.settings) and label.rpartition("+")[2] not in known:

@@ -60,7 +60,7 @@ def _model_facts(candidate: Candidate) -> ModelFacts:
     defaults = make_pipeline(candidate.name).get_params()
     # A file goes by its name alone, since the report may be shared.
     fixed = {
-        key: Path(str(value)).name
+        key: str(value) if key == "formula" else Path(str(value)).name
         for key, value in candidate.params.items()
         if value != defaults[key] and key not in candidate.space and key != "taus"
     }

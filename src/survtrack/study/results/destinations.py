@@ -19,7 +19,10 @@ _OWN_FOLDERS = ("model", "models", "paper", "pseudo_values", "tables", "tasks")
 # What marks a file of folds as one that was written here, and not made by the user.
 FOLDS_MARK = "survtrack folds"
 _HEAD_BYTES = 2**16
-_PREDICTIONS_HEADER = re.compile(rb"id,risk(,survival_[\d.e+-]+)+(,incidence_[^,\n]+)*(,p_[^,\n]+)*,imputed,problem\n")
+_PREDICTIONS_HEADER = re.compile(
+    rb"id,risk(,survival_[\d.e+-]+)+(,incidence_[^,\n]+)*(,p_[^,\n]+)*"
+    rb"(,\w+_(low|high)_[^,\n]+)*(,median)?,imputed,problem\n"
+)
 _GRAPHML_START = b"<?xml version='1.0' encoding='utf-8'?>\n<graphml"
 _NODE_ATTRIBUTES = {b"name", b"p_value", b"degree"}
 
