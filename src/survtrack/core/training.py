@@ -1,7 +1,7 @@
 """What a model is fitted on."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -23,6 +23,7 @@ class Features:
     block: 0 for a clinical column, and otherwise a place among `block_names`, counted from 1.
     `had_omics` says that there were omics columns before a selection, even if it kept none.
     `scales` are what the columns were divided by.
+    `origins` says what 0 stands for in each of the user's columns: a number's centre, or a category's first level.
     """
 
     values: Floats
@@ -32,6 +33,7 @@ class Features:
     had_omics: bool = False
     scales: Floats | None = None
     block_names: tuple[str, ...] = (UNNAMED,)
+    origins: Mapping[str, float | str] = field(default_factory=dict, kw_only=True)
 
     @classmethod
     def numbered(cls, values: Floats) -> Self:
@@ -72,7 +74,9 @@ class Features:
         described = self.names[columns], self.sources[columns], self.blocks[columns]
         scales = None if self.scales is None else self.scales[columns]
         had_omics = self.had_omics or bool(self.is_omics.any())
-        return type(self)(self.values[:, columns], *described, had_omics, scales, self.block_names)
+        return type(self)(
+            self.values[:, columns], *described, had_omics, scales, self.block_names, origins=self.origins
+        )
 
     def matching(self, other: Features) -> Self:
         """The columns that `other` has, in its order."""

@@ -48,6 +48,8 @@ class Preparer(Estimator):
     `blocks` names the columns of each of several kinds of omics. Each is normalised and filtered on its own, and the
     settings for omics may be given by block. `columns` may then list blocks, and `clinical`. A subject with no value in
     a block lacks it, and takes its medians.
+
+    `only` limits it to some columns by name, and those in `categorical` are labels even if they hold numbers.
     """
 
     omics: tuple[str, ...] = ()
@@ -58,6 +60,8 @@ class Preparer(Estimator):
     counts: Counts | dict[str, Counts] = "auto"
     min_count: NonNegativeFloat | dict[str, NonNegativeFloat] = _MIN_COUNT
     min_share: Share | dict[str, Share] = _MIN_SHARE
+    only: tuple[str, ...] = ()
+    categorical: tuple[str, ...] = ()
 
     stored = Stored(
         "columns_",
@@ -106,7 +110,14 @@ class Preparer(Estimator):
         names = self._wanted(self.columns_)
         if self.columns != "all":
             frame = frame[names]
-        numeric = holds_numbers(frame)
+        if self.only:
+            if absent := [name for name in self.only if name not in frame]:
+                raise InputError(f"X lacks column {listed(absent)}, which the model names. It has {listed(names)}.")
+            # Counts are normalised by all of a sample's genes.
+            genes = [own for own in self.omics_blocks.values() if not set(own).isdisjoint(self.only)]
+            names = list(dict.fromkeys(chain(self.only, *genes)))
+            frame = frame[names]
+        numeric = holds_numbers(frame) & ~frame.columns.isin(self.categorical)
         subjects = subject_codes(len(frame), groups)
         self._fit_numbers(frame, list(compress(names, numeric)), subjects)
         self._fit_categories(frame.loc[:, ~numeric], subjects)
@@ -135,8 +146,12 @@ class Preparer(Estimator):
             values[:, ~self.is_omics_] = self.imputer_(values[:, ~self.is_omics_])
         values[np.isnan(values)] = 0.0
         scales = np.append(self.scale_, np.ones(len(self.names_) - len(self.scale_)))
+        origins: dict[str, float | str] = dict(zip(self.numeric_, self.centre_.tolist(), strict=True))
+        origins |= {name: category.levels[0] for name, category in self.categories_.items()}
         block_names = tuple(self.omics_blocks) or (UNNAMED,)
-        return Features(values, self.names_, self.sources_, self.blocks_, scales=scales, block_names=block_names)
+        return Features(
+            values, self.names_, self.sources_, self.blocks_, scales=scales, block_names=block_names, origins=origins
+        )
 
     def unscaled(self, frame: pd.DataFrame) -> Floats:
         """The columns `numeric_`, with counts as log counts per million, before centring and imputation."""
@@ -251,6 +266,8 @@ class Preparer(Estimator):
             is_plain &= ~own
         centre[is_plain], scale[is_plain] = robust_centre_and_scale(values if is_plain.all() else values[:, is_plain])
         is_kept = scale > 0
+        if self.only:
+            is_kept &= np.isin(names, self.only)
         is_gap = np.isnan(values)
         # The centre and scale of a few subjects' values would give those away.
         is_kept &= ~_are_few(~is_gap, is_kept & is_gap.any(axis=0), subjects)
