@@ -100,7 +100,7 @@ def test_start_stop_rows_ask_for_their_entry(read):
     stop = np.minimum(table["from"] + 1, table["time"])
     table = table.assign(event=table["event"] * (stop == table["time"]), time=stop)
     for group in (None, "id"):
-        with pytest.raises(InputError, match="--entry from --group id"):
+        with pytest.raises(InputError, match="--entry from --id id"):
             read(table, group=group)
     cohort = read(table, entry="from", group="id")
     assert (cohort.n_subjects, cohort.outcome.entry.tolist()) == (N, table["from"].tolist())

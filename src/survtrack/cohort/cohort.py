@@ -21,7 +21,8 @@ class Cohort:
     `notes` tell the user what was assumed or left out while reading. They never hold a subject's id.
     `left_out` gives the reason for each column that is not used. `unlabeled` holds the features of subjects with
     no outcome, indexed by id. `recipe` is what it takes to read another file in the same way.
-    `weights` are sampling weights, if there are any. `subjects` numbers each row's subject, if some have several.
+    `weights` are sampling weights, if there are any. `subjects` numbers each row's subject, if some have several,
+    and `has_periods` says that those are start-stop rows.
     """
 
     ids: Array
@@ -37,6 +38,7 @@ class Cohort:
     recipe: Recipe | None = None
     weights: Floats | None = None
     subjects: Integers | None = None
+    has_periods: bool = False
 
     def __len__(self) -> int:
         return len(self.outcome)
@@ -44,6 +46,19 @@ class Cohort:
     @property
     def has_clinical(self) -> bool:
         return self.features.shape[1] > len(self.omics)
+
+    @property
+    def landmarks(self) -> Floats | None:
+        """Each row's time of prediction, if the cohort was made from visits."""
+        return None
+
+    @property
+    def at_baseline(self) -> Cohort:
+        """The subjects as they entered, with all their follow-up. Only landmark rows differ from that."""
+        return self
+
+    def landmarks_of(self, rows: Integers) -> Floats | None:
+        return None if self.landmarks is None else self.landmarks[rows]
 
     @cached_property
     def n_subjects(self) -> int:

@@ -2,6 +2,7 @@
 
 import copy
 import re
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
@@ -24,6 +25,8 @@ from survtrack.cohort.sources.follow_up import join_follow_up
 from survtrack.cohort.sources.source import Source
 from survtrack.cohort.sources.treatment import one_row_a_patient
 from survtrack.cohort.unlabeled import open_unlabeled, trained_columns, unlabeled_features
+from survtrack.cohort.visits.reading import with_landmarks
+from survtrack.cohort.visits.tables import take_visits, wants_landmarks
 from survtrack.cohort.weights import read_weights, refuse_unused_weights
 from survtrack.core.arrays import Array
 from survtrack.core.errors import InputError
@@ -37,7 +40,11 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
     """With the `recipe` of a training cohort, its columns are read as they were there, and none is screened out."""
     trained = recipe.model_copy(update={"source": "none", "id": None}) if recipe else None
     table, source = subjects.open_subjects(config, trained, [])
-    times, unit, repeats = _one_row_a_subject(table, source, trained)
+    unit = _settle_roles(table, source, trained)
+    seen = take_visits(table, trained) if wants_landmarks(table, trained) else None
+    times, unit, repeats = _one_row_a_subject(table, source, trained, unit)
+    if seen and not table.config.history and not table.config.visits:
+        repeats = replace(repeats, visit_time=seen.time_column)
     refuse_one_sided_loss(table, times)
     unknown = lacks_outcome(times)[table.frame.index]
     apart = [copy.copy(table)] if config.use_unlabeled else []
@@ -83,7 +90,7 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
         taken = pd.DataFrame({"id": ids, "group": group, "row": rows})
         unlabeled, note = unlabeled_features(apart, made, features, taken, omics)
         notes.append(note)
-    return Cohort(
+    cohort = Cohort(
         ids=ids,
         features=features,
         outcome=y,
@@ -97,11 +104,17 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
         recipe=made,
         weights=weights,
         subjects=id_codes(table, repeats.subject).to_numpy() if repeats.subject else None,
+        has_periods=repeats.are_periods,
     )
+    return with_landmarks(cohort, table, seen, trained) if seen else cohort
 
 
 def read_subjects(config: DataConfig, trained: Recipe, notes: list[str]) -> tuple[Array, pd.DataFrame]:
     """Ids and columns, with no outcome needed, read by a training cohort's recipe."""
+    if trained.visits and config.visit_time:
+        trained = trained.model_copy(update={"visit_time": config.visit_time})
+    if config.history:
+        trained = trained.model_copy(update={"visit_time": None})
     table = open_unlabeled(config, trained, notes)
     if table.config.id is None:
         notes.append("The table has no id column, so subjects are numbered by data row.")
@@ -116,15 +129,20 @@ def read_subjects(config: DataConfig, trained: Recipe, notes: list[str]) -> tupl
     return subjects.as_array(subjects.subject_ids(table)), columns.loc[:, ~columns.columns.duplicated()]
 
 
-def _one_row_a_subject(
-    table: Table[DataConfig], source: Source | None, trained: Recipe | None
-) -> tuple[pd.DataFrame, str | None, Repeats]:
-    """Each remaining row's times, their unit if the file shows it, and what was made of repeated rows."""
+def _settle_roles(table: Table[DataConfig], source: Source | None, trained: Recipe | None) -> str | None:
+    """Returns the unit of the file's times, if its source has one."""
     if source:
         join_follow_up(table, source)
     unit = settle_outcome(table, source, trained)
     if trained:
         settle_as_trained(table, trained)
+    return unit
+
+
+def _one_row_a_subject(
+    table: Table[DataConfig], source: Source | None, trained: Recipe | None, unit: str | None
+) -> tuple[pd.DataFrame, str | None, Repeats]:
+    """Each remaining row's times, their unit if the file shows it, and what was made of repeated rows."""
     if table.config.visits:
         times, own_unit = read_visits(table, source.stages if source else None, trained)
         unfiltered = table.quietly()

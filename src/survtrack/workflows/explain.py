@@ -11,6 +11,7 @@ from threadpoolctl import threadpool_limits
 from survtrack.analyses.importance.explanations.analysis import Explanations, explain
 from survtrack.analyses.importance.explanations.section import explanation_section
 from survtrack.cohort.config import DataConfig
+from survtrack.cohort.visits.landmarks import LandmarkCohort
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.compose.gate.rows import remedy
 from survtrack.compose.pipeline import Pipeline
@@ -25,7 +26,8 @@ from survtrack.report.figures import styled
 from survtrack.report.held_out import HeldOut
 from survtrack.report.page import page_html
 from survtrack.report.subject import subject_sections
-from survtrack.report.wording import cohort_sentence
+from survtrack.report.subject_history import history_sections
+from survtrack.report.wording import cohort_sentence, time_text
 from survtrack.storage import archive
 from survtrack.study.design.candidates import Candidate
 from survtrack.study.design.folds import fold_table
@@ -38,7 +40,8 @@ from survtrack.study.results.origin import EXPLANATIONS, recorded_times, reopene
 from survtrack.study.results.reading import StudyResult
 from survtrack.study.results.saved_model import MODEL_FOLDER, PIPELINE_FILE, check_given
 from survtrack.study.running.tasks import Task, TaskResult, fit_task
-from survtrack.workflows.predict import read_new_subjects
+from survtrack.workflows.predict import read_new_subjects, read_new_visits
+from survtrack.workflows.subject_history import SubjectHistory
 
 
 @dataclass(frozen=True)
@@ -108,10 +111,11 @@ class Explainer:
         safe_id = re.sub(r"[^\w.-]", lambda match: f"%{ord(match[0]):02X}", subject)
         path = self._destination(out, f"{label}-{'new-' if new else ''}subject-{safe_id}", new)
         times = np.unique(self.plan.timeline.taus.clip(max=self.plan.timeline.horizon))
-        if given is not None:
+        if given is not None and cohort.landmarks is None:
             check_given(given, times)
         held_out = HeldOut.of(self.result, label)
         notes: list[str] = []
+        history = None
         with cache.reading_from(self.result.folder / "pseudo_values"), threadpool_limits(1):
             if new:
                 model = self._on_all_rows()
@@ -119,18 +123,24 @@ class Explainer:
                 recipe = cohort.recipe
                 ids, table = read_new_subjects(model, recipe, new, notes)
                 row = _row_of(subject, ids, str(new.table))
+                if (followed := read_new_visits(recipe, new, ids, table, notes)) and recipe and recipe.visits:
+                    history = SubjectHistory.of_new(followed, row, given, recipe.visits)
             else:
                 if allowed.standardise:
                     raise InputError("--standardise is for a TABLE of new subjects. The study's own need none.")
-                own = _row_of(
-                    subject, cohort.ids, f"column {cohort.id_column!r}" if cohort.id_column else "folds.parquet"
-                )
+                own = self._own_row(subject)
+                if isinstance(cohort, LandmarkCohort):
+                    history = SubjectHistory.in_study(cohort, own, given)
                 model, train = self._without(own)
                 model.learn_profile(cohort.features.iloc[train])
                 recipe = None
                 table = cohort.features.iloc[[own]]
                 row = 0
-            admitted = model.gate(recipe, allowed).admit(table)
+            if history:
+                # The model's clock starts at the landmark, so there is nothing more to condition on.
+                table, row, given = history.row(), 0, None
+            gate = model.gate(recipe, allowed)
+            admitted = gate.admit(table)
             if problem := admitted.problems[row]:
                 raise InputError(f"Subject {subject} gets no prediction: {problem}. {remedy([problem])}")
             values = table.iloc[[row]].astype(object).iloc[0]
@@ -141,11 +151,27 @@ class Explainer:
             found = explain_subject(model, cohort, train, features, values, times, self.plan.config.seed, given, risks)
         with styled():
             sections = subject_sections(found, held_out, times, self.result)
-        source = f"Model {label} of the study {self.result.name}, fitted on {len(train):,} other subjects."
+            if history:
+                moved = history.risks(model, gate, self.plan.timeline.horizon)
+                sections[1:1] = history_sections(history.visits, moved, self.result)
+        count = len(np.unique(cohort.ids[train])) if history else len(train)
+        source = f"Model {label} of the study {self.result.name}, fitted on {count:,} other subjects."
+        if history:
+            now = time_text(history.now, self.result.time_unit)
+            source += f" It predicts at {now}, from the visits so far. Chances and curves count from then."
         if imputed := admitted.imputed[row]:
             source += f" Of this subject's inputs, {imputed:,} were missing and are imputed."
         self._write(path, page_html(f"Subject {subject}", source, sections))
         return SubjectPage(path, found.grade, notes + admitted.notes)
+
+    def _own_row(self, subject: str) -> int:
+        """Of a subject's landmark rows, the first."""
+        cohort = self.plan.cohort
+        rows = np.arange(len(cohort))
+        if isinstance(cohort, LandmarkCohort):
+            rows = np.unique(cohort.origins, return_index=True)[1]
+        source = f"column {cohort.id_column!r}" if cohort.id_column else "folds.parquet"
+        return int(rows[_row_of(subject, cohort.ids[rows], source)])
 
     def _without(self, row: int) -> tuple[Pipeline, Integers]:
         """The model of the fold that tested the row, and its training rows."""

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from survtrack.cohort.config import DataConfig
 from survtrack.cohort.reading import read_subjects
 from survtrack.cohort.recipe import Recipe
+from survtrack.cohort.visits.followed import Followed
+from survtrack.cohort.visits.reading import read_followed
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.compose.gate.rows import remedy
 from survtrack.compose.pipeline import Pipeline
@@ -46,8 +48,7 @@ def write_predictions(
     """Each subject's id, risk and curves. `times` and `given` are in any `data.time_unit`, else the model's."""
     check_out(out, is_predictions, data.model_dump(), study_config(folder))
     saved = SavedModel.load(folder, allowed)
-    saved.own_times(as_times(times, "--times"), data.time_unit)
-    saved.own_given(given, times, data.time_unit)
+    saved.own_clock(as_times(times, "--times"), data.time_unit, given)
     unit = data.time_unit or saved.pipeline.time_unit_ or "the unit of the training table"
     notes = [f"Model {saved.card.model}; times are in {unit}."]
     if causes := saved.pipeline.causes_:
@@ -57,6 +58,9 @@ def write_predictions(
     if given is not None:
         notes.append(f"Each subject is taken to be event-free at {given:g}. Times still count from time zero.")
     ids, table = read_new_subjects(saved.pipeline, saved.card.recipe, data, notes)
+    if followed := read_new_visits(saved.card.recipe, data, ids, table, notes):
+        table = followed.everyone_at(saved.landmark(given, data.time_unit))
+        notes.append(f"Visits after {given:g} are not used.")
     try:
         predicted = saved.predict(table, times, data.time_unit, given)
     except InputError as error:
@@ -69,6 +73,17 @@ def write_predictions(
         note = f"{count:,} of {len(ids):,} rows get no prediction, and their `problem` says why. {remedy(problems)}"
         notes.append(note.strip())
     return replace(predicted, notes=notes)
+
+
+def read_new_visits(
+    recipe: Recipe | None, data: DataConfig, ids: Array, subjects: pd.DataFrame, notes: list[str]
+) -> Followed | None:
+    """None for a model that was trained without visits."""
+    if recipe and recipe.visits:
+        return read_followed(data, recipe, ids, subjects, notes)
+    if data.uses_history:
+        raise InputError("The model was trained without visits. Leave out --history and --visit-time.")
+    return None
 
 
 def read_new_subjects(

@@ -12,7 +12,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", metavar="TABLE", help="the subjects, with the columns used in training")
     parser.add_argument("--times", required=True, help="such as 12,24; in the study's unit unless --time-unit says")
     parser.add_argument(
-        "--given", metavar="T", type=float, help="subjects are still event-free at T; --times still count from zero"
+        "--given",
+        metavar="T",
+        type=float,
+        help="subjects are still event-free at T, and visits up to T are used; --times still count from zero",
     )
     parser.add_argument("--out", metavar="FILE.csv", type=Path, required=True, help="where to write")
     add_data_options(parser, only=READING_OPTIONS)

@@ -64,7 +64,9 @@ def read_visits(
     # Those who died before a first visit are in no table, so deaths can be counted only from that visit on.
     is_prevalent = (right <= 0) if deaths is None else (right <= 0) | left.isna()
     table.drop(is_prevalent[table.frame.index], "Subjects who had had the event by their first visit")
-    table.note(f"Time runs from {config.start or 'the first visit'}, and covariates are those of the first visit.")
+    uses_history = config.uses_history or (trained and trained.visits)
+    covariates = "" if uses_history else ", and covariates are those of the first visit"
+    table.note(f"Time runs from {config.start or 'the first visit'}{covariates}.")
     if deaths is None:
         return pd.DataFrame({"left": left.where((left > 0) | right.notna()), "right": right}), unit
     bounds = pd.DataFrame({"left": left, "right": right, "entry": visits["time"].clip(lower=0)})

@@ -34,6 +34,7 @@ class Repeats:
 
     subject: str | None = None
     visit_time: str | None = None
+    are_periods: bool = False
 
 
 def settle_repeats(
@@ -57,7 +58,10 @@ def settle_repeats(
             _keep_first_visits(table, unfiltered, name, visit_time)
             return Repeats(name, visit_time)
         _refuse_undated_visits(table, name, subjects, time)
-    elif not (table.config.time and _are_periods(table, name, subjects)):
+    elif table.config.time and _are_periods(table, name):
+        _group_by(table, found)
+        return Repeats(name, are_periods=True)
+    else:
         rows = times.loc[subjects.index].assign(subject=subjects, time=time).dropna(subset="time")
         if table.config.time:
             _refuse_visit_statuses(table, name, rows)
@@ -87,26 +91,43 @@ def _group_by(table: Table[DataConfig], found: RepeatingId) -> None:
         table.config = config.model_copy(update={"group": name})
 
 
-def _are_periods(table: Table[DataConfig], name: str, subjects: pd.Series) -> bool:
-    """Whether each row starts where the subject's last one stopped. Unless `entry` says so, they are refused."""
-    config = table.config
-    stop = pd.Series(table.times(str(config.time)).values, subjects.index).sort_values(kind="stable")
+def period_starts(table: Table[DataConfig], name: str) -> str | None:
+    """The column, if any, by which each row starts where the last one of the same `name` stopped."""
+    subjects = id_codes(table, name)
+    if not subjects.duplicated().any():
+        return None
+    stop = pd.Series(table.times(str(table.config.time)).values, subjects.index).sort_values(kind="stable")
     last_stop = stop.groupby(subjects).shift().dropna()
-    for column, start in _quantities(table):
+    for column, start in sorted(_quantities(table), key=lambda found: found[0] != table.config.entry):
         later = start[last_stop.index]
         follows_on = ((later >= last_stop) & (later < stop[last_stop.index])).mean() >= _NEARLY_ALL
-        if not follows_on or (len(later) < _ENOUGH and (later != last_stop).any()):
-            continue
-        if column == config.entry:
-            table.note("The rows are start-stop periods. Each is at risk from its own start, with its own covariates.")
-            return True
-        origin = " --start is for a column with the same time 0 in all of a subject's rows."
-        raise InputError(
-            f"{table.source} has start-stop rows: {column!r} is where a subject's previous row ended. Add "
-            f"--entry {quoted(column)} --group {quoted(name)}, so that a row counts only from its start."
-            + (origin if config.start == column or table.holds_dates(column) else "")
-        )
-    return False
+        if follows_on and (len(later) >= _ENOUGH or (later == last_stop).all()):
+            return column
+    return None
+
+
+def likely_visit_time(table: Table[DataConfig]) -> str | None:
+    config = table.config
+    time = pd.Series(table.quietly().moments(str(config.time or config.left)), table.frame.index)
+    return _visit_time(table, str(config.id), time)
+
+
+def _are_periods(table: Table[DataConfig], name: str) -> bool:
+    """Unless `entry` says that they are, they are refused."""
+    config = table.config
+    column = period_starts(table, name)
+    if column is None:
+        return False
+    if column == config.entry:
+        table.note("The rows are start-stop periods. Each is at risk from its own start, with its own covariates.")
+        table.note("Scores are then of each period. For predictions from a subject's history, add --landmarks.")
+        return True
+    origin = " --start is for a column with the same time 0 in all of a subject's rows."
+    raise InputError(
+        f"{table.source} has start-stop rows: {column!r} is where a subject's previous row ended. Add "
+        f"--entry {quoted(column)} --id {quoted(name)}, so that a row counts only from its start."
+        + (origin if config.start == column or table.holds_dates(column) else "")
+    )
 
 
 def _refuse_visit_statuses(table: Table[DataConfig], name: str, rows: pd.DataFrame) -> None:

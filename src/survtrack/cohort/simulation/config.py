@@ -3,18 +3,21 @@
 import itertools
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from survtrack.core.settings import Settings, Several
 
-Experiment = Literal[1, 2, 3, "planted"]
+Experiment = Literal[1, 2, 3, "planted", "visits"]
 
 GRID_KEYS = ("experiment", "n_taus", "subjects", "features")
 _NAMED_FEATURES = 4
 
 
 class SimulationConfig(Settings):
-    """`n_taus` is K: the RMST times are then 1, 3, ..., 2K - 1. `planted` and `effect` shape that experiment alone."""
+    """`n_taus` is K: the RMST times are then 1, 3, ..., 2K - 1. `planted` shapes that experiment alone.
+
+    `effect` shapes it and `visits`, whose `features` are markers that are measured with `noise`.
+    """
 
     experiment: Several[Experiment] = Field([1], min_length=1)
     subjects: Several[Annotated[int, Field(ge=20)]] = Field([400], min_length=1)
@@ -24,6 +27,7 @@ class SimulationConfig(Settings):
     visits: PositiveInt = 10
     planted: NonNegativeInt = 10
     effect: NonNegativeFloat = 0.5
+    noise: PositiveFloat = 0.7
 
     @model_validator(mode="before")
     @classmethod
@@ -34,7 +38,7 @@ class SimulationConfig(Settings):
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:
-        needs = {1: _NAMED_FEATURES, 2: 1, 3: _NAMED_FEATURES, "planted": self.planted}
+        needs = {1: _NAMED_FEATURES, 2: 1, 3: _NAMED_FEATURES, "planted": self.planted, "visits": 2}
         for experiment in self.experiment:
             if min(self.features) < needs[experiment]:
                 raise ValueError(f"experiment {experiment} needs `features` of {needs[experiment]} or more.")

@@ -13,6 +13,7 @@ from survtrack.metrics.truth import Truth
 from survtrack.report.blocks import Block, Picture, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture, time_label
 from survtrack.report.held_out import HeldOut, featured
+from survtrack.report.landmarks import has_landmarks, landmarks_section
 from survtrack.report.wording import fixed_time_text, interval, number
 from survtrack.study.results.reading import StudyResult
 
@@ -24,6 +25,8 @@ def over_time_section(result: StudyResult) -> Section | None:
     models = [model for model in dict.fromkeys([*featured(result), *result.means.index]) if model != "km"]
     if not models:
         return None
+    if result.scores_by_time is not None and has_landmarks(result):
+        return landmarks_section(result, result.scores_by_time)
     try:
         blocks: list[Block] = [_figure(result, models[:_MOST_MODELS])]
     except UndefinedScoreError as reason:

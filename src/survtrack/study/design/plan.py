@@ -11,9 +11,12 @@ import pandas as pd
 from survtrack.cohort.cohort import Cohort
 from survtrack.cohort.reading import read_cohort
 from survtrack.cohort.simulation.cohorts import simulate_cohort
+from survtrack.cohort.simulation.markers import simulate_markers
+from survtrack.cohort.visits.landmarks import LandmarkCohort
 from survtrack.core.arrays import Flags, Floats
 from survtrack.core.cache import cache_file, fingerprint
 from survtrack.core.errors import InputError, listed, suggestion
+from survtrack.core.history import HISTORY
 from survtrack.core.outcome import Outcome
 from survtrack.core.output.writing import parquet_bytes
 from survtrack.core.privacy import FEWEST_SUBJECTS, RARE, subject_codes
@@ -22,6 +25,7 @@ from survtrack.core.times.horizons import default_horizon, default_taus, last_so
 from survtrack.core.times.round_times import round_times, round_times_to
 from survtrack.metrics.binned_outcome import likelihood_grid
 from survtrack.metrics.curves import at_times
+from survtrack.metrics.landmarks import make_scorer
 from survtrack.metrics.predictions import SinceEntry, Timeline
 from survtrack.metrics.scorer import Scorer, lead_metric
 from survtrack.prepare.columns import holds_numbers, pooled_labels
@@ -62,9 +66,9 @@ class Plan:
 
     @cached_property
     def scorer(self) -> Scorer:
-        return Scorer(
-            self.cohort.outcome, self.timeline, self.cohort.true_rmst(self.timeline.taus), self.cohort.weights
-        )
+        cohort = self.cohort
+        true_rmst = cohort.true_rmst(self.timeline.taus)
+        return make_scorer(cohort.outcome, self.timeline, true_rmst, cohort.weights, cohort.landmarks)
 
     @cached_property
     def has_random_splits(self) -> bool:
@@ -106,9 +110,9 @@ class Plan:
 def make_plan(config: StudyConfig, cohort: Cohort | None = None) -> Plan:
     """Of a grid of simulations, this plans the first cohort."""
     if cohort is None:
-        cohort = simulate_cohort(config.simulation, config.seed) if config.simulation else read_cohort(config.data)
+        cohort = _cohort(config)
     splits = [with_hidden_outcomes(split, config, cohort) for split in outer_splits(config, cohort)]
-    timeline = _timeline(config, cohort, splits)
+    timeline = _window(config, cohort) if isinstance(cohort, LandmarkCohort) else _timeline(config, cohort, splits)
     notes = list(cohort.notes)
     candidates = build_candidates(config, cohort, timeline.taus, notes)
     labels = [candidate.label for candidate in candidates]
@@ -116,6 +120,15 @@ def make_plan(config: StudyConfig, cohort: Cohort | None = None) -> Plan:
         raise InputError(f"--choose {config.choose} names no model of this study. {suggestion(config.choose, labels)}")
     notes += hidden_outcome_notes(config, cohort, candidates) + _pooling_notes(cohort)
     return Plan(config, cohort, splits, timeline, candidates, notes)
+
+
+def _cohort(config: StudyConfig) -> Cohort:
+    design = config.simulation
+    if design is None:
+        return read_cohort(config.data)
+    if design.experiment[0] == "visits":
+        return simulate_markers(design, config.seed, config.data.landmarks, config.data.window)
+    return simulate_cohort(design, config.seed)
 
 
 def pseudo_value_files(plan: Plan, folder: Path) -> Iterator[tuple[str, bytes]]:
@@ -157,6 +170,19 @@ def _timeline(config: StudyConfig, cohort: Cohort, splits: list[Split]) -> Timel
     return Timeline(horizon, taus, likelihood_grid(y), SinceEntry.of(y))
 
 
+def _window(config: StudyConfig, cohort: LandmarkCohort) -> Timeline:
+    """Times count from the landmark, and every landmark is known to have follow-up through the window."""
+    y = cohort.outcome
+    horizon = config.horizon or cohort.window
+    taus = np.unique(config.taus) if config.taus else _default_taus(y, horizon)
+    if max(horizon, taus[-1]) > cohort.window:
+        raise InputError(
+            f"`horizon` and `taus` count from each landmark. Keep them at or below {cohort.window:g}, or give a "
+            "longer --window."
+        )
+    return Timeline(horizon, taus, likelihood_grid(y))
+
+
 def _default_horizon(config: StudyConfig, cohort: Cohort, splits: list[Split]) -> float:
     y = cohort.outcome
     latest = thick_follow_up(y)
@@ -179,7 +205,7 @@ def _unit_from_zero(y: Outcome) -> str | None:
 
 
 def _pooling_notes(cohort: Cohort) -> list[str]:
-    clinical = cohort.features.drop(columns=list(cohort.omics))
+    clinical = cohort.features.drop(columns=[*cohort.omics, HISTORY], errors="ignore")
     subjects = subject_codes(len(cohort), cohort.groups)
     categories = clinical.columns[~holds_numbers(clinical)]
     pooled = [name for name in categories if RARE in pooled_labels(clinical[name], subjects).categories]

@@ -49,6 +49,10 @@ def _with_cause_first(scored: dict[str, list[ScoredRows]], y: Outcome, place: in
     return {model: [turned(split) for split in splits] for model, splits in scored.items()}
 
 
+def _among(split: ScoredRows, is_own: Flags) -> ScoredRows:
+    return ScoredRows(split.truth, split.rows[is_own], split.predicted[is_own])
+
+
 class Comparison:
     """`results` holds each model's results in the order of the plan's splits."""
 
@@ -73,11 +77,21 @@ class Comparison:
     def by_time(self) -> pd.DataFrame:
         rows = []
         for cause, scored in self._rows_by_cause():
-            for model, time, metric_at in itertools.product(scored, self.plan.timeline.reported_times, AT_ONE_TIME):
-                metric = metric_at(time)
-                found = MeanScore.of(metric, scored[model], self.groups).estimate.within(*metric.bounds)
-                rows.append((model, cause, None, time, metric.name, found.mean, found.low, found.high))
+            for model, splits in scored.items():
+                for landmark, own in self._by_landmark(splits):
+                    for time, metric_at in itertools.product(self.plan.timeline.reported_times, AT_ONE_TIME):
+                        metric = metric_at(time)
+                        found = MeanScore.of(metric, own, self.groups).estimate.within(*metric.bounds)
+                        rows.append((model, cause, landmark, time, metric.name, found.mean, found.low, found.high))
         return pd.DataFrame(rows, columns=["model", "cause", "landmark", "time", "metric", "value", "low", "high"])
+
+    def _by_landmark(self, splits: list[ScoredRows]) -> Iterator[tuple[float | None, list[ScoredRows]]]:
+        landmarks = self.plan.cohort.landmarks
+        if landmarks is None:
+            yield None, splits
+            return
+        for landmark in np.unique(landmarks).tolist():
+            yield landmark, [_among(split, landmarks[split.rows] == landmark) for split in splits]
 
     def _rows_by_cause(self) -> Iterator[tuple[str | None, dict[str, list[ScoredRows]]]]:
         """Each cause in turn as the event of interest. Whether a death came without illness is not seen."""

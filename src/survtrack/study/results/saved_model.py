@@ -11,12 +11,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from pydantic import BaseModel, Field, ValidationError
 
-from survtrack.cohort.recipe import Recipe
+from survtrack.cohort.recipe import Recipe, VisitRecipe
+from survtrack.cohort.visits.reading import followed_in
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.compose.gate.gate import Admission, Gate
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.arrays import Floats, as_times
 from survtrack.core.errors import InputError
+from survtrack.core.history import HISTORY
 from survtrack.core.output.ownership import OwnedFolder
 from survtrack.core.output.writing import file_hash
 from survtrack.core.times.units import conversion
@@ -78,15 +80,38 @@ class SavedModel:
         """The same model for one request, which leaves the gate as it is for others."""
         return replace(self, gate=replace(self.gate, allowed=allowed))
 
+    @property
+    def visits(self) -> VisitRecipe | None:
+        """How it reads a subject's visits, if it predicts from them."""
+        return self.card.recipe and self.card.recipe.visits
+
+    def subject_rows(self, table: pd.DataFrame, given: float | None, unit: str | None) -> pd.DataFrame:
+        """A model of visits takes a row for each visit, and makes of them one for each subject at the `given` time."""
+        if not (self.card.recipe and self.visits) or HISTORY in table:
+            return table
+        return followed_in(table, self.card.recipe, unit).everyone_at(self.landmark(given, unit))
+
+    def landmark(self, given: float | None, unit: str | None) -> float:
+        """For a model of visits, the time of prediction in the model's unit."""
+        if given is None:
+            raise InputError("This model predicts from the visits up to some time. Say which with --given.")
+        landmark = given * self._factor(unit)
+        (self.visits or VisitRecipe()).check_landmark(landmark)
+        return landmark
+
+    def times_after(self, given: float | None, unit: str | None) -> Floats:
+        """Those at which a model of visits answers if asked for none."""
+        return (self.landmark(given, unit) + np.array(self.card.times)) / self._factor(unit)
+
     def predict(self, table: Any, times: ArrayLike, unit: str | None = None, given: float | None = None) -> Predicted:
         """Risk, and curves at `times`, which are in `unit` or else in the model's own.
 
-        The curves are of someone who is still event-free at `given`, if there is one.
+        The curves are of someone who is still event-free at `given`, if there is one. A model of visits needs
+        one, and reads the visits up to it.
         """
         times = as_times(times, unit=unit or self.pipeline.time_unit_)
-        own_times = self.own_times(times, unit)
-        start = self.own_given(given, times, unit)
-        admitted = self.gate.admit(table)
+        own_times, start = self.own_clock(times, unit, given)
+        admitted = self.gate.admit(self.subject_rows(table, given, unit))
         if start is None:
             curves = self.pipeline.curves(admitted.features, own_times)
         else:
@@ -107,6 +132,21 @@ class SavedModel:
         problems = np.where(admitted.is_usable & ~is_possible, _NO_CHANCE, admitted.problems)
         return Curves.of_causes(times, incidences), replace(admitted, problems=problems)
 
+    def own_clock(self, times: ArrayLike, unit: str | None, given: float | None) -> tuple[Floats, Floats | None]:
+        """The times as the pipeline counts them, and the one at which subjects are known to be event-free."""
+        if self.visits is None:
+            return self.own_times(times, unit), self.own_given(given, times, unit)
+        factor = self._factor(unit)
+        landmark = self.landmark(given, unit)
+        ahead = as_times(times) * factor - landmark
+        if ahead.min() <= 0 or not self.visits.reaches(ahead.max()):
+            last = (landmark + (self.visits.window or 0.0)) / factor
+            raise InputError(
+                f"Times count from time zero, and from time {given:g} this model predicts up to {last:g}. Ask for "
+                "times between the two."
+            )
+        return ahead, None
+
     def own_given(self, given: float | None, times: ArrayLike, unit: str | None) -> Floats | None:
         if given is None:
             return None
@@ -116,9 +156,7 @@ class SavedModel:
     def own_times(self, times: ArrayLike, unit: str | None) -> Floats:
         asked = as_times(times, unit=unit or self.pipeline.time_unit_)
         own_unit = self.pipeline.time_unit_
-        if unit and not own_unit:
-            raise InputError("The study was run without --time-unit, so times cannot be converted. Give no unit.")
-        factor = conversion(unit, own_unit) if unit and own_unit else 1.0
+        factor = self._factor(unit)
         if asked.max() * factor > self.pipeline.follow_up_:
             raise InputError(
                 f"Time {asked.max():g} is past the training follow-up, which ends at "
@@ -126,6 +164,12 @@ class SavedModel:
                 "Ask for earlier times."
             )
         return asked * factor
+
+    def _factor(self, unit: str | None) -> float:
+        own_unit = self.pipeline.time_unit_
+        if unit and not own_unit:
+            raise InputError("The study was run without --time-unit, so times cannot be converted. Give no unit.")
+        return conversion(unit, own_unit) if unit and own_unit else 1.0
 
 
 def check_given(given: float, times: Floats) -> None:

@@ -1,0 +1,1 @@
+"""What a study of repeated visits adds to the report."""
