@@ -59,6 +59,8 @@ PBCSEQ = {
         -633.353523438,
     ),
 }
+# The mean risk within three years; the supermodel's is from year 2.
+MEAN_RISKS = {"landmark_2": 0.249974778, "landmark_5": 0.232647984, "supermodel": 0.255865546}
 HEART_HAZARD = {
     "time": [1.0, 25.0, 102.0],
     "efron": [0.0170028989352, 0.405259268868, 1.36142714954],
@@ -70,6 +72,11 @@ def assert_as_in_r(fit, expected):
     found = fit.coefficients, fit.errors, fit.clustered_errors, fit.log_likelihood
     for own, wanted in zip(found, expected, strict=True):
         np.testing.assert_allclose(own, wanted, rtol=1e-6)
+
+
+def mean_risk(fit, x, start):
+    before, after = fit.baselines[0]([start, start + 3 * YEAR])
+    return np.mean(1 - np.exp((before - after) * np.exp(x @ fit.coefficients)))
 
 
 def pbc_columns(table):
@@ -112,12 +119,16 @@ def test_pbcseq_landmarks(pbcseq):
     assert (len(y), y.event.sum()) == (1240, 274)
     for year in (2, 5):
         own = start == year * YEAR
-        assert_as_in_r(fit_time_varying(x[own], y[own], pbcseq.groups[own], ties="breslow"), PBCSEQ[f"landmark_{year}"])
+        fit = fit_time_varying(x[own], y[own], pbcseq.groups[own], ties="breslow")
+        assert_as_in_r(fit, PBCSEQ[f"landmark_{year}"])
+        assert mean_risk(fit, x[own], 0) == pytest.approx(MEAN_RISKS[f"landmark_{year}"])
     assert_as_in_r(fit_time_varying(x, y, pbcseq.groups, strata=start, ties="breslow"), PBCSEQ["stacked_strata"])
     s = start / YEAR / 5
     from_zero = Outcome.right_censored(start + y.left, y.event, start)
-    fit = fit_time_varying(np.c_[x, x[:, 1] * s, s, s**2], from_zero, pbcseq.groups, ties="breslow")
+    wider = np.c_[x, x[:, 1] * s, s, s**2]
+    fit = fit_time_varying(wider, from_zero, pbcseq.groups, ties="breslow")
     assert_as_in_r(fit, PBCSEQ["supermodel"])
+    assert mean_risk(fit, wider[start == 2 * YEAR], 2 * YEAR) == pytest.approx(MEAN_RISKS["supermodel"])
 
 
 def test_the_mixed_model_against_its_likelihood_written_out():

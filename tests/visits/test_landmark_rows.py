@@ -126,6 +126,7 @@ def test_mistakes_are_named(tables, read):
     with_times = {"visit_time": "year"}
     cases = {
         "with --visit-time": (subjects, visits, {}),
+        "999": (subjects, visits.assign(marker=visits["marker"].mask(visits["year"] > 4, -999)), with_times),
         "share no id": (subjects, visits.assign(id="Q" + visits["id"]), with_times),
         "on the outcome's clock": (subjects, visits.assign(year=365 * visits["year"]), with_times),
         "Nobody is followed from landmark 365": (subjects, visits, with_times | {"landmarks": [365], "window": 1}),

@@ -91,6 +91,13 @@ def test_what_it_cannot_predict(study, cli, options, message):
     assert message in errors
 
 
+def test_a_far_value_at_an_earlier_visit_gets_no_prediction(study):
+    visits = pd.DataFrame({"id": "a", "arm": "a", "year": [0, 1, 2], "marker": [1.0, 1.2, 1.4], "grade": "low"})
+    mistyped = visits.assign(id="b", marker=[1.0, -999, 1.4])
+    table = SavedModel.load(study / "study").predict(pd.concat([visits, mistyped]), [3], given=2).table
+    assert table["problem"].tolist() == ["", "marker was -999 at an earlier visit, far outside training"]
+
+
 def test_validation_is_of_those_at_risk_at_one_landmark(study, cli):
     history = [study / "new_subjects.csv", "--history", study / "new_visits.csv"]
     options = ["--landmarks", 1.5, "--out", "checked", "tracking.enabled=false"]

@@ -14,6 +14,7 @@ from survtrack.cohort.config import DataConfig
 from survtrack.cohort.visits.landmarks import LandmarkCohort
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.compose.gate.rows import remedy
+from survtrack.compose.gate.visits import admit_with_visits
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core import cache
 from survtrack.core.arrays import Array, Integers
@@ -140,7 +141,7 @@ class Explainer:
                 # The model's clock starts at the landmark, so there is nothing more to condition on.
                 table, row, given = history.row(), 0, None
             gate = model.gate(recipe, allowed)
-            admitted = gate.admit(table)
+            admitted = admit_with_visits(gate, table) if history else gate.admit(table)
             if problem := admitted.problems[row]:
                 raise InputError(f"Subject {subject} gets no prediction: {problem}. {remedy([problem])}")
             values = table.iloc[[row]].astype(object).iloc[0]

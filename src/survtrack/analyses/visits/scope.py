@@ -12,6 +12,9 @@ _OF_SUBJECTS = {"cohort_table", "normalisation", "hazard_ratios", "groups", "dis
 
 def runs_unasked(kind: type[Analysis], plan: Plan) -> bool:
     """Where values change, the time-varying model gives the hazard ratios."""
+    if kind.name == "permutation_importance" and plan.cohort.landmarks is not None:
+        # Its C is of all landmarks together.
+        return False
     is_replaced = kind.name == "hazard_ratios" and has_changing_values(plan)
     return not is_replaced and kind.is_default(plan_for(kind.name, plan))
 

@@ -13,6 +13,7 @@ from survtrack.cohort.recipe import Recipe, VisitRecipe
 from survtrack.cohort.roles import settle_id
 from survtrack.cohort.sources.known import SOURCES
 from survtrack.cohort.sources.treatment import recode
+from survtrack.cohort.stand_ins import refuse_far_codes
 from survtrack.cohort.subjects import as_array, open_subjects
 from survtrack.cohort.visits.followed import Followed, ordered_visits
 from survtrack.cohort.visits.landmarks import LandmarkCohort, landmarked
@@ -186,6 +187,12 @@ def _visits(
     values, faults = typed_columns(table, list(found), numbers, levels)
     for fault in faults.values():
         raise NotANumberError(f"{fault} Or leave the column out with --drop.")
+    if not known.visits:
+        vouched = set(map(table.names.find, table.config.keep))
+        refuse_far_codes(
+            table,
+            {name: values[name].to_numpy(float) for name in values.select_dtypes("number") if name not in vouched},
+        )
     values = values.rename(columns=found)
     subjects = pd.Index(ids).get_indexer(seen.ids)
     is_used = (subjects >= 0) & ~np.isnan(times)

@@ -100,7 +100,9 @@ def take_visits(table: Table[DataConfig], trained: Recipe | None) -> VisitTable:
 def open_history(table: Table[DataConfig], trained: Recipe | None, reading: VisitRecipe | None) -> VisitTable:
     """The file that `--history` names. Its times count from the `start` of the subjects in `table`."""
     config = table.config
-    own = DataConfig.model_validate(config.model_dump(include={"missing", "categorical", "date_order", "time_unit"}))
+    own = DataConfig.model_validate(
+        config.model_dump(include={"missing", "keep", "categorical", "date_order", "time_unit"})
+    )
     own = own.model_copy(update={"table": config.history, "encoding": config.encoding, "decimal": config.decimal})
     recipe = (trained or Recipe()).model_copy(update={"id": config.id})
     history, _ = open_subjects(own, recipe, table.notes)

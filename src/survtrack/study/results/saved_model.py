@@ -15,6 +15,7 @@ from survtrack.cohort.recipe import Recipe, VisitRecipe
 from survtrack.cohort.visits.reading import followed_in
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.compose.gate.gate import Admission, Gate
+from survtrack.compose.gate.visits import admit_with_visits
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.arrays import Floats, as_times
 from survtrack.core.errors import InputError
@@ -111,7 +112,8 @@ class SavedModel:
         """
         times = as_times(times, unit=unit or self.pipeline.time_unit_)
         own_times, start = self.own_clock(times, unit, given)
-        admitted = self.gate.admit(self.subject_rows(table, given, unit))
+        rows = self.subject_rows(table, given, unit)
+        admitted = admit_with_visits(self.gate, rows) if self.visits else self.gate.admit(rows)
         if start is None:
             curves = self.pipeline.curves(admitted.features, own_times)
         else:
