@@ -1,6 +1,5 @@
 """Scores of stacked landmark rows."""
 
-import contextlib
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -27,14 +26,19 @@ class LandmarkScorer(Scorer):
 
     def measure(self, metric: Metric, rows: Integers, predicted: Predictions) -> Measured:
         parts: list[tuple[Integers, Measured]] = []
+        reason = "no row is scored"
         for landmark, (members, scorer) in self._by_landmark.items():
             is_own = self.landmarks[rows] == landmark
-            with contextlib.suppress(UndefinedScoreError):
-                if is_own.any():
-                    own = np.searchsorted(members, rows[is_own])
-                    parts.append((members, metric.compute(scorer, own, predicted[is_own])))
+            if not is_own.any():
+                continue
+            try:
+                parts.append(
+                    (members, metric.compute(scorer, np.searchsorted(members, rows[is_own]), predicted[is_own]))
+                )
+            except UndefinedScoreError as error:
+                reason = str(error)
         if not parts:
-            raise UndefinedScoreError("it is undefined at every landmark")
+            raise UndefinedScoreError(reason)
         share = 1.0 if metric is FLOORED_ROWS else 1 / len(parts)
 
         def influence() -> Floats:
