@@ -32,7 +32,7 @@ def simulate_cohort(design: SimulationConfig, seed: int) -> SimulatedCohort:
     experiment = design.experiment[0]
     n = design.subjects[0]
     p = design.features[0]
-    rng = np.random.default_rng([seed, 0 if experiment == "planted" else experiment, n, p])
+    rng = np.random.default_rng([seed, experiment if isinstance(experiment, int) else 0, n, p])
     x = _correlated_normals(n, p, rng)
     hazard, active = _hazard(experiment, x, design, rng)
     names = np.array([f"x{j + 1}" for j in range(p)])

@@ -67,15 +67,17 @@ class _Stratified:
 
     def __init__(self, x: Floats, y: Outcome, weights: Floats, members: list[Integers], ties: Ties) -> None:
         self.parts = [PartialLikelihood(x[rows], y[rows], weights[rows]) for rows in members]
-        self.start = self.parts[0].start
-        self.penalty = self.parts[0].penalty
+        self.start: Floats = self.parts[0].start
         if ties == "breslow":
             # Every tied event then faces the whole risk set.
             for part in self.parts:
                 part.fraction = np.zeros(len(part.events))
 
-    def __call__(self, beta: Floats) -> tuple[float, Floats, Floats]:
-        values, gradients, informations = zip(*(part(beta) for part in self.parts), strict=True)
+    def penalty(self, ridge: Floats) -> Floats:
+        return np.diag(ridge)
+
+    def __call__(self, parameters: Floats) -> tuple[float, Floats, Floats]:
+        values, gradients, informations = zip(*(part(parameters) for part in self.parts), strict=True)
         return sum(values), np.sum(gradients, axis=0), np.sum(informations, axis=0)
 
 
