@@ -84,7 +84,7 @@ class SavedModel:
     @property
     def visits(self) -> VisitRecipe | None:
         """How it reads a subject's visits, if it predicts from them."""
-        return self.card.recipe and self.card.recipe.visits
+        return self.card.recipe.visits if self.card.recipe else None
 
     def subject_rows(self, table: pd.DataFrame, given: float | None, unit: str | None) -> pd.DataFrame:
         """A model of visits takes a row for each visit, and makes of them one for each subject at the `given` time."""
