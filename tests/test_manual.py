@@ -41,6 +41,12 @@ def example(seed, scale=12, n=120):
     return table, table[["id"]].join(genes)
 
 
+def lab_values(table):
+    """The marker, as measured every three months."""
+    visits = table[["id", "time", "marker"]].merge(pd.DataFrame({"month": [3, 6, 9]}), "cross").query("month < time")
+    return visits.drop(columns="time").assign(marker=visits["marker"] + np.sin(np.arange(len(visits))) / 2)
+
+
 def write_example_files():
     (clinical, genes), (other, other_genes), (in_days, _) = example(0), example(1), example(2, scale=365)
     unlabeled = other.drop(columns=["time", "event"]).assign(id=other["id"] + 1000)
@@ -57,6 +63,9 @@ def write_example_files():
         "glioma.csv": in_days,
         "intervals.csv": cohort_table(120, "interval"),
         "visits.csv": visits.rename(columns={"id": "ID"}),
+        "lab_values.csv": lab_values(clinical),
+        "new_lab_values.csv": lab_values(other.assign(id=unlabeled["id"])),
+        "other/lab_values.csv": lab_values(other),
         "other/clinical.csv": other,
         "string.tsv": pd.DataFrame({"protein1": GENES[:1] * 8, "protein2": GENES[1:9]}),
         **dict.fromkeys(["new_patients.csv", "new.csv", "more_patients.csv"], unlabeled),

@@ -26,6 +26,7 @@ from survtrack.analyses.performance.subgroups import Subgroups
 from survtrack.analyses.recorded.soft_tree import soft_tree_section
 from survtrack.analyses.recorded.stable_genes import stable_genes_section
 from survtrack.analyses.recorded.stack import stack_section
+from survtrack.analyses.visits.ratios import TimeVaryingRatios
 from survtrack.report.page import Draw
 from survtrack.report.sections.ablations import ablations_section
 from survtrack.report.sections.answer import answer_section
@@ -59,6 +60,7 @@ _CONTENTS: tuple[type[Analysis] | Draw, ...] = (
     decisions_section,
     Subgroups,
     HazardRatios,
+    TimeVaryingRatios,
     Classes,
     classifier_network_section,
     Distributions,

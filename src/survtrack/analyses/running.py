@@ -9,6 +9,7 @@ from threadpoolctl import threadpool_limits
 
 from survtrack.analyses.base import Analysis, ComparedStudy
 from survtrack.analyses.contents import ANALYSES
+from survtrack.analyses.visits.scope import plan_for, runs_unasked, study_for
 from survtrack.core.errors import InputError, plain_interrupts, suggestion
 from survtrack.core.tables import Tables, TableSpec
 from survtrack.study.design.plan import Plan
@@ -27,14 +28,14 @@ def choose_analyses(plan: Plan) -> list[Analysis]:
             raise InputError(f"There is no analysis {name!r}. {suggestion(name, sorted(ANALYSES))}")
     chosen = []
     for name, kind in ANALYSES.items():
-        is_wanted = asked[name] is not False if name in asked else kind.is_default(plan)
+        is_wanted = asked[name] is not False if name in asked else runs_unasked(kind, plan)
         if is_wanted and (refused := kind.refusal(plan)):
             if name in asked:
                 raise InputError(f"The analysis {name} does not take {refused}. Leave it out.")
             plan.notes.append(f"The analysis {name} is left out: it does not take {refused}.")
         elif is_wanted:
             analysis = kind.of(plan)
-            analysis.check(plan)
+            analysis.check(plan_for(name, plan))
             chosen.append(analysis)
     return chosen
 
@@ -45,7 +46,8 @@ def run_analyses(analyses: list[Analysis], study: ComparedStudy, failures: dict[
     for analysis in analyses:
         try:
             with plain_interrupts(), threadpool_limits(1):
-                tables |= {spec: spec.checked(table) for spec, table in analysis.run(study).items()}
+                made = analysis.run(study_for(analysis.name, study))
+                tables |= {spec: spec.checked(table) for spec, table in made.items()}
         except Exception as error:
             logger.debug("The analysis %s failed.", analysis.name, exc_info=True)
             failures[f"analyses.{analysis.name}"] = f"the analysis: {type(error).__name__}: {error}"

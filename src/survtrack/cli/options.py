@@ -18,7 +18,7 @@ _PREFIX = "config:"
 # The data options that apply to a table of subjects with no outcome.
 READING_OPTIONS = (
     "omics", "id", "time_unit", "source", "where", "encoding", "sep", "sheet", "decimal", "date_order", "missing",
-    "sample_types",
+    "sample_types", "history", "visit_time",
 )  # fmt: skip
 
 

@@ -2,15 +2,16 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
+from survtrack.core.settings import Several
 from survtrack.core.times.units import TimeUnit
 from survtrack.files.options import Filters, Names, ReadOptions, split_names
 
 SourceName = Literal["gdc", "cbioportal", "xena", "cgga", "seer", "adni", "none"]
 
 # The keys that hold one file's path.
-FILE_KEYS = ("table", "omics", "unlabeled")
+FILE_KEYS = ("table", "omics", "unlabeled", "history")
 
 
 class DataConfig(ReadOptions):
@@ -34,6 +35,14 @@ class DataConfig(ReadOptions):
     onset: str | None = Field(
         default=None, description="with --visits, the column of onset times, if the status is 'ever'"
     )
+    history: str | None = Field(default=None, description="a second table, with a row for each visit")
+    visit_time: str | None = Field(
+        default=None, description="the column of the visits' times: in --history, or else in the table's own rows"
+    )
+    landmarks: Several[NonNegativeFloat] = Field(
+        default=[], description="the times at which to predict from the visits so far, such as 1,2,3"
+    )
+    window: PositiveFloat | None = Field(default=None, description="how far ahead of each landmark to predict")
     group: str | None = Field(default=None, description="rows that agree in this column share a fold")
     weight: str | None = Field(default=None, description="the column of sampling weights")
     event_value: str | None = Field(
@@ -67,6 +76,10 @@ class DataConfig(ReadOptions):
     def outcome_columns(self) -> list[str]:
         roles = self.time, self.event, self.left, self.right, self.last_seen, self.onset
         return list(dict.fromkeys(filter(None, [*roles, *self.competing_columns])))
+
+    @property
+    def uses_history(self) -> bool:
+        return bool(self.history or self.visit_time or self.landmarks or self.window)
 
     @property
     def competing_columns(self) -> list[str]:

@@ -41,7 +41,7 @@ class MeanScore:
         for number, split in enumerate(splits):
             with contextlib.suppress(UndefinedScoreError):
                 if len(split.rows):
-                    measured = metric.compute(split.truth, split.rows, split.predicted)
+                    measured = split.truth.measure(metric, split.rows, split.predicted)
                     values[number] = measured.value
                     influence += measured.influence()
         scored = np.flatnonzero(~np.isnan(values)).tolist()

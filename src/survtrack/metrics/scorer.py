@@ -53,7 +53,7 @@ class Scorer(Truth):
         reasons: dict[str, str] = {}
         for metric in metrics:
             try:
-                values[metric.name] = metric.compute(self, rows, predicted).value
+                values[metric.name] = self.measure(metric, rows, predicted).value
             except UndefinedScoreError as error:
                 values[metric.name] = np.nan
                 reasons[metric.name] = str(error)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from survtrack.metrics.censoring import Censoring
 from survtrack.metrics.predictions import Predictions, Timeline
 from survtrack.metrics.status import TimedStatus, require_observed_from_zero, status_at, status_since_entry
 from survtrack.stats.pseudo_values import cached_pseudo_rmst, cached_pseudo_time_lost
+
+if TYPE_CHECKING:
+    from survtrack.metrics.metric import Metric
 
 
 @dataclass(frozen=True)
@@ -49,6 +52,10 @@ class Truth:
     def among(self, is_member: Flags) -> Self:
         """For subjects who are no random sample of the cohort, and may have been censored otherwise."""
         return replace(self, sampling_weights=self.weights * is_member)
+
+    def measure(self, metric: Metric, rows: Integers, predicted: Predictions) -> Measured:
+        """Every score is taken through here, so that landmark rows can be scored apart."""
+        return metric.compute(self, rows, predicted)
 
     def mean(self, rows: Integers, values: Floats) -> Measured:
         """The weighted mean of a value for each of the `rows`."""

@@ -4,7 +4,9 @@ import pandas as pd
 
 from survtrack.metrics.likelihood import LOG_LIKELIHOOD
 from survtrack.metrics.scorer import METRICS
+from survtrack.report.landmarks import has_landmarks, worth_of_visits
 from survtrack.report.wording import fixed_time_text, interval, number, p_value
+from survtrack.study.design.visit_models import VISIT_MODELS
 from survtrack.study.results.caveats import HIDDEN_ONSETS, ONE_VISIT
 from survtrack.study.results.reading import StudyResult
 
@@ -42,12 +44,12 @@ def verdict(result: StudyResult) -> tuple[str, list[str]]:
         ):
             if names := [_named(other) for other in others if won_by[other] == metric]:
                 headline += f" {words} {_joined(names, joiner)}."
-        if "cox" in others and won_by["cox"] is None and _is_useful(result, "cox"):
+        if "cox" in others and won_by["cox"] is None and _is_useful(result, "cox") and best not in VISIT_MODELS:
             remedy = "" if result.chosen == "cox" else ": save it with --choose cox"
             headline += f" The simpler cox is recommended{remedy}."
     if result.chosen != best:
         headline += f" {result.chosen} was saved in its place, as asked."
-    return headline, _skill(result, best) + [_margin(result, best, other) for other in others]
+    return headline, _skill(result, best) + worth_of_visits(result) + [_margin(result, best, other) for other in others]
 
 
 def clearly_better_by(result: StudyResult, model: str, other: str) -> str | None:
@@ -73,7 +75,7 @@ def _skill(result: StudyResult, model: str) -> list[str]:
     how = next(words for least, words in _ORDERING.items() if c["mean"] >= least)
     how = how if c["low"] > 0.5 else "no better than chance, for all that this study shows"
     text = f"{model} orders subjects {how}: C is {number(c['mean'])} (95% interval {interval(c['low'], c['high'])})."
-    if result.scores_by_time is None or HIDDEN_ONSETS in result.notes:
+    if result.scores_by_time is None or HIDDEN_ONSETS in result.notes or has_landmarks(result):
         return [text]
     own = result.events.rows_of_interest(result.scores_by_time).dropna(subset="low")
     own = own[(own["model"] == model) & (own["metric"] == "scaled_brier")]

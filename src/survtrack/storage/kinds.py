@@ -8,6 +8,8 @@ from survtrack.core.stored import Storable
 _PARTS = {
     "pipeline": "survtrack.compose.pipeline:Pipeline",
     "preparer": "survtrack.prepare.preparer:Preparer",
+    "history_preparer": "survtrack.prepare.history:HistoryPreparer",
+    "mixed_model": "survtrack.prepare.mixed_model:MixedModel",
     "category": "survtrack.prepare.categories:Category",
     "profile": "survtrack.prepare.profile:Profile",
     "log_counts": "survtrack.prepare.counts:LogCounts",

@@ -159,6 +159,8 @@ def _by_cause(result: StudyResult, model: str) -> dict[str, float]:
     if result.scores_by_time is None or not result.events.causes:
         return {}
     own = result.scores_by_time[result.scores_by_time["model"] == model]
+    # The mean over any landmarks, as in the other scores.
+    own = own.groupby(["cause", "metric", "time"], as_index=False)["value"].mean()
     return {
         f"cause_{_UNSAFE_IN_KEYS.sub('_', row.cause)}/{row.metric}_at_{row.time:.10g}": row.value
         for row in own.itertuples()

@@ -22,14 +22,16 @@ from survtrack.study.design.provenance import versions
 from survtrack.study.results.saved_model import CARD_FILE, MODEL_FOLDER, PIPELINE_FILE, SavedModel
 from survtrack.tracking.locations import without_credentials
 
+_NOT_GIVEN = -1.0
 _PINNED = ("numpy", "pandas", "scipy", "scikit-learn", "numba", "xgboost", "torch", "torch-geometric", "mlflow")
 
 
 def save_mlflow_model(saved: SavedModel, destination: Path) -> None:
     """The signature has no input schema: MLflow's would refuse nulls, categoricals and integers for floats."""
-    params = [ParamSpec("times", "double", saved.card.times, (-1,)), ParamSpec("time_unit", "string", "")]
-    # A parameter must have a default, so 0 stands for none.
-    params.append(ParamSpec("given", "double", 0.0))
+    times = [_NOT_GIVEN] if saved.visits else saved.card.times
+    params = [ParamSpec("times", "double", times, (-1,)), ParamSpec("time_unit", "string", "")]
+    # A parameter must have a default, so 0 stands for none, unless it may be a landmark.
+    params.append(ParamSpec("given", "double", _NOT_GIVEN if saved.visits else 0.0))
     params += [ParamSpec(name, "boolean", False) for name in Allowances.model_fields]
     pins = [f"{name}=={version.partition('+')[0]}" for name, version in versions().items() if name in _PINNED]
     # An example would be a real subject's row.
@@ -64,7 +66,13 @@ class ServedModel:
                 table = table.map(lambda value: np.asarray(value).item())
             model = self.saved.allowing(allowed)
             times = params.get("times", card.times)
-            predicted = model.predict(table, times, params.get("time_unit"), params.get("given") or None).table
+            unit = params.get("time_unit")
+            given = params.get("given") or None
+            if model.visits:
+                given = None if params.get("given") == _NOT_GIVEN else params.get("given")
+                table = model.subject_rows(table, given, unit)
+                times = model.times_after(given, unit) if np.min(params.get("times", _NOT_GIVEN)) < 0 else times
+            predicted = model.predict(table, times, unit, given).table
         except InputError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
         if card.id_column in table:

@@ -39,7 +39,10 @@ def execute(options: argparse.Namespace) -> int:
     print("\nBe wary of", *(f"- {caution}" for caution in cautions(result)), sep="\n")
     print(f"\nReport   {result.folder / 'report.html'}")
     if result.chosen:
-        print(f"Predict  survtrack predict {result.folder} TABLE --times {result.timeline.horizon:g} --out FILE.csv")
+        start = 0.0 if plan.cohort.landmarks is None else plan.cohort.landmarks.max()
+        given = "" if plan.cohort.landmarks is None else f" --history VISITS --given {start:g}"
+        times = f"--times {start + result.timeline.horizon:g}"
+        print(f"Predict  survtrack predict {result.folder} TABLE{given} {times} --out FILE.csv")
     if plan.config.tracking.enabled:
         print("Explore  survtrack ui")
     for model, message in result.failures.items():

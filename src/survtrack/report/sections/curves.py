@@ -61,6 +61,6 @@ def _panel(result: StudyResult, model: str) -> tuple[str, pd.DataFrame]:
         own_weights = None if weights is None else weights[members]
         mean = np.average(held_out.predicted.curves.spared[members], axis=0, weights=own_weights)
         curves.loc[own.index, "fitted"] = np.interp(own["time"], held_out.predicted.curves.times, mean)
-    if not varies or weights is not None:
+    if not varies or weights is not None or "landmark" in held_out.rows:
         return model, curves
     return f"{model}. {log_rank_label(log_rank_p(held_out.y, groups), held_out.y.causes)}", curves

@@ -18,6 +18,7 @@ from survtrack.core.output.writing import file_hash
 from survtrack.core.space import Dimension, Range
 from survtrack.study.design.config import DEFAULT_MODELS, ModelSettings, StudyConfig
 from survtrack.study.design.provenance import code_hash
+from survtrack.study.design.visit_models import VISIT_MODELS, model_name, new_pipeline
 
 _FEWEST_EVENTS_FOR_SLOW_DEFAULTS = 15
 
@@ -59,9 +60,10 @@ class Candidate:
 
 def build_candidates(config: StudyConfig, cohort: Cohort, taus: Floats, notes: list[str]) -> list[Candidate]:
     """`km` is always among them, and with omics so is Cox on the clinical columns."""
-    if complaint := config.unused_settings(list(MODELS)):
+    if complaint := config.unused_settings([*MODELS, *VISIT_MODELS]):
         raise InputError(complaint)
     baselines = ["km", "cox"] if cohort.omics and cohort.has_clinical else ["km"]
+    baselines += VISIT_MODELS if cohort.landmarks is not None else ()
     wanted = config.models or (DEFAULT_MODELS if cohort.features.shape[1] else ())
     candidates = []
     labels = [*baselines, *sorted(wanted, key=lambda label: label != "cox")]
@@ -104,8 +106,8 @@ def _variant_settings(config: StudyConfig, base: str, name: str) -> ModelSetting
 
 
 def _build(label: str, settings: ModelSettings, config: StudyConfig, cohort: Cohort, taus: Floats) -> Candidate:
-    name = settings.model or label
-    pipeline = make_pipeline(name).set_params(preparer__omics=cohort.omics)
+    name = settings.model or model_name(label, cohort)
+    pipeline = new_pipeline(name, label, cohort).set_params(preparer__omics=cohort.omics)
     if cohort.recipe and cohort.recipe.omics_missing:
         pipeline.set_params(preparer__omics_missing=cohort.recipe.omics_missing)
     if name == "cox" and cohort.omics and cohort.has_clinical:

@@ -62,7 +62,7 @@ def _model_facts(candidate: Candidate) -> ModelFacts:
     fixed = {
         key: Path(str(value)).name
         for key, value in candidate.params.items()
-        if value != defaults[key] and key not in candidate.space and key != "taus"
+        if value != defaults.get(key) and key not in candidate.space and key != "taus"
     }
     steps = zip(candidate.name.split("+"), candidate.pipeline.steps().values(), strict=True)
     return ModelFacts(

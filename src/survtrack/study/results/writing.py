@@ -167,6 +167,8 @@ class ResultsFolder:
         cohort = self.plan.cohort
         who = pd.DataFrame({**place, "id": cohort.ids[rows]})
         truth = cohort.outcome[rows].to_frame().assign(group=group_codes(len(cohort), cohort.groups)[rows])
+        if cohort.landmarks is not None:
+            who["landmark"] = cohort.landmarks[rows]
         if cohort.weights is not None:
             truth["weight"] = cohort.weights[rows]
         return pd.concat([who, truth, result.predictions.to_frame()], axis=1)

@@ -10,8 +10,9 @@ from survtrack.core.arrays import Integers
 from survtrack.core.splits import Split, holdout, inner_splits
 from survtrack.core.training import Features, TrainingSet, relative
 from survtrack.metrics.binned_outcome import likelihood_grid
+from survtrack.metrics.landmarks import make_scorer
 from survtrack.metrics.predictions import Timeline
-from survtrack.metrics.scorer import METRICS, Scorer, lead_metric
+from survtrack.metrics.scorer import METRICS, lead_metric
 from survtrack.study.design.candidates import Candidate
 
 
@@ -41,10 +42,12 @@ class TrialScorer:
         weights = relative(cohort.weights_of(rows))
         self.metric = lead_metric(self.y)
         # The study's own grid was placed with the test rows' outcomes, so the search gets another.
-        self.scorer = Scorer(
+        self.scorer = make_scorer(
             self.y,
             replace(timeline, likelihood_grid=likelihood_grid(self.y), since_entry=None),
-            sampling_weights=weights,
+            None,
+            weights,
+            cohort.landmarks_of(rows),
         )
         self.splits = inner_splits(self.y, self.groups, folds, seed)
         if share and self.splits:
