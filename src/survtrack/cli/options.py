@@ -19,7 +19,7 @@ _PREFIX = "config:"
 # The data options that apply to a table of subjects with no outcome.
 READING_OPTIONS = (
     "omics", "id", "time_unit", "source", "where", "encoding", "sep", "sheet", "decimal", "date_order", "missing",
-    "sample_types", "symbols",
+    "sample_types", "symbols", "history", "visit_time",
 )  # fmt: skip
 
 

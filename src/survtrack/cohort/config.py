@@ -2,9 +2,10 @@
 
 from typing import Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 from survtrack.cohort.omics.options import BY_BLOCK, check_blocks
+from survtrack.core.settings import Several
 from survtrack.core.times.units import TimeUnit
 from survtrack.files.options import Filters, Names, ReadOptions, split_names
 
@@ -12,7 +13,7 @@ SourceName = Literal["gdc", "cbioportal", "xena", "cgga", "seer", "adni", "none"
 Gaps = Literal["undetected", "unknown"]
 
 # The keys that hold one file's path, or one for each block.
-FILE_KEYS = ("table", "omics", "symbols", "unlabeled")
+FILE_KEYS = ("table", "omics", "symbols", "unlabeled", "history")
 
 
 class DataConfig(ReadOptions):
@@ -43,6 +44,14 @@ class DataConfig(ReadOptions):
     onset: str | None = Field(
         default=None, description="with --visits, the column of onset times, if the status is 'ever'"
     )
+    history: str | None = Field(default=None, description="a second table, with a row for each visit")
+    visit_time: str | None = Field(
+        default=None, description="the column of the visits' times: in --history, or else in the table's own rows"
+    )
+    landmarks: Several[NonNegativeFloat] = Field(
+        default=[], description="the times at which to predict from the visits so far, such as 1,2,3"
+    )
+    window: PositiveFloat | None = Field(default=None, description="how far ahead of each landmark to predict")
     group: str | None = Field(default=None, description="rows that agree in this column share a fold")
     weight: str | None = Field(default=None, description="the column of sampling weights")
     event_value: str | None = Field(
@@ -76,6 +85,10 @@ class DataConfig(ReadOptions):
     def outcome_columns(self) -> list[str]:
         roles = self.time, self.event, self.left, self.right, self.last_seen, self.onset
         return list(dict.fromkeys(filter(None, [*roles, *self.competing_columns])))
+
+    @property
+    def uses_history(self) -> bool:
+        return bool(self.history or self.visit_time or self.landmarks or self.window)
 
     @property
     def competing_columns(self) -> list[str]:

@@ -19,6 +19,7 @@ from survtrack.core.space import Dimension, Range
 from survtrack.study.design.config import DEFAULT_MODELS, ModelSettings, StudyConfig
 from survtrack.study.design.provenance import code_hash
 from survtrack.study.design.specification import inherited_columns, model_name, specify
+from survtrack.study.design.visit_models import VISIT_MODELS, new_pipeline
 
 _FEWEST_EVENTS_FOR_SLOW_DEFAULTS = 15
 
@@ -60,9 +61,10 @@ class Candidate:
 
 def build_candidates(config: StudyConfig, cohort: Cohort, taus: Floats, notes: list[str]) -> list[Candidate]:
     """`km` is always among them, and with omics so is Cox on the clinical columns."""
-    if complaint := config.unused_settings(list(MODELS)):
+    if complaint := config.unused_settings([*MODELS, *VISIT_MODELS]):
         raise InputError(complaint)
     baselines = ["km", "cox"] if cohort.omics and cohort.has_clinical else ["km"]
+    baselines += VISIT_MODELS if cohort.landmarks is not None else ()
     wanted = config.models or (DEFAULT_MODELS if cohort.features.shape[1] else ())
     # Only clinical columns get splines.
     wanted = [label for label in wanted if label != "spline_cox" or config.models or cohort.has_clinical]
@@ -109,7 +111,9 @@ def _variant_settings(config: StudyConfig, base: str, name: str) -> ModelSetting
 
 def _build(label: str, settings: ModelSettings, config: StudyConfig, cohort: Cohort, taus: Floats) -> Candidate:
     name = model_name(label, settings, cohort)
-    pipeline = make_pipeline(name).set_params(preparer__omics=cohort.omics, preparer__blocks=cohort.blocks or None)
+    pipeline = new_pipeline(name, label, cohort).set_params(
+        preparer__omics=cohort.omics, preparer__blocks=cohort.blocks or None
+    )
     if gaps := cohort.recipe and cohort.recipe.omics_missing:
         in_use = {block: gaps[block] for block in cohort.blocks} if isinstance(gaps, dict) else gaps
         pipeline.set_params(preparer__omics_missing=in_use)

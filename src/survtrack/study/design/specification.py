@@ -10,14 +10,17 @@ from survtrack.models.formula.design import Design
 from survtrack.models.formula.parsing import parse_formula
 from survtrack.models.formula.terms import learn_terms
 from survtrack.study.design.config import ModelSettings
+from survtrack.study.design.visit_models import VISIT_MODELS
 
 _COLUMN_KEYS = ("formula", "features", "score")
 
 
 def model_name(label: str, settings: ModelSettings, cohort: Cohort) -> str:
     """A score's risks come from a regression on it alone, which must rank subjects as the score does."""
-    if settings.model or not settings.score:
-        return settings.model or label
+    if settings.model:
+        return settings.model
+    if not settings.score:
+        return "cox" if cohort.landmarks is not None and label in VISIT_MODELS else label
     return "fine_gray" if cohort.outcome.causes and not FineGray().refusal(cohort.outcome) else "cox"
 
 
