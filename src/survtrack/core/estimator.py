@@ -64,6 +64,10 @@ class Estimator(Storable, BaseEstimator):
         except pydantic.ValidationError as error:
             raise InputError(f"{cls.__name__}: {name}={value!r}. {error.errors()[0]['msg']}.") from None
 
+    def assign(self, name: str, value: Any) -> None:
+        """Set one parameter, converted to its declared type."""
+        setattr(self, name, self.checked(name, value))
+
     def check_params(self) -> None:
         for name, value in self.get_params(deep=False).items():
             self.checked(name, value)

@@ -22,10 +22,12 @@ class Storable:
     """A class whose state is numbers, text, arrays, other storables, and lists, tuples or dicts of those.
 
     A dataclass stores its fields, and any other class what `stored` lists. A name that starts with an underscore is
-    never stored.
+    never stored. A user's class need list nothing: all its other attributes are stored.
     """
 
     stored: ClassVar[Stored] = Stored()
+    # Whether it may also hold other libraries' objects, as any class of a user's may.
+    holds_foreign_objects: ClassVar[bool] = False
 
     @classmethod
     def stored_parameters(cls) -> list[str]:

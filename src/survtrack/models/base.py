@@ -19,6 +19,7 @@ from survtrack.core.outcome import Outcome, as_outcome
 from survtrack.core.stored import Stored
 from survtrack.core.times.classes import TimeClasses
 from survtrack.core.training import Features, TrainingSet
+from survtrack.core.user_code import is_ours
 from survtrack.metrics.concordance import concordance
 from survtrack.metrics.curves import Curves
 from survtrack.metrics.predictions import Part, Predictions, Timeline
@@ -36,8 +37,8 @@ _ROWS_AT_ONCE = 4000
 class SurvivalModel(OutcomeEstimator):
     """Gives a risk, survival curves and restricted mean survival times from a user's raw columns.
 
-    All that the platform asks of a model is declared here. A family writes `_fit` and `_survival`, and lists what it
-    learns in `stored`. Everything else has a default.
+    All that the platform asks of a model is declared here. A family writes `_fit` and `_survival`. Everything else
+    has a default. One within survtrack also lists what it learns in `stored`.
 
     Args:
         random_state: Seeds whatever the model draws. A family declares further parameters as annotated attributes.
@@ -65,6 +66,13 @@ class SurvivalModel(OutcomeEstimator):
     )
     causes_ = None  # type: tuple[str, ...] | None
     is_illness_death_ = False
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        """A user's model that overlooked intervals or delayed entry would be wrong, so it must ask for them."""
+        super().__init_subclass__(**kwargs)
+        if SurvivalModel in cls.__bases__ and not is_ours(cls.__module__):
+            cls.takes_intervals = vars(cls).get("takes_intervals", False)
+            cls.takes_entry = vars(cls).get("takes_entry", False)
 
     # What users call.
 

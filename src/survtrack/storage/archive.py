@@ -3,6 +3,8 @@
 import io
 import json
 import zipfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -11,8 +13,11 @@ import numpy as np
 from survtrack.core.arrays import Array
 from survtrack.core.errors import InputError
 from survtrack.core.stored import Storable
+from survtrack.core.trust import require_trust
+from survtrack.core.user_code import look_in
+from survtrack.storage import foreign
 from survtrack.storage.migrations import format_1_record, migrate
-from survtrack.storage.objects import as_record, built
+from survtrack.storage.objects import as_record, built, is_import_path
 from survtrack.storage.record import Record
 
 FORMAT_VERSION = 2
@@ -27,20 +32,47 @@ def to_bytes(value: object) -> bytes:
 
 
 def load[T](path: Path, expected: type[T]) -> T:
-    try:
-        with np.load(path, allow_pickle=False) as arrays:
-            document = json.loads(arrays["document"].tobytes())
-            check_format(document["format"], path)
-            plain = _decode(document["value"], arrays)
+    """Code that is not survtrack's runs only if it is trusted."""
+    with _opened(path, expected.__name__) as (stored, arrays):
+        if paths := sorted(set(_foreign_code(stored, arrays))):
+            require_trust(paths, path)
+            look_in(Path.cwd())
+        plain = _decode(stored, arrays)
         migrate(plain)
         value = built(plain)
         if not isinstance(value, expected):
             raise TypeError(f"it holds a {type(value).__name__}")
+    return value
+
+
+def foreign_code(path: Path) -> list[str]:
+    """The import path of each class or function, not survtrack's, that loading would run. This runs none."""
+    with _opened(path, "model") as (stored, arrays):
+        return sorted(set(_foreign_code(stored, arrays)))
+
+
+@contextmanager
+def _opened(path: Path, kind: str) -> Iterator[tuple[Any, Any]]:
+    try:
+        with np.load(path, allow_pickle=False) as arrays:
+            document = json.loads(arrays["document"].tobytes())
+            check_format(document["format"], path)
+            yield document["value"], arrays
     except InputError:
         raise
     except (zipfile.BadZipFile, EOFError, ValueError, KeyError, TypeError, AttributeError) as error:
-        raise InputError(f"{path} is damaged, or is not a saved {expected.__name__}: {error}") from None
-    return value
+        raise InputError(f"{path} is damaged, or is not a saved {kind}: {error}") from None
+
+
+def _foreign_code(node: Any, arrays: Any) -> Iterator[str]:
+    match node:
+        case {"skops": str(name)}:
+            yield from foreign.types_in(arrays[name])
+        case {"kind": str(tag), "version": _} if is_import_path(tag):
+            yield tag
+    for item in node.values() if isinstance(node, dict) else node if isinstance(node, list) else ():
+        if isinstance(item, dict | list):
+            yield from _foreign_code(item, arrays)
 
 
 def check_format(version: int, path: Path) -> None:
@@ -48,27 +80,42 @@ def check_format(version: int, path: Path) -> None:
         raise InputError(f"{path} has format {version}, and this survtrack reads up to {FORMAT_VERSION}. Upgrade it.")
 
 
-def _encode(value: Any, arrays: dict[str, Array]) -> Any:
+def _encode(value: Any, arrays: dict[str, Array], may_be_foreign: bool = False) -> Any:
+    def kept(array: Array) -> str:
+        name = f"array_{len(arrays)}"
+        arrays[name] = array
+        return name
+
     if isinstance(value, np.generic):
         return value.item()
     if value is None or isinstance(value, bool | int | float | str):
         return value
     if isinstance(value, np.ndarray) and not value.dtype.hasobject:
-        name = f"array_{len(arrays)}"
-        arrays[name] = value
-        return {"array": name}
-    if isinstance(value, list):
-        return [_encode(item, arrays) for item in value]
-    if isinstance(value, tuple):
-        return {"tuple": _encode(list(value), arrays)}
-    if isinstance(value, dict):
-        return {"dict": [_encode(list(pair), arrays) for pair in value.items()]}
+        return {"array": kept(value)}
     if isinstance(value, Storable):
-        record = as_record(value)
-        params = {name: _encode(item, arrays) for name, item in record.params.items()}
-        state = None if record.state is None else {key: _encode(item, arrays) for key, item in record.state.items()}
-        return {"kind": record.tag, "version": record.version, "params": params, "state": state}
+        return _encode_object(value, arrays)
+    # A subclass, such as a named tuple, would come back as its base.
+    if may_be_foreign and type(value) not in (list, tuple, dict):
+        return {"skops": kept(foreign.packed(value))}
+    if isinstance(value, list):
+        return [_encode(item, arrays, may_be_foreign) for item in value]
+    if isinstance(value, tuple):
+        return {"tuple": _encode(list(value), arrays, may_be_foreign)}
+    if isinstance(value, dict):
+        return {"dict": [_encode(list(pair), arrays, may_be_foreign) for pair in value.items()]}
     raise TypeError(f"a {type(value).__name__} cannot be stored as arrays and JSON")
+
+
+def _encode_object(value: Storable, arrays: dict[str, Array]) -> dict[str, Any]:
+    record = as_record(value)
+    may_be_foreign = value.holds_foreign_objects or is_import_path(record.tag)
+
+    def each_of(values: dict[str, Any]) -> dict[str, Any]:
+        return {key: _encode(item, arrays, may_be_foreign) for key, item in values.items()}
+
+    params = each_of(record.params)
+    state = None if record.state is None else each_of(record.state)
+    return {"kind": record.tag, "version": record.version, "params": params, "state": state}
 
 
 def _decode(node: Any, arrays: Any) -> Any:
@@ -80,6 +127,8 @@ def _decode(node: Any, arrays: Any) -> Any:
             return [_decode(item, arrays) for item in node]
         case {"array": name}:
             return arrays[name]
+        case {"skops": name}:
+            return foreign.unpacked(arrays[name])
         case {"tuple": items}:
             return tuple(_decode(items, arrays))
         case {"dict": pairs}:

@@ -10,15 +10,19 @@ from survtrack.analyses.running import choose_analyses, recorded_tables, run_ana
 from survtrack.cohort.cohort import Cohort
 from survtrack.core import cache
 from survtrack.core.errors import InputError
+from survtrack.core.trust import trusting
 from survtrack.report.page import write_report
+from survtrack.storage import archive
 from survtrack.study.design.loading import load_config
 from survtrack.study.design.plan import Plan, make_plan
 from survtrack.study.grid.results import GridResult
 from survtrack.study.results.caveats import score_notes
 from survtrack.study.results.comparison import Comparison
 from survtrack.study.results.reading import StudyResult
+from survtrack.study.results.saved_model import MODEL_FOLDER, PIPELINE_FILE
 from survtrack.study.results.writing import ResultsFolder
 from survtrack.study.running.execution import reuse_notes
+from survtrack.study.running.preflight import check_own_models
 from survtrack.study.running.tasks import TaskResult
 from survtrack.workflows.grid import run_grid
 from survtrack.workflows.study_run import StudyRun
@@ -85,13 +89,16 @@ def run_plan(plan: Plan, out: str | Path | None, progress: bool = True) -> Study
     if plan.config.register_as and not plan.config.tracking.enabled:
         raise InputError("--register-as needs MLflow. Leave out tracking.enabled=false.")
     analyses = choose_analyses(plan)
+    own_code = check_own_models(plan)
     folder = ResultsFolder(Path(out) if out else _default_folder(plan), plan)
-    with StudyRun.opened(folder, progress) as run:
+    with trusting(own_code), StudyRun.opened(folder, progress) as run:
         results = run.cross_validate()
         comparison = _compare(run, results)
-        chosen = _save_model(run, comparison)
-        notes = _analyse(run, analyses, results, chosen)
-        return _publish(run, chosen, notes)
+        chosen = _save_model(run, results, comparison)
+        # Tuned settings may have brought in other classes than the defaults did.
+        with trusting(archive.foreign_code(folder.path / MODEL_FOLDER / PIPELINE_FILE) if chosen else []):
+            notes = _analyse(run, analyses, results, chosen)
+            return _publish(run, chosen, notes)
 
 
 def _compare(run: StudyRun, results: Results) -> Comparison:
@@ -100,9 +107,13 @@ def _compare(run: StudyRun, results: Results) -> Comparison:
     return comparison
 
 
-def _save_model(run: StudyRun, comparison: Comparison) -> str | None:
+def _save_model(run: StudyRun, results: Results, comparison: Comparison) -> str | None:
     """Tune and fit the chosen or the best model on all rows, and save it. Returns its label if that worked."""
     label = run.plan.config.choose or comparison.best()
+    elsewhere = {candidate.label for candidate in run.plan.candidates if candidate.predictions_file}
+    if label in elsewhere:
+        run.folder.notes.append(f"{label} was fitted elsewhere, so the best of the other models is saved instead.")
+        label = Comparison(run.plan, {name: own for name, own in results.items() if name not in elsewhere}).best()
     if label is None or label in run.failures:
         return None
     final = run.on_all_rows(label)

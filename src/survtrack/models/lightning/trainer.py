@@ -8,6 +8,7 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 import pytorch_lightning as pl
 import torch
@@ -41,27 +42,14 @@ def train(module: SurvivalModule, data: SurvivalData, schedule: Schedule) -> His
     """Leaves the module on the processor, with the weights of its best validation loss."""
     has_validation = data.validation is not None
     logger = MemoryLogger()
-    with tempfile.TemporaryDirectory() as folder, _quietly(), _interruptible():
+    with tempfile.TemporaryDirectory() as folder:
         best = ModelCheckpoint(folder, monitor=VALIDATION_LOSS, save_weights_only=True, save_on_train_epoch_end=False)
         stopping = EarlyStopping(
             VALIDATION_LOSS, patience=schedule.checks_of_patience, check_finite=False, check_on_train_epoch_end=False
         )
-        trainer = pl.Trainer(
-            accelerator=schedule.device,
-            devices=[own_card()] if schedule.device == "cuda" else 1,
-            max_epochs=schedule.max_epochs,
-            check_val_every_n_epoch=schedule.check_every,
-            limit_val_batches=1.0 if has_validation else 0,
-            callbacks=[stopping, best] if has_validation else [],
-            enable_checkpointing=has_validation,
-            logger=logger,
-            enable_progress_bar=False,
-            enable_model_summary=False,
-            num_sanity_val_steps=0,
-            # Otherwise Lightning reads SLURM's variables and expects one process a task.
-            plugins=[LightningEnvironment()],
-        )
-        trainer.fit(module, datamodule=data)
+        settings = {"callbacks": [stopping, best] if has_validation else [], "enable_checkpointing": has_validation}
+        with quiet_trainer(schedule, has_validation, logger=logger, **settings) as trainer:
+            trainer.fit(module, datamodule=data)
         history = History(epochs_run=trainer.current_epoch)
         for epoch, losses in logger.by_epoch.items():
             if epoch % schedule.check_every == 0:
@@ -70,6 +58,25 @@ def train(module: SurvivalModule, data: SurvivalData, schedule: Schedule) -> His
         if has_validation:
             module.load_state_dict(torch.load(best.best_model_path, weights_only=True)["state_dict"])
     return history
+
+
+@contextmanager
+def quiet_trainer(schedule: Schedule, has_validation: bool, **settings: Any) -> Iterator[pl.Trainer]:
+    """One that prints nothing, and lets Ctrl-C through."""
+    with _quietly(), _interruptible():
+        yield pl.Trainer(
+            accelerator=schedule.device,
+            devices=[own_card()] if schedule.device == "cuda" else 1,
+            max_epochs=schedule.max_epochs,
+            check_val_every_n_epoch=schedule.check_every,
+            limit_val_batches=1.0 if has_validation else 0,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+            num_sanity_val_steps=0,
+            # Otherwise Lightning reads SLURM's variables and expects one process a task.
+            plugins=[LightningEnvironment()],
+            **settings,
+        )
 
 
 @contextmanager

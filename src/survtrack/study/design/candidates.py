@@ -9,6 +9,7 @@ from sklearn.base import clone
 
 from survtrack.cohort.cohort import Cohort
 from survtrack.compose.catalog import MODELS, make_pipeline
+from survtrack.compose.own_models import ELSEWHERE, plugged_in
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.arrays import Floats
 from survtrack.core.cache import fingerprint
@@ -17,6 +18,7 @@ from survtrack.core.outcome import Outcome
 from survtrack.core.output.writing import file_hash
 from survtrack.core.space import Dimension, Range
 from survtrack.study.design.config import DEFAULT_MODELS, ModelSettings, StudyConfig
+from survtrack.study.design.own_code import OwnCode, own_code
 from survtrack.study.design.provenance import code_hash
 
 _FEWEST_EVENTS_FOR_SLOW_DEFAULTS = 15
@@ -24,7 +26,7 @@ _FEWEST_EVENTS_FOR_SLOW_DEFAULTS = 15
 
 @dataclass(frozen=True, eq=False)
 class Candidate:
-    """`name` is the catalog's name for the pipeline, and `label` the study's."""
+    """`name` is the catalog's name for the pipeline, and `label` the study's. Only a user's model has `own_code`."""
 
     label: str
     name: str
@@ -34,6 +36,7 @@ class Candidate:
     trials: int
     # Ever larger budgets, after each of which the search drops the worst configurations.
     rungs: list[dict[str, int]]
+    own_code: OwnCode | None = None
 
     def configured(self, params: dict[str, Any], seed: int) -> Pipeline:
         seeded = {"random_state": seed} if self.pipeline.random_state is None else {}
@@ -50,7 +53,13 @@ class Candidate:
         """Covers the code that runs it. A parameter that names a file counts by the file's content too."""
         files = [file_hash(value) for value in self.params.values() if isinstance(value, str) and Path(value).is_file()]
         search = self.space, self.shortcuts, self.trials, self.rungs
-        return fingerprint(code_hash(), self.name, self.params, files, search)
+        own = [self.own_code.hash, self.own_code.files_hash] if self.own_code else []
+        return fingerprint(code_hash(), self.name, self.params, files, search, *own)
+
+    @property
+    def predictions_file(self) -> str | None:
+        """Where its predictions are, if it was fitted elsewhere."""
+        return self.params["file"] if self.name == ELSEWHERE else None
 
     @property
     def is_slow(self) -> bool:
@@ -59,7 +68,7 @@ class Candidate:
 
 def build_candidates(config: StudyConfig, cohort: Cohort, taus: Floats, notes: list[str]) -> list[Candidate]:
     """`km` is always among them, and with omics so is Cox on the clinical columns."""
-    if complaint := config.unused_settings(list(MODELS)):
+    if complaint := config.unused_settings([*MODELS, *plugged_in()]):
         raise InputError(complaint)
     baselines = ["km", "cox"] if cohort.omics and cohort.has_clinical else ["km"]
     wanted = config.models or (DEFAULT_MODELS if cohort.features.shape[1] else ())
@@ -105,6 +114,8 @@ def _variant_settings(config: StudyConfig, base: str, name: str) -> ModelSetting
 
 def _build(label: str, settings: ModelSettings, config: StudyConfig, cohort: Cohort, taus: Floats) -> Candidate:
     name = settings.model or label
+    if name.endswith(f"+{ELSEWHERE}") or (name == ELSEWHERE and settings.search):
+        raise InputError("Predictions from a file take no selector and no search. Leave those out.")
     pipeline = make_pipeline(name).set_params(preparer__omics=cohort.omics)
     if cohort.recipe and cohort.recipe.omics_missing:
         pipeline.set_params(preparer__omics_missing=cohort.recipe.omics_missing)
@@ -133,7 +144,9 @@ def _build(label: str, settings: ModelSettings, config: StudyConfig, cohort: Coh
         for budget in budgets
         if key not in space and budget < pipeline.get_params()[key]
     ]
-    return Candidate(label, name, pipeline, space, shortcuts, trials if space else 0, rungs)
+    return Candidate(
+        label, name, pipeline, space, shortcuts, trials if space else 0, rungs, own_code(name, pipeline.model)
+    )
 
 
 def _suited(pipeline: Pipeline, key: str, values: Dimension, y: Outcome) -> Dimension:

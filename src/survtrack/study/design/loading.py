@@ -9,13 +9,16 @@ from typing import Any
 from survtrack.cohort.config import FILE_KEYS
 from survtrack.core.errors import InputError, suggestion
 from survtrack.core.source import PACKAGE
+from survtrack.core.trust import require_trust
+from survtrack.core.user_code import look_in
 from survtrack.files import limits
 from survtrack.files.bundled import BUNDLED
 from survtrack.study.design.config import StudyConfig
 from survtrack.study.design.documents import parse_yaml, read_yaml
+from survtrack.study.design.own_models import import_paths, with_models_named
 
 _PATH_KEYS = {"fold_file", "pseudo_values", "data.shared_with", *(f"data.{key}" for key in FILE_KEYS)}
-_OPTION_KEY = re.compile(r"(settings\.[^.]+\.params|analyses)\.")
+_OPTION_KEY = re.compile(r"((settings|models)\.[^.]+\.params|analyses)\.")
 
 
 def shipped_studies() -> dict[str, Path]:
@@ -43,7 +46,7 @@ def load_config(study: str | Path | Mapping[str, Any], overrides: Mapping[str, A
     for key, value in [*_read_study(study).items(), *(overrides or {}).items()]:
         limits.check(str(key).count("."), "levels of nesting", f"The key {str(key)[:40]}", "Check it.")
         _assign(values, str(key).split("."), value)
-    return StudyConfig.parsed(values, "The study" if isinstance(study, Mapping) else str(study))
+    return StudyConfig.parsed(with_models_named(values), "The study" if isinstance(study, Mapping) else str(study))
 
 
 def _read_study(study: str | Path | Mapping[str, Any]) -> Mapping[str, Any]:
@@ -61,7 +64,14 @@ def _read_study(study: str | Path | Mapping[str, Any]) -> Mapping[str, Any]:
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold `key: value` lines.")
     # A results folder's study.yaml keeps the config under a key of its own.
-    values = values["config"] if {"format", "config"} <= values.keys() else values
+    is_record = {"format", "config"} <= values.keys()
+    values = values["config"] if is_record else values
+    if paths := list(import_paths(values)):
+        if is_record:
+            # Results get passed around, and nobody takes them for a program.
+            require_trust(paths, path)
+        else:
+            look_in(path.parent)
     return {"name": path.stem} | relative_to(path.parent, values)
 
 

@@ -1,6 +1,7 @@
 """Runs the tasks that have no saved result, and saves each result as it arrives."""
 
 import contextlib
+import itertools
 from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -30,12 +31,16 @@ class Executor:
         """Every task's result, in any order. Local workers start at once, and load while the caller goes on."""
         saved = {task: result for task in tasks if (result := self._saved(task))}
         self.reused.extend(saved)
-        waiting = [task for task in tasks if task not in saved]
+        waiting = [task for task in tasks if task not in saved and not task.candidate.predictions_file]
+        # A file of predictions may be on this machine alone.
+        to_read = [task for task in tasks if task not in saved and task.candidate.predictions_file]
         if self.plan.config.scheduler and waiting:
             computed = workers.on_dask(self.plan, waiting, self.cache_folder, self.plan.config.scheduler)
         else:
             computed = workers.locally(self.plan, waiting, self.cache_folder, self._jobs(waiting))
-        return self._collect(saved, computed)
+        return self._collect(
+            saved, itertools.chain(workers.locally(self.plan, to_read, self.cache_folder, 1), computed)
+        )
 
     def _collect(self, saved: dict[Task, TaskResult], computed: workers.Arrivals) -> workers.Arrivals:
         yield from saved.items()

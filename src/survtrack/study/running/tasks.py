@@ -22,6 +22,7 @@ from survtrack.study.design.candidates import Candidate
 from survtrack.study.design.hidden_outcomes import final_split, unlabeled_table
 from survtrack.study.design.plan import Plan
 from survtrack.study.design.provenance import TASK_SOURCE
+from survtrack.study.running.elsewhere import read_predictions
 from survtrack.study.running.search import SearchResult, search
 from survtrack.study.running.trial_scorer import TrialScorer
 
@@ -68,6 +69,11 @@ def run_task(plan: Plan, task: Task, cache_folder: Path | None) -> TaskResult | 
             "A worker has other survtrack code than the process that started the study. Install the same on every "
             "worker, change none of it during the run, and run the command again."
         )
+    if task.candidate.own_code and not task.candidate.own_code.is_what_runs_here():
+        raise InputError(
+            f"A worker has other code for {task.candidate.label!r} than the study started with. Put the same files and "
+            "libraries on every worker, change none during the run, and run the command again."
+        )
     try:
         # One thread everywhere gives the same numbers for any number of workers.
         with plain_interrupts(), cache.reading_from(cache_folder), threadpool_limits(1):
@@ -91,6 +97,10 @@ def fit_task(plan: Plan, task: Task, params: dict[str, object]) -> Pipeline:
 
 def _evaluate(plan: Plan, task: Task) -> TaskResult:
     started = time.time()
+    if task.split and (file := task.candidate.predictions_file):
+        given = read_predictions(file, plan, task.split)
+        scores = plan.scorer_of(task.split).scores(task.split.test, given)
+        return TaskResult(SearchResult(plan.lead_metric, {}, []), 0.0, time.time(), given, scores, {})
     timeline = plan.timeline
     config = plan.config
     cohort = plan.cohort

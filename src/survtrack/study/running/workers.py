@@ -4,12 +4,14 @@ import contextlib
 import functools
 import os
 import pickle
+import sys
 import threading
 import time
 import warnings
 from collections.abc import Iterator
 from concurrent.futures import BrokenExecutor
 from pathlib import Path
+from typing import Any
 
 import joblib
 
@@ -36,7 +38,7 @@ def locally(plan: Plan, tasks: list[Task], cache_folder: Path, jobs: int) -> Arr
     left = dict(enumerate(_batches(tasks)))
 
     def start() -> Iterator[tuple[int, _Results]]:
-        pool = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1)
+        pool = joblib.Parallel(jobs, return_as="generator_unordered", batch_size=1, **_fresh_for_own_code(plan))
         return pool([joblib.delayed(_run_locally)(*item, plan, cache_folder, os.getpid()) for item in left.items()])
 
     def collect(running: Iterator[tuple[int, _Results]]) -> Arrivals:
@@ -56,6 +58,7 @@ def locally(plan: Plan, tasks: list[Task], cache_folder: Path, jobs: int) -> Arr
 def on_dask(plan: Plan, tasks: list[Task], cache_folder: Path, address: str) -> Arrivals:
     """The cohort is sent once. The scheduler keeps it, and gives a dead worker's tasks to another."""
     try:
+        import cloudpickle
         import distributed
     except ImportError:
         raise InputError("--scheduler needs Dask. Install survtrack with its `dask` extra.") from None
@@ -66,7 +69,7 @@ def on_dask(plan: Plan, tasks: list[Task], cache_folder: Path, address: str) -> 
     warnings.filterwarnings("ignore", "Sending large graph")
     batches = _batches(tasks)
     with client:
-        shared = client.submit(pickle.loads, pickle.dumps((plan, batches, cache_folder.resolve())))
+        shared = client.submit(pickle.loads, cloudpickle.dumps((plan, batches, cache_folder.resolve())))
         futures = {client.submit(_run_on_dask, shared, i, pure=False): batch for i, batch in enumerate(batches)}
         for future in distributed.as_completed(futures, loop=client.loop):
             batch = futures.pop(future)
@@ -77,6 +80,12 @@ def on_dask(plan: Plan, tasks: list[Task], cache_folder: Path, address: str) -> 
                     TaskFailure(f"{task.place}: it killed each worker that ran it", str(error)) for task in batch
                 ]
             yield from zip(batch, results, strict=True)
+
+
+def _fresh_for_own_code(plan: Plan) -> dict[str, Any]:
+    """Idle workers are used again only if these are the same, so none runs a user's module as it was before."""
+    hashes = [candidate.own_code.files_hash for candidate in plan.candidates if candidate.own_code]
+    return {"initializer": len, "initargs": ((*hashes, *sys.path),)} if hashes else {}
 
 
 def _batches(tasks: list[Task]) -> list[list[Task]]:
