@@ -1,8 +1,10 @@
 """The contract that every model keeps."""
 
+import pkgutil
 import warnings
 from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -31,6 +33,7 @@ from survtrack.prepare.preparer import Preparer
 
 _EVEN_KNOTS = 65
 _EVENT_KNOTS = 256
+_FINE_KNOTS = 513
 _ROWS_AT_ONCE = 4000
 
 
@@ -164,6 +167,39 @@ class SurvivalModel(OutcomeEstimator):
         """
         return self.rmst(self.prepare(X), self._checked_times(taus, "taus"))
 
+    def predict_survival_function(self, X: Any, return_array: bool = False) -> Array:
+        """Survival curves as scikit-survival gives them, so that its scorers work. Steps are at `unique_times_`.
+
+        Args:
+            X: The columns of training, matched by name.
+            return_array: Give (subjects, times) in place of a function for each subject.
+
+        Example:
+            >>> curves = st.make_model("cox").fit(X, y).predict_survival_function(X[:1])
+            >>> round(float(curves[0](1825)), 2)
+            0.47
+        """
+        from survtrack.models.step_functions import step_functions
+
+        curves = self.survival(self.prepare(X), self.unique_times_)
+        return curves if return_array else step_functions(self.unique_times_, curves)
+
+    def save(self, folder: str | Path, X: Any = None) -> None:
+        """Save the fitted model, with no pickle, for `st.load_model` and `survtrack predict`.
+
+        Args:
+            folder: Where it goes. A model that was saved there before is replaced.
+            X: The training columns. With them, the loaded model can better tell which new rows are unlike those.
+
+        Example:
+            >>> st.make_model("cox").fit(X, y).save("models/cox", X)
+            >>> st.load_model("models/cox").predict_survival(X[:1], [1825]).round(2)
+            array([[0.47]])
+        """
+        self._require_fit()
+        # Storage builds on the models, so it is loaded by name.
+        pkgutil.resolve_name("survtrack.study.results.single_model:save_single_model")(self, Path(folder), X)
+
     def score(self, X: Any, y: Any) -> float:
         """Harrell's C of the risks.
 
@@ -197,6 +233,11 @@ class SurvivalModel(OutcomeEstimator):
     def feature_names_in_(self) -> Array:
         """The columns that `fit` was given. An array's are x0, x1 and so on."""
         return np.array(self.preparer_.columns_, object)
+
+    @property
+    def unique_times_(self) -> Floats:
+        """A fine grid over the training follow-up, which holds up to 256 of the event times."""
+        return np.union1d(self.knots_, np.linspace(0, self.follow_up_, _FINE_KNOTS))
 
     @property
     def n_features_in_(self) -> int:

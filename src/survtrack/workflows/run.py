@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from survtrack.analyses.base import Analysis, ComparedStudy
 from survtrack.analyses.contents import SECTIONS
 from survtrack.analyses.running import choose_analyses, recorded_tables, run_analyses
@@ -11,8 +13,10 @@ from survtrack.cohort.cohort import Cohort
 from survtrack.core import cache
 from survtrack.core.errors import InputError
 from survtrack.core.trust import trusting
+from survtrack.files.in_memory import is_frame, offering
 from survtrack.report.page import write_report
 from survtrack.storage import archive
+from survtrack.study.design.frames import without_frames
 from survtrack.study.design.loading import load_config
 from survtrack.study.design.plan import Plan, make_plan
 from survtrack.study.grid.results import GridResult
@@ -51,7 +55,7 @@ class NotRegisteredError(RuntimeError):
 
 
 def run_study(
-    study: str | Path | Mapping[str, Any],
+    study: str | Path | Mapping[str, Any] | pd.DataFrame,
     out: str | Path | None = None,
     *,
     cohort: Cohort | None = None,
@@ -61,11 +65,12 @@ def run_study(
     """Run a study, or resume it. A model that fails does not raise: it is named in the result's `failures`.
 
     Args:
-        study: A YAML file, a shipped study's name, a table, or the config itself as a mapping.
+        study: A YAML file, a shipped study's name, a table's file, a data frame, or the config itself as a mapping.
         out: The results folder. By default, one of the study's own under runs/.
         cohort: A cohort in memory, in place of the config's `data`.
         progress: Whether to show a progress bar.
-        **overrides: Config keys, which may be dotted, as in `**{"data.time_unit": "days"}`.
+        **overrides: Config keys, which may be dotted, as in `**{"data.time_unit": "days"}`. `models` may map labels
+            to estimators, and `data` may hold data frames in place of files.
 
     Returns:
         The finished study, or for a grid of simulations its tables.
@@ -79,10 +84,13 @@ def run_study(
         >>> round(float(result.means.loc["cox", "c_index"]), 2)
         0.68
     """
-    config = load_config(study, overrides)
-    if config.is_grid and cohort is None:
-        return run_grid(config, out, progress)
-    return run_plan(make_plan(config, cohort), out, progress)
+    frames: dict[str, Any] = {}
+    named = without_frames({"data": {"table": study}} if is_frame(study) else study, frames)
+    config = load_config(named, without_frames(overrides, frames))
+    with offering(frames):
+        if config.is_grid and cohort is None:
+            return run_grid(config, out, progress)
+        return run_plan(make_plan(config, cohort), out, progress)
 
 
 def run_plan(plan: Plan, out: str | Path | None, progress: bool = True) -> StudyResult:

@@ -4,6 +4,7 @@ import math
 
 import torch
 
+from survtrack.models.lightning.adam import BareAdam
 from survtrack.models.lightning.devices import own_card
 from survtrack.models.lightning.module import SurvivalData, SurvivalModule
 from survtrack.models.lightning.schedule import History, Schedule
@@ -15,7 +16,7 @@ def train(module: SurvivalModule, data: SurvivalData, schedule: Schedule) -> His
         card = torch.device("cuda", own_card())
         module.to(card)
         data = data.to(card)
-    optimizer = module.configure_optimizers()
+    optimizer = BareAdam(module.configure_optimizers())
     history = History()
     best_loss = math.inf
     best_weights = None
@@ -42,7 +43,7 @@ def train(module: SurvivalModule, data: SurvivalData, schedule: Schedule) -> His
     return history
 
 
-def _run_epoch(module: SurvivalModule, data: SurvivalData, optimizer: torch.optim.Optimizer) -> float:
+def _run_epoch(module: SurvivalModule, data: SurvivalData, optimizer: BareAdam) -> float:
     total = 0.0
     for batch in data.train_dataloader():
         optimizer.zero_grad()

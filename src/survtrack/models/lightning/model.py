@@ -67,6 +67,8 @@ class NetworkModel(SurvivalModel):
         data = self.training_set(X, y, groups, sample_weight)
         if not len(data.features.names):
             raise InputError("Every column of X is constant or empty, so there is no network to train.")
+        if data.outcome.competing is not None and not self.learns_causes:
+            raise InputError(f"{type(self).__name__} has a network for each competing cause. Call fit instead.")
         self._begin_fit(data.outcome)
         self._awaited = data
         seed = int(np.random.default_rng(self.random_state).integers(2**31))

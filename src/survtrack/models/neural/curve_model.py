@@ -1,18 +1,17 @@
-"""What the RMST networks share: screening, the choice of loss, early stopping and averaging."""
+"""What the networks that give curves share: screening, early stopping and averaging."""
 
 import copy
 import inspect
 import pkgutil
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, cast
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from survtrack.core.arrays import Array, Flags, Floats
 from survtrack.core.errors import InputError
-from survtrack.core.outcome import Outcome
 from survtrack.core.splits import holdout, independent_events
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
@@ -22,7 +21,6 @@ from survtrack.models.lightning.model import NetworkModel, learning_curves
 from survtrack.models.lightning.schedule import History, Schedule
 from survtrack.models.neural.screening import Screen, screened_columns
 from survtrack.stats.joined_hazards import between_steps
-from survtrack.stats.pseudo_values import pseudo_refusal
 
 # torch takes seconds to load, so it is imported only by the methods that train and predict.
 if TYPE_CHECKING:
@@ -44,7 +42,7 @@ SCREENED = TableSpec("screened", ["feature"], per_subject=False)
 class CurveModel(NetworkModel):
     """Averages `n_networks` networks, each stopped early on its own share of the training rows.
 
-    A subclass names its module, and gives the subjects as that module reads them.
+    A subclass names its module, and gives the batches with their loss.
     """
 
     learns_causes: ClassVar[bool] = True
@@ -54,7 +52,6 @@ class CurveModel(NetworkModel):
     search_rungs: ClassVar[Mapping[str, tuple[int, ...]]] = {"max_epochs": (5, 20, 80)}
 
     taus: tuple[PositiveFloat, ...] | None = None
-    loss: Literal["likelihood", "pseudo_values", "fast_pseudo"] = "likelihood"
     screen: Screen = "auto"
     max_features: PositiveInt = 600
     hidden_layer_sizes: Annotated[tuple[PositiveInt, ...], Field(min_length=1)] = (64, 32)
@@ -68,21 +65,19 @@ class CurveModel(NetworkModel):
 
     stored = Stored("taus_", "kept_names_", "ran_out_", "weights_", "family_", "learning_curves_")
 
+    def _n_outputs(self) -> int:
+        return self.family_.n_outputs
+
     def _training_subjects(self, values: Floats) -> Subjects:
         return self._new_subjects(values)
 
     def _new_subjects(self, values: Floats) -> Subjects:
-        raise NotImplementedError
+        from survtrack.models.neural.encoders import lone_subjects
+
+        return lone_subjects(values)
 
     def _describe(self, network: CurveModule, subjects: Subjects) -> None:
         """Keep what `records` is to say of the first network."""
-
-    def refusal(self, y: Outcome) -> str | None:
-        if refused := super().refusal(y):
-            return refused
-        if self.loss != "likelihood" and (refused := pseudo_refusal(y)):
-            return f"{refused}, unless `loss` is likelihood"
-        return None
 
     def holds_training_rows(self) -> bool:
         return False
@@ -167,12 +162,8 @@ class CurveModel(NetworkModel):
         return module, history
 
     def _batches(self, data: TrainingSet, subjects: Subjects, seed: int, validation_share: float) -> SurvivalData:
-        from survtrack.models.neural.losses import objective
-        from survtrack.models.neural.modules import curve_data
-
-        self.family_, losses = objective(data, self.loss, self.taus_)
-        is_validation = holdout(data.outcome, data.groups, validation_share, seed).is_test
-        return curve_data(subjects, losses, data.weights, is_validation)
+        """It also sets `family_`, which turns outputs into curves."""
+        raise NotImplementedError
 
     def _inputs(self, features: Features) -> Floats:
         """Columns go by name, so `features` may hold the kept ones alone."""
@@ -216,4 +207,4 @@ class CurveModel(NetworkModel):
         settings = {name: value for name, value in self.get_params(deep=False).items() if name in taken}
         if self.causes_:
             settings["weight_decay"] *= _DECAY_SHARE_WITH_CAUSES
-        return module_class(len(self.kept_names_), self.family_.n_outputs, **settings)
+        return module_class(len(self.kept_names_), self._n_outputs(), **settings)

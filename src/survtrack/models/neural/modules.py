@@ -174,6 +174,13 @@ class DenseModule(CurveModule):
         self.head = LinearHead(hidden_layer_sizes[-1], n_outputs)
 
 
+class PublishedModule(DenseModule):
+    """The same, for a loss that may compare subjects, and so does its own weighting."""
+
+    def loss(self, batch: CurveBatch) -> Tensor:
+        return batch.losses(self.head.outputs(self.encoder(batch.subjects)), batch.weights)
+
+
 class ConvolutionModule(CurveModule):
     """Convolutions along the columns, then dense layers and a linear head."""
 

@@ -1,19 +1,24 @@
 """The RMST networks as estimators."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal
 
 from pydantic import Field, PositiveInt
 
 from survtrack.core.arrays import Floats
 from survtrack.core.cache import fingerprint, memoised
+from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension
+from survtrack.core.splits import holdout
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
+from survtrack.core.training import TrainingSet
 from survtrack.models.neural.curve_model import CurveModel
 from survtrack.models.neural.graph import NeighbourGraph
+from survtrack.stats.pseudo_values import pseudo_refusal
 
 if TYPE_CHECKING:
+    from survtrack.models.lightning.module import SurvivalData
     from survtrack.models.neural.encoders import Subjects
     from survtrack.models.neural.modules import CurveModule
 
@@ -46,10 +51,22 @@ class DenseNetwork(CurveModel):
     search_space: ClassVar[Mapping[str, Dimension]] = _SHARED_SPACE
     presets: ClassVar[Mapping[str, Mapping[str, Any]]] = {"printed": _PRINTED}
 
-    def _new_subjects(self, values: Floats) -> Subjects:
-        from survtrack.models.neural.encoders import lone_subjects
+    loss: Literal["likelihood", "pseudo_values", "fast_pseudo"] = "likelihood"
 
-        return lone_subjects(values)
+    def refusal(self, y: Outcome) -> str | None:
+        if refused := super().refusal(y):
+            return refused
+        if self.loss != "likelihood" and (refused := pseudo_refusal(y)):
+            return f"{refused}, unless `loss` is likelihood"
+        return None
+
+    def _batches(self, data: TrainingSet, subjects: Subjects, seed: int, validation_share: float) -> SurvivalData:
+        from survtrack.models.neural.losses import objective
+        from survtrack.models.neural.modules import curve_data
+
+        self.family_, losses = objective(data, self.loss, self.taus_)
+        is_validation = holdout(data.outcome, data.groups, validation_share, seed).is_test
+        return curve_data(subjects, losses, data.weights, is_validation)
 
 
 class ConvolutionalNetwork(DenseNetwork):

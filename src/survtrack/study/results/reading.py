@@ -1,8 +1,13 @@
 """A results folder, read back."""
 
+# Keeps help() and inspect working on names that are imported for type checking alone.
+from __future__ import annotations
+
+import html
+import pkgutil
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -12,6 +17,9 @@ from survtrack.core.tables import TableSpec
 from survtrack.metrics.scorer import METRICS
 from survtrack.study.results.events import Events
 from survtrack.study.results.manifest import MANIFEST, read_manifest
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 REPORT = "report.html"
 TABLES = "tables"
@@ -139,15 +147,73 @@ class StudyResult:
         rows = table[(table["model"] == model) & (table["repeat"] == table["repeat"].min())]
         return Outcome.from_frame(rows, self.time_unit, self.manifest.cohort.causes), rows
 
+    def plot_scores(self) -> Figure:
+        """Each model's lead score and Harrell's C, with intervals.
+
+        Example:
+            >>> st.load_results(FOLDER).plot_scores().savefig("scores.png")
+        """
+        return self._figure("scores")
+
+    def plot_scores_over_time(self) -> Figure:
+        """The best models' scores at each time.
+
+        Example:
+            >>> st.load_results(FOLDER).plot_scores_over_time().savefig("scores_over_time.png")
+        """
+        return self._figure("scores over time")
+
+    def plot_calibration(self) -> Figure:
+        """Observed against predicted risk in held-out subjects.
+
+        Example:
+            >>> st.load_results(FOLDER).plot_calibration().savefig("calibration.png")
+        """
+        return self._figure("calibration")
+
+    def plot_risk_groups(self) -> Figure:
+        """Observed and predicted curves of held-out subjects, in thirds of risk.
+
+        Example:
+            >>> st.load_results(FOLDER).plot_risk_groups().savefig("risk_groups.png")
+        """
+        return self._figure("risk groups")
+
+    def plot_decision_curves(self) -> Figure:
+        """The net benefit of acting on the held-out risks.
+
+        Example:
+            >>> st.load_results(FOLDER).plot_decision_curves().savefig("decision_curves.png")
+        """
+        return self._figure("decision curves")
+
+    def _figure(self, topic: str) -> Figure:
+        # The report builds on the results, so it is loaded by name.
+        return pkgutil.resolve_name("survtrack.report.notebook:figure_of")(self, topic)
+
     def __repr__(self) -> str:
         return self.means.to_string()
 
     def _repr_html_(self) -> str:
-        return self.means.to_html()
+        cells = self.summary.set_index(["model", "metric"]).apply(_with_interval, axis=1, result_type="reduce")
+        table = cells.unstack().reindex_like(self.means).fillna("").rename_axis(index=None, columns=None)
+        saved = f" The saved model is {self.chosen}." if self.chosen else ""
+        lines = [f"{self.name}: held-out scores with 95% intervals, the best by {self.lead_metric} first.{saved}"]
+        lines += [f"{label} failed: {cause}" for label, cause in self.failures.items()]
+        return "".join(f"<p>{html.escape(line)}</p>" for line in lines) + table.to_html()
 
     def _read_csv(self, name: str) -> pd.DataFrame:
         labels = dict.fromkeys(["model", "other", "cause"], str)
         return pd.read_csv(self.folder / name, dtype=labels, keep_default_na=False, na_values="")
+
+
+def _with_interval(score: pd.Series) -> str:
+    mean, low, high = (
+        f"{score[name]:{',.0f' if abs(score['mean']) >= 100 else '.3f'}}" for name in ("mean", "low", "high")
+    )
+    if pd.isna(score["mean"]):
+        return ""
+    return mean if pd.isna(score["low"]) else f"{mean} ({low} to {high})"
 
 
 def load_results(folder: str | Path) -> StudyResult:
