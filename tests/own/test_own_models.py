@@ -219,10 +219,12 @@ def test_an_entry_point_names_a_model(cli):
 
 def test_an_object_is_recorded_as_text_where_it_can_be():
     models = {"ours": st.make_model("cox", alpha=2.0), "theirs": CoxPHSurvivalAnalysis(ties="efron"), "cox": "cox"}
+    models["steps"] = st.make_model("variance+cox", alpha=3.0, preparer__imputer="forest")
     config = load_config("cohort.csv", {"models": models})
-    assert config.models == ["ours", "theirs", "cox"]
+    assert config.models == ["ours", "theirs", "cox", "steps"]
     assert {label: (own.model, own.params) for label, own in config.settings.items()} == {
         "ours": ("cox", {"alpha": 2.0}),
+        "steps": ("variance+cox", {"alpha": 3.0, "preparer__imputer": "forest"}),
         "theirs": ("sksurv.linear_model.coxph:CoxPHSurvivalAnalysis", {"ties": "efron"}),
     }
 
@@ -236,6 +238,8 @@ def test_mistakes_are_refused_before_anything_is_written(my_models):
         (LinearRegression(), {}, "censored times"),
         ("my_models:CoxNet", {}, "needs an adapter"),
         ("my_models:np", {}, "is no model"),
+        ("my_models:make_pipeline", {}, "defined in another package"),
+        ({"model": "self_trained", "params": {"base": "my_models:Net"}}, {}, "is an import path"),
         ("my_modles:Net", {}, "cannot be imported"),
         ("Pipeline@12345678", {}, "object in the Python session"),
         ({"model": BOOSTING, "params": {"n_estimator": 5}}, {}, "Did you mean 'n_estimators'"),

@@ -12,6 +12,7 @@ from survtrack.compose.catalog import MODELS, SELECTORS
 from survtrack.core.curve import SurvivalCurve
 from survtrack.core.output.writing import csv_text
 from survtrack.core.stored import Storable, Stored
+from survtrack.core.trust import trusting
 from survtrack.storage import archive, kinds
 from survtrack.storage.migrations import MIGRATIONS
 from tests.helpers import simulate
@@ -34,9 +35,11 @@ def test_nested_values_come_back():
 @pytest.mark.parametrize(
     "node", [{"class": "pathlib:Path", "state": {}}, {"kind": "pathlib:Path", "version": 1, "params": {}, "state": {}}]
 )
-def test_only_listed_kinds_are_built(node):
+def test_only_listed_kinds_and_trusted_models_are_built(node):
     save_document(node)
-    with pytest.raises(InputError, match="damaged"):
+    with pytest.raises(InputError, match="damaged" if "class" in node else "--trust pathlib.Path"):
+        archive.load(SAVED, object)
+    with trusting("pathlib"), pytest.raises(InputError, match="damaged"):
         archive.load(SAVED, object)
 
 

@@ -4,6 +4,7 @@ import copy
 import importlib.metadata
 import inspect
 import pkgutil
+import re
 import sys
 from collections.abc import Mapping
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any
 
 from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 
+from survtrack.compose.pipeline import Pipeline
 from survtrack.core.errors import InputError
 from survtrack.core.user_code import is_ours, look_in
 from survtrack.models.base import SurvivalModel
@@ -52,7 +54,7 @@ def own_model(name: str) -> SurvivalModel | None:
 def as_model(given: Any) -> SurvivalModel:
     """An unfitted copy of an estimator, or one made by a class or a function."""
     _refuse_bare_module(given)
-    if isinstance(given, type) or inspect.isfunction(given):
+    if inspect.isfunction(given) or (isinstance(given, type) and issubclass(given, BaseEstimator)):
         try:
             inspect.signature(given).bind()
         except TypeError as error:
@@ -63,8 +65,9 @@ def as_model(given: Any) -> SurvivalModel:
         _check_subclass(given)
         return clone(given)
     if not (isinstance(given, BaseEstimator) and hasattr(given, "predict")):
+        name = getattr(given, "__name__", type(given).__name__)
         raise InputError(
-            f"A {type(given).__name__} is no model. Give a subclass of st.SurvivalModel or st.LightningModel, "
+            f"{name} is no model. Give a subclass of st.SurvivalModel or st.LightningModel, "
             "or a scikit-survival estimator or pipeline."
         )
     if is_classifier(given) or (is_regressor(given) and type(given).__module__.startswith("sklearn.")):
@@ -78,6 +81,8 @@ def as_settings(given: Any, catalog: Mapping[str, str]) -> dict[str, Any]:
         if path := _lasting_path(given):
             return {"model": _catalog_name(path, catalog), "params": {}}
         given = as_model(given)
+    if isinstance(given, Pipeline):
+        return _pipeline_settings(given, catalog)
     model = as_model(given)
     changed = _changed_params(given)
     plain = {name: value for name, value in changed.items() if is_plain(value)}
@@ -87,6 +92,16 @@ def as_settings(given: Any, catalog: Mapping[str, str]) -> dict[str, Any]:
     name = f"{type(given).__name__}@{identity_of(model).hash[:8]}"
     _objects[name] = model
     return {"model": name, "params": {key: value for key, value in plain.items() if key in model.get_params()}}
+
+
+def _pipeline_settings(pipeline: Pipeline, catalog: Mapping[str, str]) -> dict[str, Any]:
+    """A study makes a pipeline of its own, from the same steps."""
+    last = pipeline.model
+    own = as_settings(last.estimator if isinstance(last, ScikitModel) else last, catalog)
+    params = own["params"] | ({} if pipeline.random_state is None else {"random_state": pipeline.random_state})
+    for name, step in [("preparer", pipeline.preparer), *pipeline.selectors]:
+        params |= {f"{name}__{key}": value for key, value in _changed_params(step).items()}
+    return {"model": "+".join([*dict(pipeline.selectors), own["model"]]), "params": params}
 
 
 def _catalog_name(path: str, catalog: Mapping[str, str]) -> str:
@@ -109,12 +124,16 @@ def _changed_params(estimator: BaseEstimator) -> dict[str, Any]:
 def _imported(path: str) -> Any:
     look_in(Path.cwd())
     try:
-        return pkgutil.resolve_name(path)
+        found = pkgutil.resolve_name(path)
     except (ImportError, AttributeError, ValueError, SyntaxError) as error:
         raise InputError(
             f"{path} cannot be imported ({error}). Write it as module:Name, and have the module installed, "
             "in the working directory, or beside the study file."
         ) from None
+    # It is about to be called, and trust in a package does not reach what that only imports.
+    if inspect.isfunction(found) and found.__module__.partition(".")[0] != re.split(r"[.:]", path)[0]:
+        raise InputError(f"{path} is defined in another package. Name it as {found.__module__}:{found.__qualname__}.")
+    return found
 
 
 def _refuse_bare_module(given: Any) -> None:

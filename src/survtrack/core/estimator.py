@@ -30,6 +30,8 @@ class Estimator(Storable, BaseEstimator):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        # Without a docstring it would be given its whole signature, which a report would then print.
+        cls.__doc__ = cls.__doc__ or f"{cls.__name__}."
         dataclasses.dataclass(cls, eq=False, repr=False, kw_only=True)
 
     @classmethod

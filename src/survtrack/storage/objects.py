@@ -7,7 +7,7 @@ from survtrack.core.errors import InputError, listed
 from survtrack.core.stored import Storable, Stored
 from survtrack.core.trust import trusted_object
 from survtrack.core.user_code import is_ours
-from survtrack.storage.kinds import class_of, tag_of
+from survtrack.storage import kinds
 from survtrack.storage.migrations import current_version
 from survtrack.storage.record import Record
 
@@ -22,7 +22,7 @@ def is_import_path(tag: str) -> bool:
 
 def as_record(value: Storable) -> Record:
     cls = type(value)
-    tag = tag_of(cls) if is_ours(cls.__module__) else _import_path(cls)
+    tag = _tag(cls)
     declared = cls.stored_state()
     attributes = {name: item for name, item in vars(value).items() if not name.startswith("_")}
     params = {name: attributes.pop(name) for name in cls.stored_parameters()}
@@ -44,7 +44,7 @@ def built(value: Any) -> Any:
 
 
 def _object_of(record: Record) -> Storable:
-    cls = _users_class(record.tag) if is_import_path(record.tag) else class_of(record.tag)
+    cls = _users_class(record.tag) if is_import_path(record.tag) else kinds.class_of(record.tag)
     if record.version > current_version(record.tag):
         raise InputError(f"A later survtrack stored this {record.tag}, as version {record.version}. Upgrade it.")
     value = cls(**built(record.params)) if cls.stored_parameters() else object.__new__(cls)
@@ -60,10 +60,13 @@ def _object_of(record: Record) -> Storable:
     return value
 
 
-def _import_path(cls: type) -> str:
+def _tag(cls: type) -> str:
+    path = f"{cls.__module__}:{cls.__qualname__}"
+    if is_ours(cls.__module__) or path in kinds.paths().values():
+        return kinds.tag_of(cls)
     if "<" in cls.__qualname__:
         raise TypeError(f"{cls.__name__} is defined within a function")
-    return f"{cls.__module__}:{cls.__qualname__}"
+    return path
 
 
 def _users_class(path: str) -> type[Storable]:
