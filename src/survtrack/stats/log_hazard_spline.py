@@ -73,7 +73,7 @@ class LogSplineLikelihood:
         weights = self.weights[self.is_exact]
         design = self.left.design[self.is_exact]
         slope = self.slopes @ parameters
-        value = weights @ (design @ parameters + np.log(slope) - self.log_times)
+        value = float(weights @ (design @ parameters + np.log(slope) - self.log_times))
         return value, weights @ design + (weights / slope) @ self.slopes, _gram(self.slopes, weights / slope**2)
 
     def _intervals(self, parameters: Floats) -> tuple[float, Floats, Floats]:
@@ -85,7 +85,7 @@ class LogSplineLikelihood:
         change = right[:, None] * self.right.design - left[:, None] * left_design
         bending = _gram(self.right.design, weights * odds * right) - _gram(left_design, weights * odds * left)
         information = _gram(change, weights * odds * (1 + odds)) - bending
-        return weights @ np.log(-np.expm1(left - right)), (weights * odds) @ change, information
+        return float(weights @ np.log(-np.expm1(left - right))), (weights * odds) @ change, information
 
 
 class _Hazards:
