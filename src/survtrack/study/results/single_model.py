@@ -50,9 +50,9 @@ def _as_pipeline(model: SurvivalModel, X: Any) -> Pipeline:
     pipeline = Pipeline(model=clone(model), preparer=clone(model.preparer_))
     centre = _central_subject(model)
     step = copy.copy(model.in_effect())
-    vars(step).pop("preparer_", None)
+    step.__dict__.pop("preparer_", None)
     of_every_model = SurvivalModel.stored_state().keys
-    vars(pipeline).update({name: value for name, value in vars(model).items() if name in of_every_model})
+    pipeline.__dict__.update({name: value for name, value in vars(model).items() if name in of_every_model})
     pipeline.substitute_ = None
     pipeline.selectors_ = {}
     pipeline.kept_ = np.arange(len(centre.names))
