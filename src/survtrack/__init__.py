@@ -26,6 +26,9 @@ _HOMES = {
     "npmle": "stats.npmle",
     "pseudo_rmst": "stats.pseudo_values",
     "make_model": "compose.catalog",
+    "SurvivalModel": "models.base",
+    "LightningModel": "models.lightning.adapter",
+    "Range": "core.space",
     "run_study": "workflows.run",
     "NotRegisteredError": "workflows.run",
     "load_results": "study.results.reading",
@@ -42,11 +45,14 @@ if TYPE_CHECKING:
     from survtrack.compose.catalog import make_model as make_model
     from survtrack.core.errors import InputError as InputError
     from survtrack.core.outcome import Outcome as Outcome
+    from survtrack.core.space import Range as Range
     from survtrack.explain.shapley import shap_values as shap_values
     from survtrack.metrics.any_predictions import score as score
     from survtrack.metrics.concordance import concordance as concordance
     from survtrack.metrics.concordance import uno_concordance as uno_concordance
+    from survtrack.models.base import SurvivalModel as SurvivalModel
     from survtrack.models.classes.module import ANNModule as ANNModule
+    from survtrack.models.lightning.adapter import LightningModel as LightningModel
     from survtrack.models.neural.modules import GCNetModule as GCNetModule
     from survtrack.models.neural.modules import GTSurvivalModule as GTSurvivalModule
     from survtrack.models.neural.modules import NDFModule as NDFModule

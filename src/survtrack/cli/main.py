@@ -25,7 +25,9 @@ from survtrack.cli.commands import (
 )
 from survtrack.cli.options import StoreOnce
 from survtrack.core.errors import InputError, plain_interrupts
+from survtrack.core.trust import trusting
 
+_LOADING_COMMANDS = ("predict", "validate", "explain", "export", "reproduce")
 MISTAKE = 2
 INTERRUPTED = 130
 _COMMANDS = (
@@ -53,6 +55,8 @@ def command_parsers(parser: argparse.ArgumentParser) -> dict[str, argparse.Argum
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__, allow_abbrev=False)
         command.register("action", None, StoreOnce)
         module.add_arguments(command)
+        if name in _LOADING_COMMANDS:
+            command.add_argument("--trust", metavar="NAMES", help="the packages whose code a saved model may run")
         command.set_defaults(execute=module.execute)
     return dict(commands.choices)
 
@@ -77,7 +81,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # A scheduler's request to stop is handled as Ctrl-C is, so that workers end and the study can resume.
     earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        with plain_interrupts():
+        with plain_interrupts(), trusting(vars(options).get("trust") or ""):
             return options.execute(options) or 0
     except (InputError, OSError) as error:
         print(f"survtrack: {error}", file=sys.stderr)

@@ -4,6 +4,7 @@ import pkgutil
 from collections.abc import Mapping
 from typing import Any
 
+from survtrack.compose.own_models import own_model
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core.errors import InputError, suggestion
 from survtrack.models.base import SurvivalModel
@@ -25,6 +26,7 @@ MODELS = {
     "weibull": "survtrack.models.parametric:Weibull",
     "log_normal": "survtrack.models.parametric:LogNormal",
     "log_logistic": "survtrack.models.parametric:LogLogistic",
+    "royston_parmar": "survtrack.models.royston_parmar:RoystonParmar",
     "rsf": "survtrack.models.forest.forests:RandomSurvivalForest",
     "extra_trees": "survtrack.models.forest.forests:ExtraSurvivalTrees",
     "deep_forest": "survtrack.models.cascade.deep_forest:DeepForest",
@@ -38,6 +40,9 @@ MODELS = {
     "ndf": "survtrack.models.neural.rmst_networks:NeuralDecisionTree",
     "dnn": "survtrack.models.neural.rmst_networks:DenseNetwork",
     "cnn": "survtrack.models.neural.rmst_networks:ConvolutionalNetwork",
+    "deepsurv": "survtrack.models.neural.baselines:DeepSurv",
+    "deephit": "survtrack.models.neural.baselines:DeepHit",
+    "mtlr": "survtrack.models.neural.baselines:MTLR",
     "fast_pseudo": "survtrack.models.pseudo_regression:FastPseudoRidge",
     "ann": "survtrack.models.classes.ann:ANN",
     "forest_classifier": "survtrack.models.classes.forest:ForestClassifier",
@@ -63,7 +68,7 @@ def make_model(name: str, **params: Any) -> SurvivalModel:
     """Make an unfitted model.
 
     Args:
-        name: One that `survtrack models` lists. Selectors go in front, as in `univariate+lasso`.
+        name: One that `survtrack models` lists, or an import path. Selectors go in front, as in `univariate+lasso`.
         **params: The model's parameters, or a `preset` of them. A selector's go as `SELECTOR__NAME`, and the
             preparer's as `preparer__NAME`.
 
@@ -76,16 +81,26 @@ def make_model(name: str, **params: Any) -> SurvivalModel:
     """
     if "+" in name or any("__" in key for key in params):
         return make_pipeline(name).set_params(**params)
+    if name not in MODELS:
+        model = _new_model(name)
+        for key, value in (model.preset(params.pop("preset", None)) | params).items():
+            model.assign(key, value)
+        return model
     return model_class(name).from_params(params)
 
 
 def make_pipeline(name: str) -> Pipeline:
     *selectors, model = name.split("+")
     return Pipeline(
-        model=model_class(model)(),
+        model=_new_model(model),
         selectors=tuple((selector, selector_class(selector)()) for selector in selectors),
         preparer=Preparer(),
     )
+
+
+def _new_model(name: str) -> SurvivalModel:
+    own = None if name in MODELS else own_model(name)
+    return model_class(name)() if own is None else own
 
 
 def model_class(name: str) -> type[SurvivalModel]:

@@ -75,8 +75,10 @@ class Pipeline(SurvivalModel):
             if key not in known:
                 raise InputError(f"There is no parameter {key!r}. {suggestion(key, list(known))}")
             prefix, _, name = key.rpartition("__")
+            if prefix not in steps:  # It is a step of a user's own pipeline.
+                prefix, name = "", key
             owner = self if key in self.get_params(deep=False) else steps[prefix]
-            setattr(owner, name, owner.checked(name, value))
+            owner.assign(name, value)
         return self
 
     def refusal(self, y: Outcome) -> str | None:

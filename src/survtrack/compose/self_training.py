@@ -121,6 +121,9 @@ class SelfTrained(SelfTraining):
         # The catalog lists this class, so it cannot be imported first.
         from survtrack.compose.catalog import make_model
 
+        # A saved model holds this text, and must not be able to import by it.
+        if ":" in self.base:
+            raise InputError(f"base={self.base!r} is an import path. Name a model that `survtrack models` lists.")
         if "+" in self.base:
             raise InputError(f"base={self.base!r} must name one model. Put selectors in front of self_trained.")
         return make_model(self.base, **{"random_state": self.random_state, **(self.base_params or {})})

@@ -6,7 +6,16 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Range:
-    """Numbers from `low` to `high`; whole numbers if both ends are."""
+    """Numbers for a search to try; whole numbers if both ends are.
+
+    Args:
+        low: The least.
+        high: The greatest.
+        log: Whether to draw them evenly on a log scale.
+
+    Example:
+        >>> search_space = {"rate": st.Range(0.001, 0.1, log=True), "depth": [2, 3]}
+    """
 
     low: int | float
     high: int | float

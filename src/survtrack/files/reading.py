@@ -14,6 +14,7 @@ from survtrack.files.cells.labels import identifiers
 from survtrack.files.formats.binary import TYPED, WORKBOOKS, read_typed, workbook_text
 from survtrack.files.formats.delimited import read_delimited
 from survtrack.files.formats.text import open_text
+from survtrack.files.in_memory import offered
 from survtrack.files.names import name_key
 from survtrack.files.options import ReadOptions
 from survtrack.files.summaries import count_summary_rows
@@ -26,6 +27,12 @@ def is_bundled(source: str) -> bool:
 
 def is_typed(source: str) -> bool:
     """Whether the file's format gives each column a type. A file that is not there is refused."""
+    if offered(source) is not None:
+        return True
+    if Path(source).name.startswith("<data frame"):
+        raise InputError(
+            "The study read a data frame, which was not kept. Save it as Parquet, and give it with --data."
+        )
     if not Path(source).is_file():
         raise InputError(f"There is no file {source}. Check the path, or name one of {', '.join(BUNDLED)}.")
     return source.lower().endswith(TYPED)

@@ -1,6 +1,7 @@
 """What a report is made of. All text is plain: the template escapes it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import pandas as pd
 
@@ -18,6 +19,8 @@ class Table:
 class Picture:
     caption: str
     svg: str
+    # What was drawn, for a notebook.
+    figure: Any = field(default=None, compare=False, repr=False)
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ def new_figure(height: float, width: float = WIDTH) -> Figure:
 def picture(figure: Figure, caption: str) -> Picture:
     buffer = io.StringIO()
     figure.savefig(buffer, format="svg", metadata={"Date": None, "Creator": None})
-    return Picture(caption, buffer.getvalue())
+    return Picture(caption, buffer.getvalue(), figure)
 
 
 def time_label(unit: str | None) -> str:

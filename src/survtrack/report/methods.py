@@ -105,7 +105,7 @@ def score_method(result: StudyResult) -> str:
 
 def final_method(result: StudyResult) -> str:
     hidden = ", with the same share of outcomes hidden" if result.manifest.config.hide_outcomes else ""
-    which = "chosen" if result.manifest.config.choose else "best"
+    which = "chosen" if result.manifest.config.choose or result.chosen not in result.means.index[:1] else "best"
     refit = f"The {which} model, {result.chosen}, was then refitted on all subjects{hidden}. " if result.chosen else ""
     version = result.manifest.versions["survtrack"]
     seed = result.manifest.config.seed

@@ -46,7 +46,8 @@ def verdict(result: StudyResult) -> tuple[str, list[str]]:
             remedy = "" if result.chosen == "cox" else ": save it with --choose cox"
             headline += f" The simpler cox is recommended{remedy}."
     if result.chosen != best:
-        headline += f" {result.chosen} was saved in its place, as asked."
+        why = "as asked" if result.manifest.config.choose else "as the best that could be"
+        headline += f" {result.chosen} was saved in its place, {why}."
     return headline, _skill(result, best) + [_margin(result, best, other) for other in others]
 
 

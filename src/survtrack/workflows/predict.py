@@ -1,5 +1,6 @@
 """Use a study's saved model."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,6 +16,7 @@ from survtrack.compose.pipeline import Pipeline
 from survtrack.core.arrays import Array, as_times
 from survtrack.core.errors import InputError
 from survtrack.core.output.writing import csv_text, write_whole
+from survtrack.core.trust import trusting
 from survtrack.study.results.destinations import check_out, is_predictions
 from survtrack.study.results.events import Events
 from survtrack.study.results.reading import study_config
@@ -22,7 +24,12 @@ from survtrack.study.results.saved_model import Predicted, SavedModel, incidence
 
 
 def load_model(
-    folder: str | Path, *, standardise: bool = False, allow_shift: bool = False, fill_missing: bool = False
+    folder: str | Path,
+    *,
+    standardise: bool = False,
+    allow_shift: bool = False,
+    fill_missing: bool = False,
+    trust: str | Sequence[str] = (),
 ) -> Pipeline:
     """Load a study's saved model. It takes the raw columns, and raises `InputError` for rows unlike training's.
 
@@ -31,13 +38,15 @@ def load_model(
         standardise: Scale each gene within the table that is given, as another platform needs.
         allow_shift: Go on although values lie far from those of training.
         fill_missing: Impute the model's columns that the table lacks or leaves empty.
+        trust: For a model that is not survtrack's own, the packages whose code it may run.
 
     Example:
         >>> st.load_model(FOLDER).predict_survival(X[:1], [1825]).round(2)
         array([[0.47]])
     """
     allowed = Allowances(standardise=standardise, allow_shift=allow_shift, fill_missing=fill_missing)
-    return SavedModel.load(Path(folder), allowed).pipeline
+    with trusting(trust):
+        return SavedModel.load(Path(folder), allowed).pipeline
 
 
 def write_predictions(

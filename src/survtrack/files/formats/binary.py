@@ -17,6 +17,7 @@ from survtrack.files.formats.layout import distinct_names
 from survtrack.files.formats.r import read_r
 from survtrack.files.formats.readstat import read_stat
 from survtrack.files.formats.text import choose
+from survtrack.files.in_memory import offered
 from survtrack.files.options import ReadOptions
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
@@ -66,7 +67,9 @@ def read_typed(source: str, config: ReadOptions, notes: list[str], matrix: bool)
     """Row names, if there are any, become the first column. Only a matrix keeps repeated column names."""
     suffix = Path(source).suffix.lower()
     with _library_errors(source):
-        if suffix in _PARQUET:
+        if (given := offered(source)) is not None:
+            frame = given
+        elif suffix in _PARQUET:
             frame = _parquet(source, matrix)
         elif suffix in _R:
             frame = read_r(source, config.sheet, config.encoding, notes)
