@@ -30,6 +30,8 @@ class Estimator(Storable, BaseEstimator):
 
     def __init_subclass__(cls, **kwargs: Any) -> None:
         super().__init_subclass__(**kwargs)
+        # Without a docstring it would be given its whole signature, which a report would then print.
+        cls.__doc__ = cls.__doc__ or f"{cls.__name__}."
         dataclasses.dataclass(cls, eq=False, repr=False, kw_only=True)
 
     @classmethod
@@ -63,6 +65,10 @@ class Estimator(Storable, BaseEstimator):
             return validators[name].validate_python(value)
         except pydantic.ValidationError as error:
             raise InputError(f"{cls.__name__}: {name}={value!r}. {error.errors()[0]['msg']}.") from None
+
+    def assign(self, name: str, value: Any) -> None:
+        """Set one parameter, converted to its declared type."""
+        setattr(self, name, self.checked(name, value))
 
     def check_params(self) -> None:
         for name, value in self.get_params(deep=False).items():

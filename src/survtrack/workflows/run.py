@@ -4,21 +4,29 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
+
 from survtrack.analyses.base import Analysis, ComparedStudy
 from survtrack.analyses.contents import SECTIONS
 from survtrack.analyses.running import choose_analyses, recorded_tables, run_analyses
 from survtrack.cohort.cohort import Cohort
 from survtrack.core import cache
 from survtrack.core.errors import InputError
+from survtrack.core.trust import trusting
+from survtrack.files.in_memory import is_frame, offering
 from survtrack.report.page import write_report
+from survtrack.storage import archive
+from survtrack.study.design.frames import without_frames
 from survtrack.study.design.loading import load_config
 from survtrack.study.design.plan import Plan, make_plan
 from survtrack.study.grid.results import GridResult
 from survtrack.study.results.caveats import score_notes
 from survtrack.study.results.comparison import Comparison
 from survtrack.study.results.reading import StudyResult
+from survtrack.study.results.saved_model import MODEL_FOLDER, PIPELINE_FILE
 from survtrack.study.results.writing import ResultsFolder
 from survtrack.study.running.execution import reuse_notes
+from survtrack.study.running.preflight import check_own_models
 from survtrack.study.running.tasks import TaskResult
 from survtrack.workflows.grid import run_grid
 from survtrack.workflows.study_run import StudyRun
@@ -47,7 +55,7 @@ class NotRegisteredError(RuntimeError):
 
 
 def run_study(
-    study: str | Path | Mapping[str, Any],
+    study: str | Path | Mapping[str, Any] | pd.DataFrame,
     out: str | Path | None = None,
     *,
     cohort: Cohort | None = None,
@@ -57,11 +65,12 @@ def run_study(
     """Run a study, or resume it. A model that fails does not raise: it is named in the result's `failures`.
 
     Args:
-        study: A YAML file, a shipped study's name, a table, or the config itself as a mapping.
+        study: A YAML file, a shipped study's name, a table's file, a data frame, or the config itself as a mapping.
         out: The results folder. By default, one of the study's own under runs/.
         cohort: A cohort in memory, in place of the config's `data`.
         progress: Whether to show a progress bar.
-        **overrides: Config keys, which may be dotted, as in `**{"data.time_unit": "days"}`.
+        **overrides: Config keys, which may be dotted, as in `**{"data.time_unit": "days"}`. `models` may map labels
+            to estimators, and `data` may hold data frames in place of files.
 
     Returns:
         The finished study, or for a grid of simulations its tables.
@@ -75,23 +84,29 @@ def run_study(
         >>> round(float(result.means.loc["cox", "c_index"]), 2)
         0.68
     """
-    config = load_config(study, overrides)
-    if config.is_grid and cohort is None:
-        return run_grid(config, out, progress)
-    return run_plan(make_plan(config, cohort), out, progress)
+    frames: dict[str, Any] = {}
+    named = without_frames({"data": {"table": study}} if is_frame(study) else study, frames)
+    config = load_config(named, without_frames(overrides, frames))
+    with offering(frames):
+        if config.is_grid and cohort is None:
+            return run_grid(config, out, progress)
+        return run_plan(make_plan(config, cohort), out, progress)
 
 
 def run_plan(plan: Plan, out: str | Path | None, progress: bool = True) -> StudyResult:
     if plan.config.register_as and not plan.config.tracking.enabled:
         raise InputError("--register-as needs MLflow. Leave out tracking.enabled=false.")
     analyses = choose_analyses(plan)
+    own_code = check_own_models(plan)
     folder = ResultsFolder(Path(out) if out else _default_folder(plan), plan)
-    with StudyRun.opened(folder, progress) as run:
+    with trusting(own_code), StudyRun.opened(folder, progress) as run:
         results = run.cross_validate()
         comparison = _compare(run, results)
-        chosen = _save_model(run, comparison)
-        notes = _analyse(run, analyses, results, chosen)
-        return _publish(run, chosen, notes)
+        chosen = _save_model(run, results, comparison)
+        # Tuned settings may have brought in other classes than the defaults did.
+        with trusting(archive.foreign_code(folder.path / MODEL_FOLDER / PIPELINE_FILE) if chosen else []):
+            notes = _analyse(run, analyses, results, chosen)
+            return _publish(run, chosen, notes)
 
 
 def _compare(run: StudyRun, results: Results) -> Comparison:
@@ -100,9 +115,13 @@ def _compare(run: StudyRun, results: Results) -> Comparison:
     return comparison
 
 
-def _save_model(run: StudyRun, comparison: Comparison) -> str | None:
+def _save_model(run: StudyRun, results: Results, comparison: Comparison) -> str | None:
     """Tune and fit the chosen or the best model on all rows, and save it. Returns its label if that worked."""
     label = run.plan.config.choose or comparison.best()
+    elsewhere = {candidate.label for candidate in run.plan.candidates if candidate.predictions_file}
+    if label in elsewhere:
+        run.folder.notes.append(f"{label} was fitted elsewhere, so the best of the other models is saved instead.")
+        label = Comparison(run.plan, {name: own for name, own in results.items() if name not in elsewhere}).best()
     if label is None or label in run.failures:
         return None
     final = run.on_all_rows(label)

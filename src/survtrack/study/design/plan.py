@@ -180,7 +180,7 @@ def _window(config: StudyConfig, cohort: LandmarkCohort) -> Timeline:
             f"`horizon` and `taus` count from each landmark. Keep them at or below {cohort.window:g}, or give a "
             "longer --window."
         )
-    return Timeline(horizon, taus, likelihood_grid(y))
+    return Timeline(horizon, taus, scoring_grid(y))
 
 
 def _default_horizon(config: StudyConfig, cohort: Cohort, splits: list[Split]) -> float:
