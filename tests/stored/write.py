@@ -80,6 +80,8 @@ if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     store("results", study)
     store("cox-intervals-imputed", model("cox", "mixed", preparer__imputer="forest"))
+    store("cox-formula", model("cox", "right", formula="rcs(marker, 3) + age * site", strata="stage"))
+    store("auto-blocks", model("auto", "right", preparer__blocks={"rna": ("marker",), "protein": ("age",)}))
     store("km-intervals", model("km", "mixed"))
     for name in ("km", "cox", "fine_gray", "rsf", "auto", "gtsurvival"):
         store(f"{name}-competing", with_causes(name, competing_risks))

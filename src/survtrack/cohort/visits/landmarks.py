@@ -78,6 +78,7 @@ def landmarked(cohort: Cohort, visits: Visits, reading: VisitRecipe, needs_visit
         outcome=schedule.from_landmarks(y[origins], landmarks, window),
         groups=group_codes(len(cohort), cohort.groups)[origins],
         omics=cohort.omics,
+        blocks=cohort.blocks,
         id_column=cohort.id_column,
         notes=tuple(notes),
         flow=(*cohort.flow, *never),
