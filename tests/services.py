@@ -1,13 +1,16 @@
 """Real servers on loopback, and what they have recorded."""
 
 import contextlib
+import json
 import os
 import signal
 import socket
 import subprocess
 import time
+import urllib.request
 from pathlib import Path
 
+import pandas as pd
 from mlflow import MlflowClient
 
 
@@ -46,6 +49,13 @@ def mlflow_service(*arguments, port=None):
     with process("mlflow", *arguments, "--host", "127.0.0.1", "--port", port, "--workers", 1) as server:
         wait_until(lambda: is_listening(port) or server.poll() is not None)
         yield f"http://127.0.0.1:{port}"
+
+
+def post(url, body):
+    request = urllib.request.Request(
+        f"{url}/invocations", json.dumps(body).encode(), {"Content-Type": "application/json"}
+    )
+    return pd.DataFrame(json.load(urllib.request.urlopen(request, timeout=120))["predictions"])
 
 
 def local_uri():

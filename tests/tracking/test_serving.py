@@ -1,6 +1,7 @@
 import json
 import urllib.error
 import urllib.request
+import zipfile
 from pathlib import Path
 
 import mlflow.pyfunc
@@ -11,9 +12,10 @@ import pytest
 import survtrack as st
 from survtrack.compose.catalog import MODELS, make_pipeline
 from survtrack.study.results.saved_model import SavedModel
+from survtrack.tracking import serving
 from survtrack.tracking.serving import save_mlflow_model
 from tests.helpers import cohort_table, save_pipeline, simulate
-from tests.services import free_port, local_uri, logged_runs, mlflow_service
+from tests.services import free_port, local_uri, logged_runs, mlflow_service, post
 
 NEW = cohort_table(6, seed=3).drop(columns=["time", "event"]).assign(site=["a", None, "b", "b", "c", "a"], age=60)
 QUICK = {"models": "cox", "trials": 0, "folds": 3, "jobs": 1, "data.time_unit": "years"}
@@ -22,13 +24,6 @@ QUICK = {"models": "cox", "trials": 0, "folds": 3, "jobs": 1, "data.time_unit": 
 def run(out="out", **overrides):
     cohort_table().to_csv("cohort.csv", index=False)
     return st.run_study("cohort.csv", out, **QUICK | overrides)
-
-
-def post(url, body):
-    request = urllib.request.Request(
-        f"{url}/invocations", json.dumps(body).encode(), {"Content-Type": "application/json"}
-    )
-    return pd.DataFrame(json.load(urllib.request.urlopen(request, timeout=120))["predictions"])
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -134,9 +129,11 @@ def test_a_server_gets_patient_data_only_when_asked_and_may_be_down(caplog):
         assert "report.html" in sent
         assert not [name for name in sent if name.endswith((".parquet", ".npz", "my cohort.csv"))]
         assert not client.search_registered_models()
+        assert not client.search_logged_models(["1"])
 
         run(**study | {"tracking.upload_patient_data": True})
-        assert {"predictions.parquet", "model.npz"} <= files(client, runs["cohort"].info.run_id)
+        assert "predictions.parquet" in files(client, runs["cohort"].info.run_id)
+        assert [model.name for model in client.search_logged_models(["1"])] == ["gcnet"]
         assert len(client.search_model_versions("name = 'risk'")) == 1
     assert "secret" not in caplog.text
     assert not [path for path in Path().rglob("*") if path.is_file() and b"me:secret" in path.read_bytes()]
@@ -176,6 +173,29 @@ def test_the_registry_may_be_another_store(monkeypatch):
     run(register_as="risk")
     assert [model.name for model in logged_runs(registry)[0].search_registered_models()] == ["risk"]
     assert not logged_runs()[0].search_registered_models()
+
+
+def test_a_logged_model_has_a_signature_a_made_up_example_and_no_path_of_this_machine():
+    result = run(tracking={"enabled": False})
+    Path("uv.lock").touch()
+    Path("pyproject.toml").touch()
+    save_mlflow_model(SavedModel.load(result.folder), Path("served"))
+    model = mlflow.pyfunc.load_model("served")
+    signature = model.metadata.signature
+    assert set(signature.inputs.input_names()) == {"id", "marker", "age", "stage", "site"}
+    example = model.input_example
+    answer = model.predict(example)
+    assert answer.columns.tolist() == signature.outputs.input_names()
+    assert answer["problem"].tolist() == [""]
+    assert cohort_table().merge(example[["marker", "age"]].astype(float)).empty
+    assert not Path("served/uv.lock").exists()
+    lines = Path("served/requirements.txt").read_text().split()
+    (wheel,) = (line for line in lines if "==" not in line)
+    with zipfile.ZipFile(Path("served", wheel)) as packed:
+        assert packed.read("survtrack/tracking/serving.py") == Path(serving.__file__).read_bytes()
+        assert {"survtrack/conf/studies/quickstart.yaml", "survtrack/report/templates/page.html"} <= {
+            *packed.namelist()
+        }
 
 
 def test_a_logged_model_pins_the_library_that_reads_its_trees(monkeypatch):

@@ -1,7 +1,10 @@
+import getpass
+import json
 import shutil
 import socket
 import subprocess
 import sys
+import time
 import urllib.request
 from pathlib import Path
 
@@ -13,7 +16,7 @@ from optuna.storages.journal import JournalFileBackend, JournalStorage
 import survtrack as st
 from survtrack.tracking.moving import PROJECT_TAG
 from survtrack.tracking.store import open_client
-from tests.helpers import ROOT
+from tests.helpers import ROOT, cohort_table
 from tests.services import free_port, local_uri, logged_runs
 
 
@@ -39,11 +42,22 @@ def test_a_study_is_logged_once_however_often_it_is_run():
     history = sorted(client.get_metric_history(cox.info.run_id, "fold/c_index"), key=lambda metric: metric.step)
     assert [m.value for m in history] == result.scores.query("model == 'cox' and metric == 'c_index'")["value"].tolist()
     artifacts = {artifact.path for artifact in client.list_artifacts(parent.info.run_id)}
-    assert {"report.html", "study.yaml", "models"} <= artifacts
+    assert {"report.html", "study.yaml"} <= artifacts
+    for logged in (parent, cox):
+        (used,) = logged.inputs.dataset_inputs
+        assert (used.dataset.name, used.dataset.digest) == ("gbsg2", result.manifest.cohort.hash)
+        assert logged.info.user_id == getpass.getuser()
+    tuned = json.loads(Path("out/model/model.json").read_text())["tuned"]
+    assert cox.data.params["tuned.alpha"] == str(tuned["alpha"])
+    assert [float(text) for text in cox.data.params["fold_tuned.alpha"].split(",")] == result.tuned["value"].tolist()
+    (model,) = client.search_logged_models([parent.info.experiment_id])
+    assert (model.name, model.status, model.model_uri) == ("cox", "READY", parent.data.tags["survtrack.model_uri"])
+    assert {metric.key: metric.value for metric in model.metrics}["ibs"] == cox.data.metrics["ibs"]
 
     studies = journal_studies()
     assert [name.split(" / ")[2] for name in sorted(studies)] == ["all rows", *(f"repeat 0 fold {k}" for k in range(3))]
     assert [len(study.trials) for study in studies.values()] == [5] * 4
+    assert {tuple(study.metric_names) for study in studies.values()} == {("ibs",)}
     assert [studies[name].best_params["alpha"] for name in sorted(studies)[1:]] == result.tuned["value"].tolist()
 
 
@@ -55,12 +69,27 @@ def test_a_broken_store_costs_no_results_and_a_cut_journal_is_mended(caplog):
     assert len(journal_studies()) == 4
 
 
-def test_mlflow_run_becomes_the_parent(monkeypatch):
+def test_a_runs_duration_is_the_time_worked_and_not_the_time_since(monkeypatch):
+    started = time.time()
+    run(trials=0, tracking={"enabled": False})
+    real_time = time.time
+    monkeypatch.setattr(time, "time", lambda: real_time() + 86_400)
+    run(trials=0)
+    monkeypatch.setattr(time, "time", lambda: real_time() + 2 * 86_400)
+    run(trials=0)
+    client, runs = logged_runs()
+    seconds = {name: (run.info.end_time - run.info.start_time) / 1000 for name, run in runs.items()}
+    in_folds = sum(metric.value for metric in client.get_metric_history(runs["km"].info.run_id, "fold/seconds"))
+    assert seconds["km"] == pytest.approx(in_folds, abs=0.002)
+    assert seconds["km"] + seconds["cox"] < seconds["gbsg2"] < real_time() - started
+
+
+def test_mlflow_run_becomes_the_parent_and_reads_paths_from_the_callers_folder(monkeypatch):
     monkeypatch.setenv("MLFLOW_TRACKING_URI", local_uri())
-    Path("project").mkdir()
-    Path("project/MLproject").write_text((ROOT / "MLproject").read_text())
-    command = ["mlflow", "run", "project", "--env-manager", "local", "-P", "overrides=models=cox trials=0"]
-    subprocess.run(command, check=True, capture_output=True)
+    cohort_table().to_csv("mine.csv", index=False)
+    options = ["-P", "out=out", "-P", "overrides=models=cox trials=0 data.table=mine.csv"]
+    subprocess.run(["mlflow", "run", ROOT, "--env-manager", "local", *options], check=True, capture_output=True)
+    assert st.load_results("out").manifest.cohort.subjects == 150
     _, runs = logged_runs()
     assert set(runs) == {"quickstart", "km", "cox"}
     assert runs["quickstart"].data.params["study"] == "quickstart"
@@ -133,6 +162,8 @@ def test_artifacts_follow_the_project_folder(relocate, is_tagged, monkeypatch, t
         assert study.info.artifact_uri.startswith((tmp_path / "new").as_uri())
         assert "report.html" in {artifact.path for artifact in client.list_artifacts(study.info.run_id)}
     assert client.get_model_version_download_uri("risk", "1").startswith((tmp_path / "new").as_uri())
+    for model in client.search_logged_models(["1"]):
+        assert model.artifact_location.startswith((tmp_path / "new").as_uri())
 
 
 def test_a_deleted_experiment_gives_up_its_name():

@@ -1,7 +1,8 @@
 """Which of a study's files go to MLflow, and the registry."""
 
+import base64
+import hashlib
 import logging
-import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -11,28 +12,31 @@ from survtrack.core.errors import listed
 from survtrack.core.output.ownership import OwnedFolder, Sharing
 from survtrack.study.design.config import StudyConfig
 from survtrack.study.results.manifest import MANIFEST
-from survtrack.study.results.reading import StudyResult
+from survtrack.study.results.reading import REPORT, StudyResult
 from survtrack.study.results.saved_model import SavedModel
 from survtrack.tracking.store import artifact_folder
 
-_MODEL_HASH = "survtrack.model_hash"
+_POLICY = "default-src 'none';"
+_SCROLLING = """
+for (const link of document.querySelectorAll('a[href^="#"]')) {
+  link.onclick = () => { document.getElementById(link.getAttribute("href").slice(1)).scrollIntoView(); return false; };
+}
+"""
 
 logger = logging.getLogger("survtrack")
 
 
 def log_artifacts(
     client: MlflowClient, run_id: str, result: StudyResult, config: StudyConfig, tags: Mapping[str, str]
-) -> str | None:
-    """Returns what stood in the way of registering the model, if anything.
+) -> tuple[str | None, str | None]:
+    """Returns the logged model's id, and what stood in the way of registering it. Either may be None.
 
-    Only what survtrack wrote is sent. Subjects' rows, in a table or a model, leave this machine only if asked.
+    Subjects' rows, in a table or a model, leave this machine only if asked.
     """
     may_hold_subjects = bool(artifact_folder(client, run_id)) or config.tracking.upload_patient_data
-    sharings = (Sharing.ANYWHERE, Sharing.LOCALLY) if may_hold_subjects else (Sharing.ANYWHERE,)
-    for name in OwnedFolder(result.folder).files(*sharings):
-        client.log_artifact(run_id, str(result.folder / name), name.rpartition("/")[0] or None)
+    log_files(client, run_id, result.folder, may_hold_subjects)
     if result.chosen is None:
-        return "no model could be chosen."
+        return None, "no model could be chosen."
     saved = SavedModel.load(result.folder)
     if not may_hold_subjects and saved.pipeline.holds_training_rows():
         obstacle = (
@@ -41,23 +45,41 @@ def log_artifacts(
         )
         if not config.register_as:
             logger.warning(obstacle)
-        return obstacle
-    # A study that gains a better model logs it beside the old one, which a registered version may point to.
-    place = f"models/{result.chosen.replace('+', '.')}"
-    _log_model(client, run_id, saved, place)
-    client.set_tag(run_id, "survtrack.model_uri", f"runs:/{run_id}/{place}")
+        return None, obstacle
+    from survtrack.tracking.logged_models import MODEL_HASH, log_model, register
+
+    facts = {**tags, MODEL_HASH: saved.hash, "survtrack.model": result.chosen}
+    logged = log_model(client, run_id, saved, facts)
+    client.set_tag(run_id, "survtrack.model_uri", logged.model_uri)
     if not config.register_as:
-        return None
+        return logged.model_id, None
     if doubt := _doubt(result.chosen, saved, config):
-        return (
+        return logged.model_id, (
             f"the best model, {result.chosen}, {doubt}. To register it, or another, run the same command "
             f"with --choose and one of: {listed(result.means.index, 30)}."
         )
-    facts = {**tags, _MODEL_HASH: saved.hash, "survtrack.model": result.chosen}
-    source = f"{client.get_run(run_id).info.artifact_uri}/{place}"
-    version = _register(client, config.register_as, run_id, source, facts)
+    version = register(client, config.register_as, logged, facts)
     logger.warning("Registered %s as models:/%s/%s.", result.chosen, config.register_as, version)
-    return None
+    return logged.model_id, None
+
+
+def log_files(client: MlflowClient, run_id: str, folder: Path, may_hold_subjects: bool) -> None:
+    """Only what survtrack wrote is sent."""
+    artifact_folder(client, run_id)
+    sharings = (Sharing.ANYWHERE, Sharing.LOCALLY) if may_hold_subjects else (Sharing.ANYWHERE,)
+    for name in OwnedFolder(folder).files(*sharings):
+        if name == REPORT:
+            log_report(client, run_id, folder)
+        else:
+            client.log_artifact(run_id, str(folder / name), name.rpartition("/")[0] or None)
+
+
+def log_report(client: MlflowClient, run_id: str, folder: Path) -> None:
+    """MLflow shows a page in a sandbox that cannot follow a link, even within the page. So its copy scrolls instead."""
+    digest = base64.b64encode(hashlib.sha256(_SCROLLING.encode()).digest()).decode()
+    page = (folder / REPORT).read_text("utf-8")
+    page = page.replace(_POLICY, f"{_POLICY} script-src 'sha256-{digest}';", 1)
+    client.log_text(run_id, page.replace("</body>", f"<script>{_SCROLLING}</script>\n</body>", 1), REPORT)
 
 
 def _doubt(label: str, saved: SavedModel, config: StudyConfig) -> str | None:
@@ -69,24 +91,6 @@ def _doubt(label: str, saved: SavedModel, config: StudyConfig) -> str | None:
     if config.models and label not in config.models:
         return "is not among the models that you listed"
     return None
-
-
-def _log_model(client: MlflowClient, run_id: str, saved: SavedModel, place: str) -> None:
-    from survtrack.tracking.serving import save_mlflow_model
-
-    with tempfile.TemporaryDirectory() as scratch:
-        save_mlflow_model(saved, Path(scratch) / "model")
-        client.log_artifacts(run_id, str(Path(scratch) / "model"), place)
-
-
-def _register(client: MlflowClient, name: str, run_id: str, source: str, tags: dict[str, str]) -> str:
-    """The version that holds this model, made unless an earlier run of the study made it."""
-    if not client.search_registered_models(f"name = '{name}'"):
-        client.create_registered_model(name)
-    for version in client.search_model_versions(f"name = '{name}'"):
-        if all(version.tags.get(key) == tags[key] for key in (_MODEL_HASH, "survtrack.study_id")):
-            return version.version
-    return client.create_model_version(name, source, run_id, tags).version
 
 
 def download_study(client: MlflowClient, model_uri: str, folder: Path) -> None:

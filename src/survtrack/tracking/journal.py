@@ -1,5 +1,6 @@
 """Each task's trials, as a study in the journal that the Optuna dashboard reads."""
 
+import warnings
 from pathlib import Path
 from typing import Any
 
@@ -29,6 +30,8 @@ class Journal:
         missing = search.trials[len(study.trials) :]
         if missing:
             study.set_user_attr("metric", search.metric)
+            with warnings.catch_warnings(action="ignore", category=optuna.exceptions.ExperimentalWarning):
+                study.set_metric_names([search.metric])
             study.add_trials(trial.thawed() for trial in missing)
 
 

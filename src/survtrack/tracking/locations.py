@@ -2,15 +2,44 @@
 
 import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from urllib.parse import urlparse
 from urllib.request import url2pathname
 
 from survtrack.study.design.config import TrackingConfig
 
+_SQLITE = "sqlite:///"
+
 
 def tracking_uri(config: TrackingConfig) -> str:
-    return config.uri or os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{Path('mlflow.db').resolve().as_posix()}"
+    uri = config.uri or os.environ.get("MLFLOW_TRACKING_URI") or f"{_SQLITE}mlflow.db"
+    name, mark, query = uri.removeprefix(_SQLITE).partition("?")
+    if not uri.startswith(_SQLITE) or name.startswith(("file:", ":")) or not name:
+        return uri
+    return f"{_SQLITE}{in_project(name).as_posix()}{mark}{query}"
+
+
+def in_project(path: str) -> Path:
+    """As an absolute path. A queued or temporary DVC experiment runs in a copy of the project, which is deleted."""
+    here = Path.cwd().resolve()
+    project = os.environ.get("DVC_ROOT")
+    if project and here.is_relative_to(Path(project, ".dvc", "tmp").resolve()):
+        copy = next(folder for folder in (here, *here.parents) if (folder / ".dvc").is_dir())
+        here = project / here.relative_to(copy)
+    return (here / path).resolve()
+
+
+@contextmanager
+def without_adopted_run() -> Iterator[None]:
+    """`mlflow run` makes one run, which belongs to a whole grid and not to any of its cohorts."""
+    adopted = os.environ.pop("MLFLOW_RUN_ID", None)
+    try:
+        yield
+    finally:
+        if adopted:
+            os.environ["MLFLOW_RUN_ID"] = adopted
 
 
 def sqlite_file(uri: str) -> Path | None:

@@ -20,6 +20,7 @@ _IN_EXPERIMENT = "experiment_id = ?"
 _OF_ITS_RUNS = f"run_id IN (SELECT run_uuid FROM runs WHERE {_IN_EXPERIMENT})"
 _LOCATIONS = (
     ("runs", "artifact_uri", _IN_EXPERIMENT),
+    ("logged_models", "artifact_location", _IN_EXPERIMENT),
     ("model_versions", "source", _OF_ITS_RUNS),
     ("model_versions", "storage_location", _OF_ITS_RUNS),
 )

@@ -1,129 +1,117 @@
 """A study as MLflow runs: one parent, and a child for each model."""
 
-import os
+import json
 import re
-from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
-from mlflow.entities import Metric, Param, RunTag
+from mlflow.entities import Dataset, DatasetInput, InputTag, Metric
 
+from survtrack.core.errors import listed
 from survtrack.core.output.ownership import OwnedFolder, Sharing
 from survtrack.models.lightning.model import LEARNING_CURVES
 from survtrack.study.design.candidates import Candidate
+from survtrack.study.design.cohorts import table_name
 from survtrack.study.design.plan import Plan
 from survtrack.study.results.manifest import Manifest
 from survtrack.study.results.reading import StudyResult
 from survtrack.study.running.tasks import Task, TaskResult
 from survtrack.tracking.artifacts import log_artifacts
-from survtrack.tracking.locations import tracking_uri
-from survtrack.tracking.store import as_metrics, experiment_id, open_client
+from survtrack.tracking.durations import WorkingTime
+from survtrack.tracking.family import PARENT, RunFamily
+from survtrack.tracking.store import as_metrics
 
 _UNSAFE_IN_KEYS = re.compile(r"[^\w -]")
 _TESTS = ("difference", "low", "high", "p", "holm_p", "wilcoxon_p", "corrected_t_p")
 
 
-class StudyRuns:
-    """A resumed study finds its own runs again, by the id in its results folder."""
-
-    def __init__(self, plan: Plan, manifest: Manifest) -> None:
+class StudyRuns(RunFamily):
+    def __init__(self, plan: Plan, manifest: Manifest, time: WorkingTime) -> None:
+        super().__init__(plan.config, manifest, {"survtrack.data_hash": plan.cohort.fingerprint}, time.opened)
         self.plan = plan
-        self.tags = {"survtrack.study_id": manifest.id, "survtrack.data_hash": plan.cohort.fingerprint}
-        if manifest.git_commit:
-            self.tags["mlflow.source.git.commit"] = manifest.git_commit.removesuffix("-dirty")
-            self.tags["mlflow.source.git.dirty"] = str(manifest.git_commit.endswith("-dirty")).lower()
-        # MLflow sees a metric that is logged again with the same timestamp as the same record.
-        self.last_finished = 0.0
+        self.time = time
         self.children: dict[str, str] = {}
-        self._connect(tracking_uri(plan.config.tracking))
-        self._log(self.parent, params=_study_params(plan, manifest), tags={"mlflow.runName": plan.config.name})
+        self.dataset = _dataset(plan, manifest)
+        self.log(self.parent, params=_study_params(plan, manifest))
+        self.client.log_inputs(self.parent, [self.dataset])
 
     def add_task(self, task: Task, result: TaskResult) -> None:
+        self.time.add(task.candidate.label, result.finished, result.seconds)
         run = self._child(task.candidate)
-        self.last_finished = max(self.last_finished, result.finished)
         if task.split is None:
-            self._log(
-                run,
-                _learning_curves(result),
-                tags={f"tuned.{name}": value for name, value in result.search.params.items()},
-            )
+            tuned = {f"tuned.{name}": value for name, value in result.search.params.items()}
+            self.log(run, _learning_curves(result), tuned)
             return
         values = {f"fold/{name}": value for name, value in result.scores.values.items()}
         step = self.plan.splits.index(task.split)
-        self._log(run, as_metrics(values | {"fold/seconds": result.seconds}, result.finished, step))
+        self.log(run, as_metrics(values | {"fold/seconds": result.seconds}, result.finished, step))
 
     def finish(self, result: StudyResult) -> str | None:
         """Returns what stood in the way of registering the model, if anything."""
-        now = self.last_finished
+        # MLflow sees a metric that is logged again with the same timestamp as the same record.
+        now = self.time.last_finished
         means = result.means
         for candidate in self.plan.candidates:
             label = candidate.label
             run = self._child(candidate)
             if label in means.index:
                 values = means.loc[label].to_dict() | _tests(result, label) | _by_cause(result, label)
-                self._log(run, as_metrics(values, now) + _from_tables(result, label, now))
-            self._log(run, tags={"survtrack.failure": result.failures[label]} if label in result.failures else {})
-            self.client.set_terminated(run, "FAILED" if label in result.failures else "FINISHED")
+                self.log(run, as_metrics(values, now) + _from_tables(result, label, now), _tuned(result, label))
+            self.log(run, tags={"survtrack.failure": result.failures[label]} if label in result.failures else {})
+            self.end(run, label in result.failures, self.time.of_part[label].summed)
+        scores = []
         if result.chosen:
-            self._log(
-                self.parent,
-                as_metrics(means.loc[result.chosen].to_dict(), now),
-                tags={"survtrack.chosen": result.chosen},
-            )
-        obstacle = log_artifacts(self.client, self.parent, result, self.plan.config, self.tags)
-        has_failed = result.failures or (obstacle and self.plan.config.register_as)
-        self.client.set_terminated(self.parent, "FAILED" if has_failed else "FINISHED")
+            scores = as_metrics(means.loc[result.chosen].to_dict(), now)
+            self.log(self.parent, tags={"survtrack.chosen": result.chosen})
+        logged, obstacle = log_artifacts(self.client, self.parent, result, self.plan.config, self.tags)
+        self.log(self.parent, [self._of_model(score, logged) for score in scores])
+        has_failed = bool(result.failures or (obstacle and self.plan.config.register_as))
+        self.end(self.parent, has_failed, self.time.elapsed)
         return obstacle
 
-    def end_unfinished(self) -> None:
-        """Mark as killed every run of this study that is still open, those that a dead process left included."""
-        everywhere = [experiment.experiment_id for experiment in self.client.search_experiments()]
-        query = f"tags.`survtrack.study_id` = '{self.tags['survtrack.study_id']}' and attributes.status = 'RUNNING'"
-        for run in self.client.search_runs(everywhere, query):
-            self.client.set_terminated(run.info.run_id, "KILLED")
-
-    def _connect(self, uri: str) -> None:
-        self.client = open_client(uri)
-        if adopted := os.environ.get("MLFLOW_RUN_ID"):
-            # `mlflow run` has already made the parent.
-            self.parent, self.experiment = adopted, self.client.get_run(adopted).info.experiment_id
-            self._log(self.parent, tags=self.tags)
-        else:
-            self.experiment = experiment_id(self.client, self.plan.config.tracking.experiment)
-            self.parent = self._run(self.plan.config.name, {"survtrack.role": "study"})
+    def _of_model(self, score: Metric, model_id: str | None) -> Metric:
+        """So that the page of Models shows it."""
+        data = self.dataset.dataset
+        return Metric(score.key, score.value, score.timestamp, score.step, model_id, data.name, data.digest)
 
     def _child(self, candidate: Candidate) -> str:
-        if candidate.label not in self.children:
-            identity = {"survtrack.model": candidate.label, "survtrack.settings_hash": candidate.fingerprint}
-            run = self.children[candidate.label] = self._run(candidate.label, identity)
+        label = candidate.label
+        if label not in self.children:
+            identity = {"survtrack.model": label, "survtrack.settings_hash": candidate.fingerprint}
+            run = self.children[label] = self.run(label, identity, self.time.of_part[label].first_started)
             searched = {f"search.{name}": values for name, values in candidate.space.items() if candidate.trials}
             fixed = {name: value for name, value in candidate.params.items() if f"search.{name}" not in searched}
             params = {"model": candidate.name, "trials": candidate.trials} | fixed | searched
-            self._log(run, params=params, tags={"mlflow.parentRunId": self.parent})
-        return self.children[candidate.label]
+            self.log(run, params=params, tags={PARENT: self.parent})
+            self.client.log_inputs(run, [self.dataset])
+        return self.children[label]
 
-    def _run(self, name: str, identity: dict[str, str]) -> str:
-        wanted = identity | {"survtrack.study_id": self.tags["survtrack.study_id"]}
-        query = " and ".join(f"tags.`{key}` = '{value}'" for key, value in wanted.items())
-        for run in self.client.search_runs([self.experiment], query, max_results=1):
-            self.client.update_run(run.info.run_id, status="RUNNING")
-            return run.info.run_id
-        return self.client.create_run(self.experiment, tags=self.tags | identity, run_name=name).info.run_id
 
-    def _log(
-        self,
-        run: str,
-        metrics: Iterable[Metric] = (),
-        params: Mapping[str, Any] | None = None,
-        tags: Mapping[str, Any] | None = None,
-    ) -> None:
-        self.client.log_batch(
-            run,
-            list(metrics),
-            [Param(key, str(value)) for key, value in (params or {}).items()],
-            [RunTag(key, str(value)) for key, value in (tags or {}).items()],
-        )
+def _dataset(plan: Plan, manifest: Manifest) -> DatasetInput:
+    """Its name, place, hash and counts. No row of it goes to MLflow."""
+    table = plan.config.data.table
+    name = table_name(Path(table)) if table else plan.config.name
+    is_file = table and Path(table).is_file()
+    kind, source = ("local", {"uri": str(Path(table or "").resolve())}) if is_file else ("code", {"tags": {}})
+    counts = manifest.cohort.model_dump(include={"subjects", "events", "features"})
+    profile = json.dumps(counts | {"num_rows": manifest.cohort.rows})
+    dataset = Dataset(name, plan.cohort.fingerprint, kind, json.dumps(source), profile=profile)
+    return DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])
+
+
+def _tuned(result: StudyResult, model: str) -> dict[str, str]:
+    """What the search chose in each split."""
+    own = result.tuned[result.tuned["model"] == model]
+    return {f"fold_tuned.{name}": listed(map(_as_typed, rows["value"]), 50) for name, rows in own.groupby("parameter")}
+
+
+def _as_typed(value: object) -> str:
+    """The same text whatever type pandas gave the column, which depends on the study's other models."""
+    try:
+        return f"{float(str(value)):.6g}"
+    except ValueError:
+        return str(value)
 
 
 def _study_params(plan: Plan, manifest: Manifest) -> dict[str, Any]:
@@ -159,6 +147,8 @@ def _by_cause(result: StudyResult, model: str) -> dict[str, float]:
     if result.scores_by_time is None or not result.events.causes:
         return {}
     own = result.scores_by_time[result.scores_by_time["model"] == model]
+    # The mean over any landmarks, as in the other scores.
+    own = own.groupby(["cause", "metric", "time"], as_index=False)["value"].mean()
     return {
         f"cause_{_UNSAFE_IN_KEYS.sub('_', row.cause)}/{row.metric}_at_{row.time:.10g}": row.value
         for row in own.itertuples()

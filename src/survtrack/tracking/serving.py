@@ -1,10 +1,7 @@
-"""A saved model as an MLflow model. It holds no code: MLflow loads it through this module, so the name must stay."""
+"""A saved model as an MLflow model. MLflow loads it through this module, so the name must stay."""
 
-import importlib.metadata
-import json
 import shutil
 import tempfile
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -12,28 +9,21 @@ import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
-from mlflow.models import ModelSignature
-from mlflow.types import ParamSchema, ParamSpec
+from mlflow.models import Model
 
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.core.errors import InputError
+from survtrack.core.output.writing import write_whole
 from survtrack.prepare.columns import as_frame
-from survtrack.study.design.provenance import versions
 from survtrack.study.results.saved_model import CARD_FILE, MODEL_FOLDER, PIPELINE_FILE, SavedModel
-from survtrack.tracking.locations import without_credentials
+from survtrack.tracking.packaging import own_wheel, pinned_libraries
+from survtrack.tracking.signature import input_example, model_signature
 
-_PINNED = ("numpy", "pandas", "scipy", "scikit-learn", "numba", "xgboost", "torch", "torch-geometric", "mlflow")
 
-
-def save_mlflow_model(saved: SavedModel, destination: Path) -> None:
-    """The signature has no input schema: MLflow's would refuse nulls, categoricals and integers for floats."""
-    params = [ParamSpec("times", "double", saved.card.times, (-1,)), ParamSpec("time_unit", "string", "")]
-    # A parameter must have a default, so 0 stands for none.
-    params.append(ParamSpec("given", "double", 0.0))
-    params += [ParamSpec(name, "boolean", False) for name in Allowances.model_fields]
-    pins = [f"{name}=={version.partition('+')[0]}" for name, version in versions().items() if name in _PINNED]
-    # An example would be a real subject's row.
-    warnings.filterwarnings("ignore", ".*An input example was not provided")
+def save_mlflow_model(saved: SavedModel, destination: Path, description: Model | None = None) -> None:
+    """The folder holds all that another machine needs to make the model's environment."""
+    example = input_example(saved)
+    wheel = own_wheel()
     with tempfile.TemporaryDirectory() as scratch:
         # The model's folder may hold the user's files too.
         files = Path(scratch, MODEL_FOLDER)
@@ -44,9 +34,22 @@ def save_mlflow_model(saved: SavedModel, destination: Path) -> None:
             str(destination),
             loader_module=__name__,
             data_path=str(files),
-            signature=ModelSignature(params=ParamSchema(params)),
-            pip_requirements=[*_own_requirement(), *pins],
+            mlflow_model=description,
+            signature=model_signature(saved, _answer(saved, example)),
+            input_example=example,
+            pip_requirements=[wheel.path, *pinned_libraries()],
+            # MLflow would otherwise take the lock file of any uv project in the working directory.
+            uv_project_path=scratch,
         )
+    write_whole(destination / wheel.path, wheel.content)
+
+
+def _answer(saved: SavedModel, example: pd.DataFrame) -> pd.DataFrame | None:
+    """None if the gate refuses the example, which must not keep a model from being logged."""
+    try:
+        return ServedModel(saved).predict(example, {"allow_shift": True})
+    except MlflowException:
+        return None
 
 
 class ServedModel:
@@ -77,11 +80,3 @@ class ServedModel:
 
 def _load_pyfunc(path: str) -> ServedModel:
     return ServedModel(SavedModel.load(Path(path)))
-
-
-def _own_requirement() -> list[str]:
-    """Where this survtrack was installed from. Its bare name could fetch someone else's package from an index."""
-    origin = json.loads(importlib.metadata.distribution("survtrack").read_text("direct_url.json") or "{}")
-    if "vcs_info" in origin:
-        return [f"survtrack @ git+{without_credentials(origin['url'])}@{origin['vcs_info']['commit_id']}"]
-    return [f"survtrack @ {without_credentials(origin['url'])}"] if origin else []

@@ -5,7 +5,6 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 from survtrack.core.cache import fingerprint
@@ -13,8 +12,9 @@ from survtrack.study.design.plan import Plan
 from survtrack.study.results.manifest import Manifest
 from survtrack.study.results.reading import StudyResult
 from survtrack.study.running.tasks import Task, TaskResult
+from survtrack.tracking.durations import WorkingTime
 from survtrack.tracking.journal import Journal
-from survtrack.tracking.locations import without_credentials
+from survtrack.tracking.locations import in_project, without_credentials
 
 if TYPE_CHECKING:
     from survtrack.tracking.runs import StudyRuns
@@ -26,6 +26,7 @@ class Tracker:
     def __init__(self, plan: Plan, manifest: Manifest) -> None:
         self.plan = plan
         self.manifest = manifest
+        self.time = WorkingTime()
         self.runs: StudyRuns | None = None
         self.journal: Journal | None = None
         # What stands in the way of registering the model, until that is done.
@@ -36,9 +37,9 @@ class Tracker:
             with self._guarding("runs"):
                 from survtrack.tracking.runs import StudyRuns
 
-                self.runs = StudyRuns(self.plan, self.manifest)
+                self.runs = StudyRuns(self.plan, self.manifest, self.time)
             with self._guarding("journal"):
-                self.journal = Journal(Path(self.plan.config.tracking.journal))
+                self.journal = Journal(in_project(self.plan.config.tracking.journal))
         return self
 
     def __exit__(self, *_: object) -> None:

@@ -7,11 +7,13 @@ from mlflow.entities import Param
 
 from survtrack.study.design.config import TrackingConfig
 from survtrack.study.results.validation import RECORD, Validation
+from survtrack.tracking.artifacts import log_report
+from survtrack.tracking.family import caller_tags
 from survtrack.tracking.locations import tracking_uri
 from survtrack.tracking.store import artifact_folder, as_metrics, experiment_id, open_client
 
 # None of these holds a row for each subject.
-_ARTIFACTS = (RECORD, "scores.csv", "risk_groups.csv", "report.html")
+_ARTIFACTS = (RECORD, "scores.csv", "risk_groups.csv")
 
 
 def log_validation(validation: Validation, folder: Path, config: TrackingConfig) -> None:
@@ -19,6 +21,7 @@ def log_validation(validation: Validation, folder: Path, config: TrackingConfig)
     tags = {"survtrack.role": "validation"} | {
         f"survtrack.{key}": validation.facts[key] for key in ("model", "model_hash", "data_hash")
     }
+    tags |= caller_tags()
     run = client.create_run(experiment_id(client, config.experiment), tags=tags, run_name=validation.name).info.run_id
     values = {"log_rank_p": validation.risk_groups["log_rank_p"].iloc[0]}
     for row in validation.scores.itertuples():
@@ -28,4 +31,5 @@ def log_validation(validation: Validation, folder: Path, config: TrackingConfig)
     artifact_folder(client, run)
     for name in _ARTIFACTS:
         client.log_artifact(run, str(folder / name))
+    log_report(client, run, folder)
     client.set_terminated(run)

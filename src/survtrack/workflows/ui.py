@@ -86,12 +86,15 @@ def _stop(server: subprocess.Popen) -> None:
 
 
 def _runs_page(uri: str, experiment: str) -> str:
-    """MLflow's front page is that for language models, and shows no runs."""
+    """That of the latest study's experiment. MLflow's front page is that for language models, and shows no runs."""
     from survtrack.tracking.store import open_client
 
     try:
-        found = open_client(uri).get_experiment_by_name(experiment)
+        client = open_client(uri)
+        names = {each.experiment_id: each.name for each in client.search_experiments()}
+        latest = client.search_runs(list(names), "tags.`survtrack.role` = 'study'", max_results=1)
     except Exception as error:
         raise InputError(f"MLflow's store cannot be read: {without_credentials(str(error))}") from None
-    place = f"/{found.experiment_id}/runs" if found and found.lifecycle_stage == "active" else ""
+    found = [run.info.experiment_id for run in latest] + [key for key, name in names.items() if name == experiment]
+    place = f"/{found[0]}/runs" if found else ""
     return f"/#/experiments{place}?workflowType=machine_learning"
