@@ -3,7 +3,7 @@
 import argparse
 import sys
 
-from survtrack.cli.options import add_study_arguments, study_plan
+from survtrack.cli.options import add_study_arguments, study_config
 from survtrack.study.design.config import StudyConfig
 
 
@@ -13,7 +13,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def execute(options: argparse.Namespace) -> int:
-    plan = study_plan(options)
+    config = study_config(options)
+    if config.cohorts:
+        return _execute_cohorts(config, options.out)
+
+    from survtrack.study.design.plan import make_plan
+
+    plan = make_plan(config)
     for note in plan.notes:
         print(note, flush=True)
     notes_shown = len(plan.notes)
@@ -49,6 +55,25 @@ def execute(options: argparse.Namespace) -> int:
     if unregistered:
         print(f"survtrack: {unregistered}", file=sys.stderr)
     return 1 if result.failures or unregistered else 0
+
+
+def _execute_cohorts(config: StudyConfig, out: str | None) -> int:
+    from survtrack.report.cohorts import cohorts_sentence, cohorts_table, rank_verdict
+    from survtrack.workflows.cohorts import CohortStudies
+    from survtrack.workflows.grid import run_members
+
+    members = CohortStudies(config, progress=True)
+    result = run_members(members, config, out)
+    print(f"\n{result.name}: {cohorts_sentence(result)}\n")
+    table = cohorts_table(result, result.lead_metric, has_intervals=False)
+    print(table.to_string(index=False), end="\n\n")
+    print(*rank_verdict(result), *result.notes, sep="\n")
+    print(f"\nReport   {result.folder / 'report.html'}")
+    for model, message in result.failures.items():
+        print(f"survtrack: {model} failed in {message}", file=sys.stderr)
+    for obstacle in members.unregistered:
+        print(f"survtrack: {obstacle}", file=sys.stderr)
+    return 1 if result.failures or members.unregistered else 0
 
 
 def _execute_grid(config: StudyConfig, out: str | None) -> int:

@@ -1,4 +1,4 @@
-"""The results folder of a grid of simulations."""
+"""The results folder of a grid: one study of many cohorts, real or simulated."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -49,11 +49,17 @@ class GridResult:
         return self.summary.pivot_table("mean", [*CELL, "model"], "metric", sort=False)
 
     def write(self, files: OwnedFolder) -> None:
-        for name, table in (("scores", self.scores), ("summary", self.summary), ("comparisons", self.comparisons)):
+        for name, table in self.tables().items():
             files.write(f"{name}.csv", csv_text(table), Sharing.ANYWHERE)
+
+    def tables(self) -> dict[str, pd.DataFrame]:
+        return {"scores": self.scores, "summary": self.summary, "comparisons": self.comparisons}
 
     def __repr__(self) -> str:
         return self.means.to_string()
+
+    def _repr_html_(self) -> str:
+        return self.means.to_html()
 
 
 @contextmanager
@@ -81,14 +87,18 @@ def claimed_grid(path: Path, config: StudyConfig, notes: list[str]) -> Iterator[
 
 
 def _refuse_other_grid(folder: Path, earlier: dict[str, Any], now: dict[str, Any]) -> None:
-    before, after = (config | config["simulation"] | {"simulation": None} for config in (earlier, now))
+    before, after = (config | (config["simulation"] or {}) | {"simulation": None} for config in (earlier, now))
     if changed := [key for key, value in before.items() if not _extends(key, value, after.get(key))]:
         raise InputError(f"{folder} holds a grid with other {listed(changed)}. Give another --out.")
 
 
 def _extends(key: str, before: Any, after: Any) -> bool:
+    if key in ("choose", "analyses"):
+        return True
     if key in (*CELL, "models"):
-        return set(before) <= set(after) and bool(before) == bool(after)
-    if key == "settings":
+        return set(before) <= set(after or ()) and bool(before) == bool(after)
+    if key == "cohorts" and bool(before) != bool(after):
+        return False
+    if key in ("settings", "cohorts"):
         return before.items() <= after.items()
-    return before <= after if key == "replications" else before == after
+    return before <= (after or 0) if key == "replications" else before == after
