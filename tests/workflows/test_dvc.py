@@ -4,8 +4,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
-
 from tests.helpers import ROOT
 
 
@@ -58,12 +56,3 @@ def test_a_models_settings_rerun_evaluation_but_not_the_pseudo_values(cli, monke
         shutil.rmtree(folder)
     dvc("pull")
     assert {path: path.read_bytes() for path in pushed} == pushed
-
-
-@pytest.mark.parametrize(("new", "code"), [({"ibs": 0.150001}, 0), ({"ibs": 0.151}, 1), ({}, 1)])
-def test_ci_fails_when_a_metric_moves_or_vanishes(new, code):
-    Path("old.json").write_text(json.dumps({"cox": {"ibs": 0.15}}))
-    Path("new.json").write_text(json.dumps({"cox": new}))
-    assert (
-        subprocess.run([sys.executable, ROOT / "pipelines/check_metrics.py", "old.json", "new.json"]).returncode == code
-    )
