@@ -142,10 +142,10 @@ def _diagram(ranks: pd.DataFrame, label: str) -> Picture:
     reach = min(1 + tests["critical_difference"], count)
     axes.plot([1, reach], [-1.6, -1.6], "|-", color="black", clip_on=False)
     axes.text(1, -1.9, f"Critical difference {tests['critical_difference']:.2f}")
-    axes.set(xlim=(0.9, count + 0.1), ylim=(depth, 0), xticks=range(1, count + 1), yticks=[])
+    axes.set(xlim=(0.9, count + 0.1), ylim=(depth, -2.8), xticks=range(1, count + 1), yticks=[])
     axes.xaxis.tick_top()
     axes.spines[["left", "bottom"]].set_visible(False)
-    axes.spines["top"].set_visible(True)
+    axes.spines["top"].set(visible=True, position=("data", 0))
     caption = (
         f"Mean ranks by {label} over {tests['cohorts']} cohorts; 1 is best. A bar joins models that Nemenyi's test "
         f"does not tell apart at 5%. Friedman's statistic is {tests['friedman']:.2f}, p {p_value(tests['friedman_p'])}."

@@ -92,8 +92,9 @@ def _dataset(plan: Plan, manifest: Manifest) -> DatasetInput:
     """Its name, place, hash and counts. No row of it goes to MLflow."""
     table = plan.config.data.table
     name = table_name(Path(table)) if table else plan.config.name
-    is_file = table and Path(table).is_file()
-    kind, source = ("local", {"uri": str(Path(table or "").resolve())}) if is_file else ("code", {"tags": {}})
+    is_file = table is not None and Path(table).is_file()
+    kind = "local" if is_file else "code"
+    source = {"uri": str(Path(str(table)).resolve())} if is_file else {}
     counts = manifest.cohort.model_dump(include={"subjects", "events", "features"})
     profile = json.dumps(counts | {"num_rows": manifest.cohort.rows})
     dataset = Dataset(name, plan.cohort.fingerprint, kind, json.dumps(source), profile=profile)

@@ -27,6 +27,7 @@ def open_client(uri: str) -> MlflowClient:
     # By default MLflow waits minutes for a server that is down.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
     database = sqlite_file(uri)
     with _one_at_a_time(uri):
         if database:

@@ -29,13 +29,14 @@ def execute(options: argparse.Namespace) -> int:
     from survtrack.report.cautions import cautions
     from survtrack.report.verdict import verdict
     from survtrack.report.wording import cohort_sentence, score_table
+    from survtrack.study.results.reading import StudyResult
     from survtrack.workflows.run import NotRegisteredError, run_plan
 
     unregistered = None
     try:
         result = run_plan(plan, options.out)
     except NotRegisteredError as error:
-        result = error.result
+        result = StudyResult(error.result.folder)
         unregistered = error
     print(f"\n{result.name}: {cohort_sentence(result)}\n")
     if not result.summary.empty:
