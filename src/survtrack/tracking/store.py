@@ -24,6 +24,8 @@ _KIND = {"mlflow.experimentKind": "custom_model_development"}
 def open_client(uri: str) -> MlflowClient:
     logging.getLogger("mlflow").setLevel(logging.WARNING)
     logging.getLogger("urllib3").setLevel(logging.ERROR)
+    # In an environment without pip, it would warn of that for every model.
+    logging.getLogger("mlflow.utils.environment").setLevel(logging.ERROR)
     # By default MLflow waits minutes for a server that is down.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")

@@ -122,7 +122,7 @@ def _pooled(table: pd.DataFrame) -> Iterator[tuple]:
     unitless = table[~table["metric"].isin(["mae", "mse"])]
     for (model, metric), rows in unitless.groupby(["model", "metric"], sort=False):
         errors = (rows["high"] - rows["low"]) / (2 * Z_95)
-        if len(rows) < 2 or errors.isna().any():
+        if len(rows) < max(table["cohort"].nunique(), 2) or errors.isna().any():
             continue
         error = float(np.linalg.norm(errors)) / len(rows)
         mean = rows["difference"].mean()
