@@ -15,6 +15,7 @@ from survtrack.compose.gate.allowances import Allowances
 from survtrack.core.errors import InputError
 from survtrack.core.output.writing import write_whole
 from survtrack.prepare.columns import as_frame
+from survtrack.storage.needs import needs_of
 from survtrack.study.results.saved_model import CARD_FILE, MODEL_FOLDER, PIPELINE_FILE, SavedModel
 from survtrack.tracking.packaging import own_wheel, pinned_libraries
 from survtrack.tracking.signature import input_example, model_signature
@@ -24,6 +25,7 @@ def save_mlflow_model(saved: SavedModel, destination: Path, description: Model |
     """The folder holds all that another machine needs to make the model's environment."""
     example = input_example(saved)
     wheel = own_wheel()
+    needs = needs_of(saved.file)
     with tempfile.TemporaryDirectory() as scratch:
         # The model's folder may hold the user's files too.
         files = Path(scratch, MODEL_FOLDER)
@@ -37,7 +39,10 @@ def save_mlflow_model(saved: SavedModel, destination: Path, description: Model |
             mlflow_model=description,
             signature=model_signature(saved, _answer(saved, example)),
             input_example=example,
-            pip_requirements=[wheel.path, *pinned_libraries()],
+            pip_requirements=list(dict.fromkeys([wheel.path, *pinned_libraries(), *needs.requirements])),
+            code_paths=needs.copy_code(Path(scratch, "code")) or None,
+            # For whoever serves the model to read. Only they can grant the trust.
+            metadata={"needs_trust": ",".join(needs.trusted)} if needs.trusted else None,
             # MLflow would otherwise take the lock file of any uv project in the working directory.
             uv_project_path=scratch,
         )
