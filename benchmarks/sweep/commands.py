@@ -48,7 +48,7 @@ def _write_project(folder, data):
     """The project's own MLproject and DVC stages, on this cohort."""
     for made in ("pipelines", "src/survtrack"):
         (folder / made).mkdir(parents=True)
-    for file in ("MLproject", "pipelines/dvc.yaml"):
+    for file in ("MLproject", "pipelines/dvc.yaml", "pipelines/from_caller.py", "pipelines/python_env.yaml"):
         shutil.copy(ROOT / file, folder / file)
     splits = {"folds": 3, "holdout": None, "repeats": 1, "seed": 0, "taus": [365, 730], "horizon": 730}
     study = STUDY | splits | {"data": dict(zip(("table", "omics"), data[::2], strict=False))}

@@ -9,11 +9,14 @@ from collections.abc import Sequence
 
 from survtrack import __version__
 from survtrack.cli.commands import (
+    compare,
     data,
     explain,
     folds,
     graphml,
+    init,
     inspect,
+    metrics,
     models,
     predict,
     pseudo_values,
@@ -36,6 +39,9 @@ _COMMANDS = (
     explain,
     report,
     reproduce,
+    init,
+    compare,
+    metrics,
     ui,
     models,
     data,

@@ -73,10 +73,16 @@ def data_config(options: argparse.Namespace) -> DataConfig:
     return load_config({"data": {"table": options.table}}, given_options(options)).data
 
 
-def study_plan(options: argparse.Namespace) -> Plan:
+def study_config(options: argparse.Namespace) -> StudyConfig:
     from survtrack.study.design.loading import load_config
 
-    config = load_config(options.study, _overrides(options) | given_options(options))
+    return load_config(options.study, _overrides(options) | given_options(options))
+
+
+def study_plan(options: argparse.Namespace) -> Plan:
+    config = study_config(options)
+    if config.cohorts:
+        raise InputError("This command takes one cohort. Give it a cohort's own cohorts/NAME/study.yaml, or its table.")
 
     from survtrack.study.design.plan import make_plan
 

@@ -41,7 +41,7 @@ class NotRegisteredError(RuntimeError):
         'km'
     """
 
-    def __init__(self, message: str, result: StudyResult) -> None:
+    def __init__(self, message: str, result: StudyResult | GridResult) -> None:
         super().__init__(message)
         self.result = result
 

@@ -32,7 +32,7 @@ def ignore_folder(folder: Path) -> None:
     """The rule lies within the folder, so that it holds wherever the folder is moved."""
     refuse_repository(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    _add_rules(folder / ".gitignore", ["*"])
+    add_rules(folder / ".gitignore", ["*"])
 
 
 def ignore_file(path: Path) -> None:
@@ -40,12 +40,17 @@ def ignore_file(path: Path) -> None:
     folder = path.parent
     prefix = git_output("rev-parse", "--show-prefix", within=folder)
     exclusions = git_output("rev-parse", "--git-path", "info/exclude", within=folder)
-    name = "/" + re.sub(r"([][*?\\ ])", r"\\\1", (prefix or "") + path.name)
+    name = as_rule((prefix or "") + path.name)
     companions = (".opening", ".writing", ".lock", ".part", "-journal", "-wal", "-shm")
-    _add_rules(folder / (exclusions or ".gitignore"), [name, *(name + ending for ending in companions)])
+    add_rules(folder / (exclusions or ".gitignore"), [name, *(name + ending for ending in companions)])
 
 
-def _add_rules(path: Path, rules: Sequence[str]) -> None:
+def as_rule(path: str) -> str:
+    """One that matches this path alone."""
+    return "/" + re.sub(r"([][*?\\ ])", r"\\\1", path)
+
+
+def add_rules(path: Path, rules: Sequence[str]) -> None:
     present = path.read_text("utf-8", "replace") if path.is_file() else ""
     lacking = [rule for rule in rules if rule not in present.splitlines()]
     if lacking:

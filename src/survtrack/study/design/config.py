@@ -9,6 +9,7 @@ from survtrack.cohort.simulation.config import SimulationConfig
 from survtrack.core.errors import suggestion
 from survtrack.core.settings import Settings, Several
 from survtrack.core.times.units import Duration
+from survtrack.study.design.cohorts import with_shared_data
 
 DEFAULT_MODELS = ("km", "cox", "gtsurvival", "gcnet", "ndf", "rsf", "auto")
 
@@ -49,6 +50,7 @@ class TrackingConfig(Settings):
 class StudyConfig(Settings):
     name: str = "study"
     data: DataConfig = Field(default_factory=DataConfig)
+    cohorts: dict[Label, DataConfig] = Field(default_factory=dict)
     simulation: SimulationConfig | None = None
     models: Several[Label] = Field([], description=f"what to compare (default: {','.join(DEFAULT_MODELS)})")
     settings: dict[Label, ModelSettings] = Field(default_factory=dict)
@@ -78,6 +80,11 @@ class StudyConfig(Settings):
     analyses: dict[str, bool | dict[str, Any]] = Field(default_factory=dict)
     tracking: TrackingConfig = Field(default_factory=TrackingConfig)
 
+    @model_validator(mode="before")
+    @classmethod
+    def _cohorts_share_data_keys(cls, values: Any) -> Any:
+        return with_shared_data(values)
+
     @model_validator(mode="after")
     def _labels_are_distinct(self) -> Self:
         folded = [label.casefold() for label in self.models]
@@ -91,7 +98,8 @@ class StudyConfig(Settings):
             raise ValueError("give either a table or `simulation`. To use the table, add simulation=null.")
         if self.simulation and self.taus and len(self.simulation.n_taus) > 1:
             raise ValueError("`taus` fixes the RMST times, so give `simulation.n_taus` one value or leave `taus` out.")
-        if self.is_grid and (self.analyses or self.fold_file or self.pseudo_values or self.register_as or self.choose):
+        for_one_cohort = self.analyses or self.fold_file or self.pseudo_values or self.register_as or self.choose
+        if self.simulation and self.is_grid and for_one_cohort:
             raise ValueError(
                 "a grid of simulations has no one cohort or model, so it takes no `analyses`, `fold_file`, "
                 "`pseudo_values`, `choose` or `register_as`."
@@ -100,7 +108,9 @@ class StudyConfig(Settings):
 
     @property
     def is_grid(self) -> bool:
-        """Whether the study spans several simulated cohorts."""
+        """Whether the study spans several cohorts, real or simulated."""
+        if self.cohorts:
+            return True
         return self.simulation is not None and len(self.simulation.cells()) * self.simulation.replications > 1
 
     @property

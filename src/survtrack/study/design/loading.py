@@ -11,6 +11,7 @@ from survtrack.core.errors import InputError, suggestion
 from survtrack.core.source import PACKAGE
 from survtrack.files import limits
 from survtrack.files.bundled import BUNDLED
+from survtrack.study.design.cohorts import table_name
 from survtrack.study.design.config import StudyConfig
 from survtrack.study.design.documents import parse_yaml, read_yaml
 
@@ -56,7 +57,7 @@ def _read_study(study: str | Path | Mapping[str, Any]) -> Mapping[str, Any]:
     if not path.is_file() and str(study) not in BUNDLED:
         raise InputError(f"{study} is no file and no shipped study. {suggestion(str(study), [*shipped, *BUNDLED])}")
     if path.suffix.lower() not in (".yaml", ".yml"):
-        return {"name": path.name.partition(".")[0], "data": {"table": str(study)}}
+        return {"name": table_name(path), "data": {"table": str(study)}}
     values = read_yaml(path)
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold `key: value` lines.")
@@ -73,6 +74,7 @@ def relative_to(folder: Path, value: Any, key: str = "") -> Any:
         return [relative_to(folder, item, key) for item in value]
     if not isinstance(value, str):
         return value
+    key = re.sub(r"^cohorts\.[^.]+\.", "data.", key)
     if key == "data.shared_with" and "," in value:
         return relative_to(folder, [item.strip() for item in value.split(",")], key)
     # Unlike Path.is_file, this takes text too long to be a name.
