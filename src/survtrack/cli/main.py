@@ -9,12 +9,15 @@ from collections.abc import Sequence
 
 from survtrack import __version__
 from survtrack.cli.commands import (
+    compare,
     data,
     explain,
     export,
     folds,
     graphml,
+    init,
     inspect,
+    metrics,
     models,
     predict,
     pseudo_values,
@@ -40,6 +43,9 @@ _COMMANDS = (
     explain,
     report,
     reproduce,
+    init,
+    compare,
+    metrics,
     ui,
     models,
     data,

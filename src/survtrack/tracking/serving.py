@@ -1,10 +1,7 @@
-"""A saved model as an MLflow model. It holds no code: MLflow loads it through this module, so the name must stay."""
+"""A saved model as an MLflow model. MLflow loads it through this module, so the name must stay."""
 
-import importlib.metadata
-import json
 import shutil
 import tempfile
-import warnings
 from pathlib import Path
 from typing import Any
 
@@ -12,30 +9,23 @@ import mlflow.pyfunc
 import numpy as np
 import pandas as pd
 from mlflow.exceptions import MlflowException
-from mlflow.models import ModelSignature
-from mlflow.types import ParamSchema, ParamSpec
+from mlflow.models import Model
 
 from survtrack.compose.gate.allowances import Allowances
 from survtrack.core.errors import InputError
+from survtrack.core.output.writing import write_whole
 from survtrack.prepare.columns import as_frame
-from survtrack.study.design.provenance import versions
+from survtrack.storage.needs import needs_of
 from survtrack.study.results.saved_model import CARD_FILE, MODEL_FOLDER, PIPELINE_FILE, SavedModel
-from survtrack.tracking.locations import without_credentials
-
-_NOT_GIVEN = -1.0
-_PINNED = ("numpy", "pandas", "scipy", "scikit-learn", "numba", "xgboost", "torch", "torch-geometric", "mlflow")
+from survtrack.tracking.packaging import own_wheel, pinned_libraries
+from survtrack.tracking.signature import NOT_GIVEN, input_example, model_signature
 
 
-def save_mlflow_model(saved: SavedModel, destination: Path) -> None:
-    """The signature has no input schema: MLflow's would refuse nulls, categoricals and integers for floats."""
-    times = [_NOT_GIVEN] if saved.visits else saved.card.times
-    params = [ParamSpec("times", "double", times, (-1,)), ParamSpec("time_unit", "string", "")]
-    # A parameter must have a default, so 0 stands for none, unless it may be a landmark.
-    params.append(ParamSpec("given", "double", _NOT_GIVEN if saved.visits else 0.0))
-    params += [ParamSpec(name, "boolean", False) for name in Allowances.model_fields]
-    pins = [f"{name}=={version.partition('+')[0]}" for name, version in versions().items() if name in _PINNED]
-    # An example would be a real subject's row.
-    warnings.filterwarnings("ignore", ".*An input example was not provided")
+def save_mlflow_model(saved: SavedModel, destination: Path, description: Model | None = None) -> None:
+    """The folder holds all that another machine needs to make the model's environment."""
+    example = None if saved.visits else input_example(saved)
+    wheel = own_wheel()
+    needs = needs_of(saved.file)
     with tempfile.TemporaryDirectory() as scratch:
         # The model's folder may hold the user's files too.
         files = Path(scratch, MODEL_FOLDER)
@@ -46,9 +36,25 @@ def save_mlflow_model(saved: SavedModel, destination: Path) -> None:
             str(destination),
             loader_module=__name__,
             data_path=str(files),
-            signature=ModelSignature(params=ParamSchema(params)),
-            pip_requirements=[*_own_requirement(), *pins],
+            mlflow_model=description,
+            signature=model_signature(saved, None if example is None else _answer(saved, example)),
+            input_example=example,
+            pip_requirements=list(dict.fromkeys([wheel.path, *pinned_libraries(), *needs.requirements])),
+            code_paths=needs.copy_code(Path(scratch, "code")) or None,
+            # For whoever serves the model to read. Only they can grant the trust.
+            metadata={"needs_trust": ",".join(needs.trusted)} if needs.trusted else None,
+            # MLflow would otherwise take the lock file of any uv project in the working directory.
+            uv_project_path=scratch,
         )
+    write_whole(destination / wheel.path, wheel.content)
+
+
+def _answer(saved: SavedModel, example: pd.DataFrame) -> pd.DataFrame | None:
+    """None if the gate refuses the example, which must not keep a model from being logged."""
+    try:
+        return ServedModel(saved).predict(example, {"allow_shift": True})
+    except MlflowException:
+        return None
 
 
 class ServedModel:
@@ -69,9 +75,9 @@ class ServedModel:
             unit = params.get("time_unit")
             given = params.get("given") or None
             if model.visits:
-                given = None if params.get("given") == _NOT_GIVEN else params.get("given")
+                given = None if params.get("given") == NOT_GIVEN else params.get("given")
                 table = model.subject_rows(table, given, unit)
-                times = model.times_after(given, unit) if np.min(params.get("times", _NOT_GIVEN)) < 0 else times
+                times = model.times_after(given, unit) if np.min(params.get("times", NOT_GIVEN)) < 0 else times
             predicted = model.predict(table, times, unit, given).table
         except InputError as error:
             raise MlflowException.invalid_parameter_value(str(error)) from None
@@ -85,11 +91,3 @@ class ServedModel:
 
 def _load_pyfunc(path: str) -> ServedModel:
     return ServedModel(SavedModel.load(Path(path)))
-
-
-def _own_requirement() -> list[str]:
-    """Where this survtrack was installed from. Its bare name could fetch someone else's package from an index."""
-    origin = json.loads(importlib.metadata.distribution("survtrack").read_text("direct_url.json") or "{}")
-    if "vcs_info" in origin:
-        return [f"survtrack @ git+{without_credentials(origin['url'])}@{origin['vcs_info']['commit_id']}"]
-    return [f"survtrack @ {without_credentials(origin['url'])}"] if origin else []

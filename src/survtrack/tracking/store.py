@@ -24,9 +24,12 @@ _KIND = {"mlflow.experimentKind": "custom_model_development"}
 def open_client(uri: str) -> MlflowClient:
     logging.getLogger("mlflow").setLevel(logging.WARNING)
     logging.getLogger("urllib3").setLevel(logging.ERROR)
+    # In an environment without pip, it would warn of that for every model.
+    logging.getLogger("mlflow.utils.environment").setLevel(logging.ERROR)
     # By default MLflow waits minutes for a server that is down.
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "2")
     os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "30")
+    os.environ.setdefault("MLFLOW_SUPPRESS_PRINTING_URL_TO_STDOUT", "true")
     database = sqlite_file(uri)
     with _one_at_a_time(uri):
         if database:

@@ -13,6 +13,7 @@ from survtrack.core.trust import require_trust
 from survtrack.core.user_code import look_in
 from survtrack.files import limits
 from survtrack.files.bundled import BUNDLED
+from survtrack.study.design.cohorts import table_name
 from survtrack.study.design.config import StudyConfig
 from survtrack.study.design.documents import parse_yaml, read_yaml
 from survtrack.study.design.own_models import import_paths, with_models_named
@@ -59,7 +60,7 @@ def _read_study(study: str | Path | Mapping[str, Any]) -> Mapping[str, Any]:
     if not path.is_file() and str(study) not in BUNDLED:
         raise InputError(f"{study} is no file and no shipped study. {suggestion(str(study), [*shipped, *BUNDLED])}")
     if path.suffix.lower() not in (".yaml", ".yml"):
-        return {"name": path.name.partition(".")[0], "data": {"table": str(study)}}
+        return {"name": table_name(path), "data": {"table": str(study)}}
     values = read_yaml(path)
     if not isinstance(values, dict):
         raise InputError(f"{path} must hold `key: value` lines.")
@@ -83,6 +84,7 @@ def relative_to(folder: Path, value: Any, key: str = "") -> Any:
         return [relative_to(folder, item, key) for item in value]
     if not isinstance(value, str):
         return value
+    key = re.sub(r"^cohorts\.[^.]+\.", "data.", key)
     # A block's name may follow, as in data.omics.rna.
     option = ".".join(key.split(".")[:2])
     if option == "data.shared_with" and "," in value:
