@@ -46,6 +46,11 @@ class Features:
         return self.blocks > 0
 
     @property
+    def is_level(self) -> Flags:
+        """The 0/1 columns of categories. Any other is a number: the user's own, or one made from their visits."""
+        return np.strings.startswith(self.names, np.strings.add(self.sources, "="))
+
+    @property
     def block_labels(self) -> Array:
         """The name of each column's block."""
         return np.array([CLINICAL, *self.block_names]).take(self.blocks)

@@ -51,7 +51,10 @@ def export_model(folder: Path, out: Path, label: str | None = None, times: Array
     except InputError:
         notes.append(f"{name} is no regression on columns, so it has no equation or calculator.")
     else:
-        contents |= _equation_files(name, model, equation, at, notes)
+        if saved.visits:
+            notes.append("There is no equation or calculator: the model sums up a subject's visits. Use predict.")
+        else:
+            contents |= _equation_files(name, model, equation, at, notes)
     with files.locked():
         files.require_free(contents)
         files.remove("", keep=contents)

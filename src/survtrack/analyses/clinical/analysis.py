@@ -31,6 +31,11 @@ class ModelEquation(ModelAnalysis):
     takes_causes: ClassVar[bool] = True
 
     @classmethod
+    def refusal(cls, plan: Plan) -> str | None:
+        """Its curves vary one of the user's columns at a time, and a marker has several that move together."""
+        return "repeated visits" if plan.cohort.landmarks is not None else super().refusal(plan)
+
+    @classmethod
     def is_default(cls, plan: Plan) -> bool:
         has_formula = any(candidate.pipeline.formula for candidate in plan.candidates)
         return (plan.cohort.has_clinical or has_formula) and not cls.refusal(plan)

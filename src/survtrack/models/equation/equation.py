@@ -102,7 +102,7 @@ class Equation:
         """From a predictor on the prepared columns."""
         terms = plain_terms(columns)
         scales = np.ones(len(terms)) if columns.scales is None else columns.scales
-        is_number = columns.names == columns.sources
+        is_number = ~columns.is_level
         origins = np.zeros(len(terms))
         origins[is_number] = [columns.origins.get(name, 0.0) for name in columns.names[is_number].tolist()]
         coefficients = predictor.coefficients / scales

@@ -113,9 +113,11 @@ def level_name(label: str) -> str:
 def plain_terms(columns: Features) -> list[Term]:
     """A term for each prepared column: a number in the user's units, or whether a category has a level."""
     terms = []
-    for name, source in zip(columns.names.tolist(), columns.sources.tolist(), strict=True):
-        leaf = (COLUMN, source) if name == source else (LEVEL, source, name.removeprefix(f"{source}="))
-        terms.append(Term(name, source, leaf))
+    for name, source, is_level in zip(columns.names.tolist(), columns.sources.tolist(), columns.is_level, strict=True):
+        if is_level:
+            terms.append(Term(name, source, (LEVEL, source, name.removeprefix(f"{source}="))))
+        else:
+            terms.append(Term(name, name, (COLUMN, name)))
     return terms
 
 
@@ -130,14 +132,14 @@ def reader_of(features: Features) -> Reader:
         if (name := f"{source}={label}") in places:
             return features.values[:, places[name]]
         # The reference level has no column of its own.
-        return 1 - features.values[:, features.sources == source].sum(axis=1)
+        return 1 - features.values[:, features.is_level & (features.sources == source)].sum(axis=1)
 
     return read
 
 
 def _unscaled(features: Features, place: int) -> Floats:
     scale = 1.0 if features.scales is None else features.scales[place]
-    origin = float(features.origins.get(features.sources[place], 0.0))
+    origin = float(features.origins.get(features.names[place], 0.0))
     # Scaling there and back leaves a rounding error, which would put a 3 on the wrong side of `nodes > 3`.
     decimals = _DIGITS_KEPT - int(np.ceil(np.log10(max(abs(origin), scale))))
     return np.round(features.values[:, place] * scale + origin, decimals)

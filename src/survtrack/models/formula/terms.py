@@ -52,7 +52,8 @@ def levels_of(column: str, features: Features) -> list[str]:
     reference = features.origins.get(column)
     if not isinstance(reference, str):
         return []
-    others = [name.removeprefix(f"{column}=") for name in features.names[features.sources == column].tolist()]
+    names = features.names[features.is_level & (features.sources == column)]
+    others = [name.removeprefix(f"{column}=") for name in names.tolist()]
     return [level_name(reference), *others]
 
 

@@ -72,7 +72,8 @@ class WithTerms(SurvivalModel):
             raise InputError(f"Strata need labels, and {self.strata!r} holds numbers. Make it a category.")
         self.strata_ = [Term(level, self.strata or "", (LEVEL, self.strata, level)) for level in levels]
         self.design_ = Design.learn(self._terms(data), features)
-        self.is_used_ = np.isin(features.sources, [*self.design_.sources, self.strata or ""])
+        used = [*self.design_.sources, self.strata or ""]
+        self.is_used_ = np.isin(features.sources, used) | np.isin(features.names, used)
         model = self._inner()
         if levels:
             model = StratifiedCox(n_strata=len(levels), alpha=model.get_params()["alpha"])
