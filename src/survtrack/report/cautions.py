@@ -3,13 +3,13 @@
 import numpy as np
 
 from survtrack.report.held_out import HeldOut
-from survtrack.report.wording import fixed_time_text, interval, number, time_text
+from survtrack.report.sample_size import needed_subjects
+from survtrack.report.wording import counted, fixed_time_text, interval, number, time_text
 from survtrack.study.calibration.measures import Calibration
 from survtrack.study.results.events import ended_otherwise
 from survtrack.study.results.reading import StudyResult
 
-_FEW_EVENTS = 100
-_EVENTS_PER_FEATURE = 10
+FEW_EVENTS = 100
 _HEAVY_CENSORING = 0.7
 _SUSPICIOUS_C = 0.92
 _MANY_MODELS = 6
@@ -25,7 +25,6 @@ def cautions(result: StudyResult) -> list[str]:
     cohort = result.manifest.cohort
     means = result.means
     events = cohort.events
-    features = cohort.features
     of_interest = result.events.of
     censored = 1 - (cohort.events + cohort.competing_events) / cohort.rows
     found = [f"{name} failed in {message}." for name, message in result.failures.items()]
@@ -34,22 +33,38 @@ def cautions(result: StudyResult) -> list[str]:
             f"A C of {number(means['c_index'].max())} is rare in real cohorts. "
             "Check that no column was recorded after time 0."
         )
-    if events < _FEW_EVENTS:
+    if events < FEW_EVENTS:
         found.append(
             f"With {events} events{of_interest}, scores are imprecise and the order of the models may not hold."
         )
-    if events < _EVENTS_PER_FEATURE * features:
-        found.append(
-            f"There are {events / features:.2g} events{of_interest} per feature. Below {_EVENTS_PER_FEATURE}, "
-            "what a model selects and how it weighs it will vary much between cohorts."
-        )
+    found += _about_sample_size(result)
     if censored > _HEAVY_CENSORING:
         found.append(f"{censored:.0%} of subjects are censored, so results lean on censoring being unrelated to risk.")
     if result.manifest.splits == 1:
         found.append("There is one split, and another could order the models differently.")
     if len(means) >= _MANY_MODELS:
         found.append(f"The best of {len(means)} models was picked on these scores, so its own are a little optimistic.")
-    return [*found, *_about_calibration(result), "Validation here is internal. Another hospital or era may do worse."]
+    return [*found, *_about_calibration(result), _about_reach(result)]
+
+
+def _about_sample_size(result: StudyResult) -> list[str]:
+    needed = needed_subjects(result)
+    subjects = result.manifest.cohort.subjects
+    if needed is None or subjects >= (most := max(needed.subjects.values())):
+        return []
+    return [
+        f"Riley's criteria ask for {most:,} subjects for {counted(needed.parameters, 'candidate parameter')}, and "
+        f"there are {subjects:,}. A model's weights and risks will vary much between cohorts."
+    ]
+
+
+def _about_reach(result: StudyResult) -> str:
+    data = result.manifest.config.data
+    if data.split_by:
+        return f"Scores are from leaving out each {data.split_by} in turn. The saved model was fitted on them all."
+    if data.test_where:
+        return "Scores are from the subjects that --test-where picks. The saved model was fitted on them too."
+    return "Validation here is internal. Another hospital or era may do worse."
 
 
 def thin_follow_up(held_out: HeldOut, time: float, unit: str | None) -> list[str]:
@@ -82,11 +97,12 @@ def _about_calibration(result: StudyResult) -> list[str]:
     held_out = HeldOut.of(result, str(result.chosen))
     time = held_out.horizons[-1]
     risks = f"The risks{result.events.of} that {result.chosen} predicts by {fixed_time_text(result, time)}"
-    poor = [f"{risks} are {fault}." for fault in _faults(held_out.calibration(time))]
+    poor = [f"{risks} are {fault}." for fault in calibration_faults(held_out.calibration(time))]
     return [*poor, *thin_follow_up(held_out, time, result.time_unit)]
 
 
-def _faults(found: Calibration) -> list[str]:
+def calibration_faults(found: Calibration) -> list[str]:
+    """Each follows the words "the risks are"."""
     ratios = (
         ("slope", found.slope, "too extreme", "too timid"),
         ("observed/expected", found.observed_over_expected, "too high", "too low"),

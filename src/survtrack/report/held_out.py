@@ -12,14 +12,15 @@ from survtrack.core.times.horizons import since_entry
 from survtrack.metrics.calibration import d_calibration, own_survival
 from survtrack.metrics.predictions import Predictions
 from survtrack.study.calibration.measures import Calibration, calibration
-from survtrack.study.results.reading import StudyResult
+from survtrack.study.results.evidence import RECALIBRATED, Evidence
 
 
-def featured(result: StudyResult) -> list[str]:
-    """The models that figures show: the chosen or else the best, and Cox beside it. `km` only if it stands alone."""
+def featured(result: Evidence) -> list[str]:
+    """The models that figures show: the chosen or else the best, beside Cox or its update. `km` only if alone."""
     models = [model for model in result.means.index if model != "km"]
     models.sort(key=lambda model: model != result.chosen)
-    return list(dict.fromkeys(models[:1] + (["cox"] if "cox" in models else []))) or list(result.means.index)
+    beside = [model for model in ("cox", RECALIBRATED) if model in models]
+    return list(dict.fromkeys(models[:1] + beside))[:2] or list(result.means.index)
 
 
 class HeldOut:
@@ -31,11 +32,11 @@ class HeldOut:
 
     @classmethod
     @lru_cache(8)
-    def of(cls, result: StudyResult, model: str) -> HeldOut:
+    def of(cls, result: Evidence, model: str) -> HeldOut:
         """Sections share one, and with it its refits."""
         return cls(result, model)
 
-    def __init__(self, result: StudyResult, model: str) -> None:
+    def __init__(self, result: Evidence, model: str) -> None:
         table = result.predictions
         tested = table[table["model"] == model]
         if "weight" in tested:
@@ -45,7 +46,7 @@ class HeldOut:
         self._ranked = tested.filter(["repeat", "fold", "risk", "weight"])
         self._is_first = is_first.to_numpy()
         self.rows = tested[is_first]
-        self.y = Outcome.from_frame(self.rows, result.time_unit, result.manifest.cohort.causes)
+        self.y = Outcome.from_frame(self.rows, result.time_unit, result.events.causes)
         self.weights: Floats | None = self.rows["weight"].to_numpy(float) if "weight" in self.rows else None
         self.predicted = Predictions.from_frame(self.rows)
         self.timeline = result.timeline

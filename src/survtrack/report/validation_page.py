@@ -2,20 +2,27 @@
 
 import pandas as pd
 
+from survtrack.core.output.ownership import OwnedFolder, Sharing
+from survtrack.core.privacy import STAR, STAR_MEANING
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Block, Bullets, Headline, Section, Table
+from survtrack.report.export import export
 from survtrack.report.figures import new_figure, picture, styled
 from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
 from survtrack.report.page import page_html
-from survtrack.report.wording import event_count, interval, number, time_text
-from survtrack.study.results.caveats import ONE_VISIT
-from survtrack.study.results.validation import TRAINING_COHORT, Validation
+from survtrack.report.sections.calibration import calibration_section
+from survtrack.report.sections.decisions import decisions_section
+from survtrack.report.sections.incidence import incidence_section
+from survtrack.report.sections.over_time import over_time_section
+from survtrack.report.validation_verdict import verdict
+from survtrack.report.wording import event_count, fixed_time_text, interval, number, time_text
+from survtrack.study.results.reading import REPORT
+from survtrack.study.results.validation import Validation
 
 _LABELS = (
-    {name: metric.label for name, metric in METRICS.items()}
-    | {f"km_{name}": f"{metric.label} of this cohort's own curve" for name, metric in METRICS.items()}
+    {f"km_{name}": f"{metric.label} of this cohort's own curve" for name, metric in METRICS.items()}
     | {"calibration_slope": "Calibration slope", "observed_over_expected": "Observed / expected events"}
-    | {"auc": "AUC, averaged over time", "auc_at_horizon": "AUC at the horizon"}
+    | {"auc_at_horizon": "AUC at the horizon"}
     | {"brier_at_horizon": "Brier score at the horizon", "scaled_brier_at_horizon": "Scaled Brier at the horizon"}
     | {"ici": "Integrated calibration index"}
 )
@@ -33,45 +40,114 @@ def cohort_line(validation: Validation) -> str:
 
 
 def score_lines(validation: Validation) -> pd.DataFrame:
-    rows = [(_LABELS[r.metric], number(r.value), interval(r.low, r.high)) for r in validation.scores.itertuples()]
-    return pd.DataFrame(rows, columns=["Score", "Value", "95% interval"])
+    scores = validation.scores.set_index("metric")
+    events = validation.events
+    table = pd.DataFrame({"Score": [events.label(name) if name in METRICS else _LABELS[name] for name in scores.index]})
+    table["Value"] = [number(value) for value in scores["value"]]
+    table["95% interval"] = [interval(row.low, row.high) for row in scores.itertuples()]
+    if validation.recalibrated_scores is not None:
+        updated = validation.recalibrated_scores.set_index("metric").reindex(scores.index)
+        table["Recalibrated"] = [number(value) for value in updated["value"]]
+        table["Its interval"] = [interval(row.low, row.high) for row in updated.itertuples()]
+    return table
 
 
-def headline(validation: Validation) -> str:
-    if TRAINING_COHORT in validation.notes:
-        return TRAINING_COHORT
-    if ONE_VISIT in validation.notes:
-        return "With one visit a subject, judge the model by its log-likelihood and calibration slope."
-    c_index = validation.scores.set_index("metric").reindex(["c_index"]).iloc[0]
-    if c_index["low"] > 0.5:
-        return "The model ranks this cohort's subjects better than chance."
-    if c_index["high"] < 0.5:
-        return "The model ranks this cohort's subjects the wrong way round."
-    return "This cohort does not show that the model ranks subjects better than chance."
+def write_validation_report(validation: Validation, folder: OwnedFolder) -> None:
+    """The page, and its figures and tables as files."""
+    facts = pd.DataFrame({"Fact": list(validation.facts), "Value": list(map(str, validation.facts.values()))})
+    scored = validation.scored
+    with styled():
+        drawn = [
+            _answer(validation),
+            _case_mix(validation),
+            _scores(validation),
+            incidence_section(scored),
+            _risk_groups(validation),
+            over_time_section(scored),
+            calibration_section(scored),
+            decisions_section(scored),
+            Section("Methods", [_methods(validation)]),
+            Section("Provenance", [Table("As in validation.yaml.", facts, 2)]),
+        ]
+    sections = [section for section in drawn if section]
+    folder.write(REPORT, page_html(validation.name, cohort_line(validation), sections), Sharing.ANYWHERE)
+    export(sections, _methods(validation), folder)
 
 
-def validation_html(validation: Validation) -> str:
+def _answer(validation: Validation) -> Section:
+    headline, findings = verdict(validation)
+    blocks: list[Block] = [Headline(headline)]
+    if findings:
+        blocks.append(Bullets(findings))
+    if validation.notes:
+        blocks.append(Bullets(validation.notes, "About this validation"))
+    return Section("The answer", blocks)
+
+
+def _case_mix(validation: Validation) -> Section | None:
+    table = validation.case_mix
+    if table.empty:
+        return None
+    shown = pd.DataFrame(
+        {
+            "Column": table["column"].mask(table["column"].duplicated(), ""),
+            "Level": table["level"],
+            "Development": table["development"],
+            "Validation": table["validation"],
+            "Difference": ["" if pd.isna(value) else f"{value:+z.2f}" for value in table["standardised_difference"]],
+        }
+    )
     caption = (
-        "Nothing was refitted. Calibration is judged at the horizon. A slope below 1 means that predictions are too "
-        "extreme, and the index is the mean distance between predicted and observed risk. The cohort's own curve has "
-        "no covariates, but knows its outcomes."
+        "Mean (standard deviation), median [quartiles] for a skewed column, or count (share). Follow-up is by reverse "
+        "Kaplan-Meier. Differences are of the means or shares, in standard deviations."
+    )
+    if (shown == STAR).any(axis=None):
+        caption += f" {STAR_MEANING}"
+    return Section("Case mix", [Table(caption, shown, 2)])
+
+
+def _scores(validation: Validation) -> Section:
+    caption = (
+        "The model is as it was trained. Calibration is judged at the horizon. A slope below 1 means that predictions "
+        "are too extreme, and the index is the mean distance between predicted and observed risk. The cohort's own "
+        "curve, km in the figures, has no covariates, but knows its outcomes."
     )
     events = validation.events
     if events.causes:
         caption += f" Scores are of the absolute risk of {events.interest}, with {events.competing} competing."
-    blocks: list[Block] = [Headline(headline(validation)), Table(caption, score_lines(validation))]
-    blocks += [Bullets(validation.notes, "About this validation")] if validation.notes else []
+    if validation.recalibrated_scores is not None:
+        caption += " The recalibrated model's scores are cross-validated."
+    return Section("Scores", [Table(caption, score_lines(validation))])
+
+
+def _risk_groups(validation: Validation) -> Section:
     curves = validation.risk_groups
-    with styled():
-        figure = new_figure(panel_height(curves), 7)
-        axes = draw_group_curves(figure, curves, validation.facts["time_unit"], events.causes)
-        if curves["group"].nunique() > 1:
-            axes.set_title(log_rank_label(curves["log_rank_p"].iloc[0], events.causes))
-        groups = picture(figure, "Groups are split at the median risk in training. Dashed lines are mean predictions.")
-    facts = pd.DataFrame({"Fact": list(validation.facts), "Value": list(map(str, validation.facts.values()))})
-    sections = [
-        Section("Scores", blocks),
-        Section("Risk groups", [groups]),
-        Section("Provenance", [Table("As in validation.yaml.", facts, 2)]),
-    ]
-    return page_html(validation.name, cohort_line(validation), sections)
+    causes = validation.events.causes
+    figure = new_figure(panel_height(curves), 7)
+    axes = draw_group_curves(figure, curves, validation.facts["time_unit"], causes)
+    if curves["group"].nunique() > 1:
+        axes.set_title(log_rank_label(curves["log_rank_p"].iloc[0], causes))
+    caption = "Groups are split at the median risk in training. Dashed lines are mean predictions."
+    return Section("Risk groups", [picture(figure, caption)])
+
+
+def _methods(validation: Validation) -> str:
+    facts = validation.facts
+    events = validation.events
+    counts = event_count(events, facts["events"], facts.get("competing_events", 0))
+    horizon = fixed_time_text(validation.scored, validation.scored.timeline.reported_times[-1])
+    sentences = [f"We applied {facts['model']}, without refitting, to {facts['subjects']:,} subjects ({counts})."]
+    if median := facts["median_follow_up"]:
+        sentences.append(f"Median follow-up by reverse Kaplan-Meier was {time_text(median, facts['time_unit'])}.")
+    sentences.append(
+        f"We assessed the risk{events.of} by {horizon} for discrimination (C and AUC), overall error (Brier score) "
+        "and calibration (a smooth curve, its slope, observed/expected and the integrated calibration index)."
+    )
+    if len(validation.net_benefit):
+        sentences.append("Decision curves gave its net benefit.")
+    if validation.recalibrated_scores is not None:
+        sentences.append(
+            "The model was then recalibrated by a Cox model on the logarithm of its predicted cumulative hazard"
+            f"{' of each cause' if events.causes else ''}, and that update was assessed by five-fold cross-validation."
+        )
+    return " ".join(sentences)

@@ -1,12 +1,13 @@
 """The clinical columns before imputation, among those with the event, with a competing one, and censored."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
 from pydantic import Field
+from scipy import stats
 
 from survtrack.analyses.base import Analysis, ComparedStudy
 from survtrack.core.arrays import Flags, Floats, Integers
@@ -23,17 +24,27 @@ from survtrack.study.design.plan import Plan
 from survtrack.study.results.manifest import CohortFacts
 from survtrack.study.results.reading import StudyResult
 
+_QUARTILES = {"median": 0.5, "q1": 0.25, "q3": 0.75}
+
 COHORT_TABLE = TableSpec(
     "cohort_table",
     [
         "column", "missing", "level", "test", "p", "all_n", "all_mean", "all_sd", "event_n", "event_mean",
         "event_sd", "competing_n", "competing_mean", "competing_sd", "censored_n", "censored_mean", "censored_sd",
+        "is_skewed", *(f"{side}_{part}" for side in ("all", "event", "competing", "censored") for part in _QUARTILES),
     ],
     per_subject=False,
 )  # fmt: skip
 
 _MOST_COLUMNS_UNASKED = 40
 _MOST_LEVELS = 10
+_SKEWED = 1.0
+# Among fewer, three quartiles would be a large share of the subjects' own values.
+_FEWEST_FOR_QUARTILES = 10
+SUMMARIES = (
+    "Mean (standard deviation), median [quartiles] for a skewed column, or count (share of those with a value), "
+    "before imputation."
+)
 # By the name under which the outcome counts them.
 _COMPETING_HEADINGS = {"competing": "Competing event", "died undiagnosed": "Died undiagnosed"}
 
@@ -65,26 +76,37 @@ class CohortTable(Analysis):
     def run(self, study: ComparedStudy) -> Tables:
         cohort = study.plan.cohort
         clinical = cohort.features.drop(columns=list(cohort.omics))
-        sides = _sides(cohort.outcome)
-        subjects = subject_codes(len(cohort), cohort.groups)
+        table = self.describe(clinical, cohort.outcome, cohort.groups, {}, cohort.features)
+        return {COHORT_TABLE: table} if len(table) else {}
+
+    def describe(
+        self,
+        clinical: pd.DataFrame,
+        y: Outcome,
+        groups: Integers | None,
+        quantities: Mapping[str, bool],
+        features: pd.DataFrame | None = None,
+    ) -> pd.DataFrame:
+        """`quantities` overrules whether a column of numbers is one. Covariates are among the `features`."""
+        features = clinical if features is None else features
+        sides = _sides(y)
+        subjects = subject_codes(len(y), groups)
         rows = []
         for name, is_number in zip(clinical, holds_numbers(clinical), strict=True):
             column = clinical[name]
             covariates = self.covariates_for.get(name, self.covariates)
             # A column that others are adjusted for is itself compared plainly.
-            adjusting = cohort.features[[] if name in covariates else covariates]
-            is_quantity = is_number and column.nunique() > 2
+            adjusting = features[[] if name in covariates else covariates]
+            is_quantity = is_number and quantities.get(name, column.nunique() > 2)
             found = _number(column, sides, adjusting, subjects) if is_quantity else _category(column, sides, subjects)
             is_missing = column.isna().to_numpy()
             is_telling = is_few(subjects[is_missing]) or is_few(subjects[~is_missing])
             rows += [{"column": name, "missing": np.nan if is_telling else is_missing.mean()} | row for row in found]
-        if not rows:
-            return {}
         table = pd.DataFrame(rows).reindex(columns=list(COHORT_TABLE.columns))
-        if cohort.groups is not None and len(np.unique(cohort.groups)) < len(cohort):
+        if groups is not None and len(np.unique(groups)) < len(y):
             # The tests take rows to be independent.
             table = table.assign(test="", p=np.nan)
-        return {COHORT_TABLE: table}
+        return table
 
     @classmethod
     def section(cls, result: StudyResult) -> Section | None:
@@ -95,9 +117,9 @@ class CohortTable(Analysis):
         is_first = ~table["column"].duplicated()
         shown = pd.DataFrame({"Column": table["column"].where(is_first, ""), "Level": table["level"]})
         for side, heading in headings.items():
-            shown[heading] = [_summary(row, side) for _, row in table.iterrows()]
+            shown[heading] = [summary_text(row, side, row.get("is_skewed", False)) for _, row in table.iterrows()]
         shown["Missing"] = table["missing"].map(_percent).where(is_first, "")
-        caption = "Mean (standard deviation), or count (share of those with a value), before imputation. "
+        caption = f"{SUMMARIES} "
         if (shown == STAR).any(axis=None):
             caption += f"{STAR_MEANING} "
         if table["test"].any():
@@ -145,6 +167,9 @@ def _number(
     values = pd.Series(numbers(column.to_frame())[:, 0])
     test = f"ANCOVA on {listed(adjusting.columns)}" if adjusting.shape[1] else "ANOVA"
     row = {"level": "", "test": test, "p": ancova_p(values.to_numpy(), _parts(sides), _design(adjusting))}
+    row["is_skewed"] = bool(abs(values.skew()) > _SKEWED)
+    if row["is_skewed"] and not adjusting.shape[1]:
+        row |= {"test": "Kruskal-Wallis", "p": _kruskal_p(values, _parts(sides))}
     known = {side: rows & values.notna().to_numpy() for side, rows in sides.items()}
     hidden = {side for side, rows in known.items() if is_few(subjects[rows])}
     # The other parts would give a small one away, by subtraction.
@@ -154,8 +179,15 @@ def _number(
         hidden |= {"competing", "censored"}
     for side, rows in known.items():
         figures = {"n": values[rows].count(), "mean": values[rows].mean(), "sd": values[rows].std()}
+        if len(np.unique(subjects[rows])) >= _FEWEST_FOR_QUARTILES:
+            figures |= {name: values[rows].quantile(share) for name, share in _QUARTILES.items()}
         row |= {f"{side}_{name}": np.nan if side in hidden else figure for name, figure in figures.items()}
     yield row | {"p": np.nan} if hidden else row
+
+
+def _kruskal_p(values: pd.Series, parts: Integers) -> float:
+    samples = [own for _, own in values.dropna().groupby(parts[values.notna()])]
+    return float(stats.kruskal(*samples).pvalue) if len(samples) > 1 else np.nan
 
 
 def _category(column: pd.Series, sides: dict[str, Flags], subjects: Integers) -> Iterator[dict[str, Any]]:
@@ -179,7 +211,7 @@ def _category(column: pd.Series, sides: dict[str, Flags], subjects: Integers) ->
     shares = (counts / counts.sum()).mask(is_hidden)
     counts = counts.mask(is_hidden)
     for level in order:
-        row = {"level": level, "test": "chi-square, sparse" if is_sparse else "chi-square", "p": p}
+        row = {"level": level, "test": "chi-square, sparse" if is_sparse else "chi-square", "p": p, "is_skewed": False}
         for side in sides:
             row |= {f"{side}_n": counts.loc[level, side], f"{side}_mean": shares.loc[level, side], f"{side}_sd": np.nan}
         yield row
@@ -204,7 +236,8 @@ def _design(covariates: pd.DataFrame) -> Floats:
     return design
 
 
-def _summary(row: pd.Series, side: str) -> str:
+def summary_text(row: pd.Series, side: str, as_median: bool) -> str:
+    """One cell, from a row of the table."""
     count, mean, sd = (row[f"{side}_{part}"] for part in ("n", "mean", "sd"))
     if math.isnan(count):
         return STAR
@@ -212,10 +245,17 @@ def _summary(row: pd.Series, side: str) -> str:
         return "-"
     if row["level"]:
         return f"{count:,.0f} ({_percent(mean)})"
-    decimals = max(2 - math.floor(math.log10(row["all_sd"])), 0)
+    decimals = max(2 - math.floor(math.log10(row["all_sd"] or 1.0)), 0)
     # A year takes no comma.
     form = f",.{decimals}f" if abs(row["all_mean"]) >= 10_000 else f".{decimals}f"
+    if as_median and not math.isnan(row[f"{side}_median"]):
+        median, first, third = (row[f"{side}_{part}"] for part in _QUARTILES)
+        return f"{_short(median)} [{_short(first)} to {_short(third)}]"
     return f"{mean:{form}}" + ("" if math.isnan(sd) else f" ({sd:{form}})")
+
+
+def _short(value: float) -> str:
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
 
 
 def _percent(share: float) -> str:

@@ -17,9 +17,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("table", metavar="TABLE", help="the other cohort, with its outcomes")
     parser.add_argument("overrides", metavar="KEY=VALUE", nargs="*", help="horizon, seed or a tracking key")
     parser.add_argument("--out", metavar="DIR2", type=Path, required=True, help="the folder to write")
+    parser.add_argument("--model", metavar="LABEL", help="any model that the study compared (default: the chosen one)")
+    parser.add_argument(
+        "--recalibrate", action="store_true", help="also save the model with a baseline and slope fitted to this cohort"
+    )
     add_allowances(parser)
     parser.add_argument("--training-unit", choices=get_args(TimeUnit), help="if the study was run without --time-unit")
-    add_data_options(parser, only=set(DataConfig.model_fields) - {"table"})
+    add_data_options(parser, only=set(DataConfig.model_fields) - {"table", "split_by", "test_where"})
 
 
 def execute(options: argparse.Namespace) -> None:
@@ -31,10 +35,17 @@ def execute(options: argparse.Namespace) -> None:
             raise InputError(f"{key} has no meaning for a frozen model. Set only horizon, seed, data or tracking.")
     config = load_config({"data": {"table": options.table}}, overrides | given_options(options))
 
-    from survtrack.report.validation_page import cohort_line, headline, score_lines
+    from survtrack.report.validation_page import cohort_line, score_lines
+    from survtrack.report.validation_verdict import verdict
+    from survtrack.study.results.compared_models import model_folder
     from survtrack.workflows.validate import validate
 
-    found = validate(options.folder, config, options.out, allowances(options), options.training_unit)
+    folder = model_folder(options.folder, options.model) if options.model else options.folder
+    found = validate(folder, config, options.out, allowances(options), options.training_unit, options.recalibrate)
     print(*found.notes, f"\n{found.name}: {cohort_line(found)}\n", sep="\n")
     print(score_lines(found).set_index("Score").rename_axis(None).to_string(), end="\n\n")
-    print(f"{headline(found)}\n\nReport   {options.out / 'report.html'}")
+    headline, findings = verdict(found)
+    print(headline, *(f"- {finding}" for finding in findings), sep="\n")
+    print(f"\nReport   {options.out / 'report.html'}")
+    if options.recalibrate:
+        print(f"Model    {options.out / 'model'}")

@@ -12,13 +12,13 @@ from survtrack.report.held_out import HeldOut, featured
 from survtrack.report.wording import interval, number, p_value, time_text
 from survtrack.stats.paired import Estimate
 from survtrack.study.results.events import Events
-from survtrack.study.results.reading import StudyResult
+from survtrack.study.results.evidence import Evidence
 
 _MOST_HORIZONS = 4
 _HISTOGRAM_BINS = 40
 
 
-def calibration_section(result: StudyResult) -> Section | None:
+def calibration_section(result: Evidence) -> Section | None:
     models = {model: HeldOut.of(result, model) for model in featured(result) if model != "km"}
     if not models:
         return None
@@ -44,7 +44,7 @@ def calibration_section(result: StudyResult) -> Section | None:
     return Section("Calibration", blocks)
 
 
-def _curves(result: StudyResult, models: dict[str, HeldOut], horizons: list[float]) -> Picture:
+def _curves(result: Evidence, models: dict[str, HeldOut], horizons: list[float]) -> Picture:
     figure = new_figure(3.5, min(9.0, 3.4 * len(horizons)))
     panels = figure.subplots(2, len(horizons), sharex="col", height_ratios=[7, 1], squeeze=False)
     for (axes, below), time in zip(panels.T, horizons, strict=True):

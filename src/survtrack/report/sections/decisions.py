@@ -7,12 +7,12 @@ from survtrack.report.blocks import Section
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture
 from survtrack.report.held_out import HeldOut, featured
 from survtrack.report.wording import time_text
-from survtrack.study.results.reading import StudyResult
+from survtrack.study.results.evidence import Evidence
 
 _TITLE = "Decision curves"
 
 
-def decisions_section(result: StudyResult) -> Section | None:
+def decisions_section(result: Evidence) -> Section | None:
     models = {model: HeldOut.of(result, model) for model in featured(result) if model != "km"}
     if not models:
         return None

@@ -2,7 +2,11 @@
 
 from pathlib import Path
 
+from survtrack.cohort.cohort import Cohort
 from survtrack.compose.catalog import make_pipeline
+from survtrack.core.privacy import subject_codes
+from survtrack.prepare.columns import holds_numbers, pooled_labels
+from survtrack.stats.follow_up import mean_time_at_risk, median_follow_up
 from survtrack.study.design import provenance
 from survtrack.study.design.candidates import Candidate
 from survtrack.study.design.plan import Plan
@@ -48,12 +52,24 @@ def _cohort_facts(plan: Plan) -> CohortFacts:
         flow=list(cohort.flow),
         left_out=cohort.left_out,
         follow_up=y.follow_up,
+        median_follow_up=median_follow_up(y) if cohort.n_subjects == len(cohort) else None,
+        mean_time_at_risk=mean_time_at_risk(y),
+        parameters=_parameters(cohort),
         time_unit=y.unit,
         causes=None if y.causes is None else list(y.causes),
         competing_events=int(ended_otherwise(y).sum()),
         may_hide_competing=may_hide_competing(cohort),
         has_groups=cohort.groups is not None,
     )
+
+
+def _parameters(cohort: Cohort) -> int:
+    """Of a regression on every column: one for a number, and one for each level of a category but the first."""
+    features = cohort.features
+    categories = features.columns[~holds_numbers(features)]
+    subjects = subject_codes(len(cohort), cohort.groups)
+    levels = sum(len(pooled_labels(features[name], subjects).unique()) - 1 for name in categories)
+    return features.shape[1] - len(categories) + levels
 
 
 def _model_facts(candidate: Candidate) -> ModelFacts:

@@ -1,0 +1,1 @@
+"""Scores in each centre that was left out, and pooled over them."""
