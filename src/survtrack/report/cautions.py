@@ -15,6 +15,7 @@ _SUSPICIOUS_C = 0.92
 _MANY_MODELS = 6
 # A ratio must be both clearly and materially away from 1 to be called poor.
 _MATERIAL = 0.15
+_ALPHA = 0.05
 _MATERIAL_ICI = 0.05
 _FEW_OBSERVED = 10
 # Where fewer than this share were censored, few remain because the rest had the event, and their risk is known.
@@ -44,7 +45,7 @@ def cautions(result: StudyResult) -> list[str]:
         found.append("There is one split, and another could order the models differently.")
     if len(means) >= _MANY_MODELS:
         found.append(f"The best of {len(means)} models was picked on these scores, so its own are a little optimistic.")
-    return [*found, *_about_calibration(result), _about_reach(result)]
+    return [*found, *_about_calibration(result), *_about_centres(result), _about_reach(result)]
 
 
 def _about_sample_size(result: StudyResult) -> list[str]:
@@ -55,6 +56,20 @@ def _about_sample_size(result: StudyResult) -> list[str]:
     return [
         f"Riley's criteria ask for {most:,} subjects for {counted(needed.parameters, 'candidate parameter')}, and "
         f"there are {subjects:,}. A model's weights and risks will vary much between cohorts."
+    ]
+
+
+def _about_centres(result: StudyResult) -> list[str]:
+    """Errors in opposite directions cancel in the calibration of all centres together."""
+    pooled = result.table("centres_pooled")
+    if pooled is None:
+        return []
+    own = pooled[(pooled["model"] == result.chosen) & (pooled["metric"] == "observed_over_expected")]
+    return [
+        f"Calibration differs between centres: in a new one, expect an observed/expected of "
+        f"{interval(row.new_low, row.new_high)}. Check the risks wherever the model is to be used."
+        for row in own.dropna(subset="new_low").itertuples()
+        if row.p < _ALPHA and row.tau > _MATERIAL
     ]
 
 

@@ -9,7 +9,7 @@ from survtrack.report.blocks import Block, Bullets, Headline, Section, Table
 from survtrack.report.export import export
 from survtrack.report.figures import new_figure, picture, styled
 from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
-from survtrack.report.page import page_html
+from survtrack.report.page import page_html, tried_section
 from survtrack.report.sections.calibration import calibration_section
 from survtrack.report.sections.decisions import decisions_section
 from survtrack.report.sections.incidence import incidence_section
@@ -61,11 +61,11 @@ def write_validation_report(validation: Validation, folder: OwnedFolder) -> None
             _answer(validation),
             _case_mix(validation),
             _scores(validation),
-            incidence_section(scored),
+            tried_section(incidence_section, scored),
             _risk_groups(validation),
-            over_time_section(scored),
-            calibration_section(scored),
-            decisions_section(scored),
+            tried_section(over_time_section, scored),
+            tried_section(calibration_section, scored),
+            tried_section(decisions_section, scored),
             Section("Methods", [_methods(validation)]),
             Section("Provenance", [Table("As in validation.yaml.", facts, 2)]),
         ]
