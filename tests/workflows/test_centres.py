@@ -72,7 +72,7 @@ def test_a_temporal_split_tests_the_later_years_and_hides_the_year(table):
         ({"test_where": "year > 2005", "group": "centre"}, {}, "parts the rows of one group"),
         ({"split_by": "centre", "test_where": "year > 2005"}, {}, "Keep one"),
         ({"split_by": "centre"}, {"repeats": 2}, "decides the splits"),
-        ({"split_by": "centre", "where": ["centre in (a, pair)"]}, {}, "needs two centres"),
+        ({"split_by": "centre", "where": ["centre = a"]}, {}, "needs two centres"),
         ({"split_by": "marker"}, {}, "use --group"),
     ],
 )

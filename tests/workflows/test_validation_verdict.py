@@ -36,7 +36,8 @@ def test_calibration_and_net_benefit_on_gbsg_are_those_of_r(real_data, kind):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_right_model_is_not_accused_and_noise_is_not_praised(kind):
-    right = validated(frozen(*simulate(kind, 1500, 0)), *simulate(kind, 300, 1))
+    # A model is only right if it had subjects enough: on 1,500, that of illness has a true slope of 1.14.
+    right = validated(frozen(*simulate(kind, 4000, 0)), *simulate(kind, 300, 1))
     assert claims(right) == {"ranks": True, "accused": False, "worse": False}
     noise = validated(frozen(*simulate(kind, 300, 2, effect=0)), *simulate(kind, 300, 3, effect=0))
     # Where death competes, the age at which it strikes does rank the risk of the event.
