@@ -17,6 +17,7 @@ from survtrack.analyses.importance.explanations.analysis import Explanations
 from survtrack.analyses.importance.feature_addition import FeatureAddition
 from survtrack.analyses.importance.lime import Lime
 from survtrack.analyses.importance.permutation_importance import PermutationImportance
+from survtrack.analyses.performance.centres.analysis import Centres
 from survtrack.analyses.performance.classes.analysis import Classes
 from survtrack.analyses.performance.classes.network_section import classifier_network_section
 from survtrack.analyses.performance.curve_errors import CurveErrors
@@ -27,6 +28,7 @@ from survtrack.analyses.recorded.soft_tree import soft_tree_section
 from survtrack.analyses.recorded.stable_genes import stable_genes_section
 from survtrack.analyses.recorded.stack import stack_section
 from survtrack.report.page import Draw
+from survtrack.report.sample_size import sample_size_section
 from survtrack.report.sections.ablations import ablations_section
 from survtrack.report.sections.answer import answer_section
 from survtrack.report.sections.calibration import calibration_section
@@ -46,10 +48,12 @@ _CONTENTS: tuple[type[Analysis] | Draw, ...] = (
     answer_section,
     flow_section,
     CohortTable,
+    sample_size_section,
     Normalisation,
     scores_section,
     comparisons_section,
     ablations_section,
+    Centres,
     Optimism,
     HiddenShares,
     incidence_section,

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from survtrack.cohort.parts import Parts
 from survtrack.cohort.recipe import Recipe
 from survtrack.core.arrays import Array, Floats, Integers
 from survtrack.core.cache import fingerprint
@@ -33,6 +34,7 @@ class Cohort:
     notes: tuple[str, ...] = ()
     flow: tuple[Step, ...] = ()
     left_out: dict[str, str] = field(default_factory=dict)
+    parts: Parts | None = None
     unlabeled: pd.DataFrame | None = None
     recipe: Recipe | None = None
     weights: Floats | None = None

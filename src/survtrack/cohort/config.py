@@ -50,6 +50,8 @@ class DataConfig(ReadOptions):
     )
     time_unit: TimeUnit | None = Field(default=None, description="hours, days, weeks, months or years")
     where: Filters = Field(default=[], description="keep only rows like 'grade = G3 and age >= 18'")
+    split_by: str | None = Field(default=None, description="leave out each centre in this column in turn")
+    test_where: str | None = Field(default=None, description="test on rows like 'year >= 2015', and train on the rest")
     features: Names = Field(default=[], description="use only these columns; `omics` means the whole matrix")
     drop: Names = Field(default=[], description="leave these columns out")
     keep: Names = Field(default=[], description="use these columns although they look like the outcome or an id")

@@ -30,15 +30,19 @@ def quoted(name: str) -> str:
 
 
 def apply_filters(table: Table[DataConfig]) -> None:
-    """`and` binds tighter than `or`. A missing value fails every comparison, and so passes one after `not`."""
     for text in table.config.where:
         used: list[str] = []
-        alternatives = (
-            reduce(operator.and_, (_condition(table, part, used) for part in _split(alternative, r"\s(?:and\s|&\s)")))
-            for alternative in _split(text, r"\s(?:or\s|\|\s)")
-        )
-        kept = reduce(operator.or_, alternatives)
+        kept = matching(table, text, used)
         table.drop(~kept, f"Rows that fail the filter on {listed(dict.fromkeys(used))}")
+
+
+def matching(table: Table[DataConfig], text: str, used: list[str]) -> Flags:
+    """`and` binds tighter than `or`. A missing value fails every comparison, and so passes one after `not`."""
+    alternatives = (
+        reduce(operator.and_, (_condition(table, part, used) for part in _split(alternative, r"\s(?:and\s|&\s)")))
+        for alternative in _split(text, r"\s(?:or\s|\|\s)")
+    )
+    return reduce(operator.or_, alternatives)
 
 
 def _split(text: str, separator: str) -> list[str]:

@@ -16,6 +16,7 @@ from survtrack.cohort.outcomes.causes import with_causes
 from survtrack.cohort.outcomes.cross_checks import refuse_one_sided_loss
 from survtrack.cohort.outcomes.times import build_outcome, lacks_outcome, read_times
 from survtrack.cohort.outcomes.visits import read_visits
+from survtrack.cohort.parts import read_parts
 from survtrack.cohort.recipe import Recipe
 from survtrack.cohort.roles import settle_as_trained, settle_outcome
 from survtrack.cohort.rows.ids import id_codes
@@ -60,6 +61,8 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
     pattern = BUNDLED[table.source].omics_pattern if is_bundled(table.source) else None
     genes = [name for name in table.frame if pattern and re.match(pattern, name)]
     choice = Choice(table, omics.columns.index if omics else pd.Index([]), genes, repeats.visit_time)
+    parts = read_parts(table)
+    choice.leave_out_splitting(parts.columns if parts else [])
     features = clinical = choice.clinical_features(source, y, trained).reset_index(drop=True)
     if omics and rows is not None and len(choice.omics):
         matrix = choice.screened(omics.take(rows, choice.omics), y, clinical.columns)
@@ -93,6 +96,7 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
         notes=tuple(notes),
         flow=tuple(table.flow),
         left_out=choice.left_out,
+        parts=parts,
         unlabeled=unlabeled,
         recipe=made,
         weights=weights,

@@ -24,6 +24,8 @@ class ScoredRows:
     truth: Truth
     rows: Integers
     predicted: Predictions
+    # Its part in a mean over splits, relative to the others'.
+    weight: float = 1.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,28 +34,31 @@ class MeanScore:
 
     by_split: Floats
     influence: Floats
+    weights: Floats
 
     @classmethod
     def of(cls, metric: Metric, splits: Sequence[ScoredRows], groups: Integers) -> Self:
         """`groups` has a code for each of the cohort's rows. A subject that is tested again is still one subject."""
         values = np.full(len(splits), np.nan)
         influence = np.zeros(len(groups))
+        weights = np.array([split.weight for split in splits])
         for number, split in enumerate(splits):
             with contextlib.suppress(UndefinedScoreError):
                 if len(split.rows):
                     measured = metric.compute(split.truth, split.rows, split.predicted)
                     values[number] = measured.value
-                    influence += measured.influence()
+                    influence += split.weight * measured.influence()
         scored = np.flatnonzero(~np.isnan(values)).tolist()
         for number in scored:
             # Within its split a group's parts may cancel, as when each centre is a fold.
             split = splits[number]
-            influence[split.rows] += split.truth.shares(split.rows) * (values[number] - values[scored].mean())
+            departure = values[number] - np.average(values[scored], weights=weights[scored])
+            influence[split.rows] += split.weight * split.truth.shares(split.rows) * departure
         is_tested = np.zeros(groups.max() + 1, bool)
         for split in splits:
             is_tested[groups[split.rows]] = True
-        by_group = np.bincount(groups, influence) / max(len(scored), 1)
-        return cls(values, _with_the_untested(by_group, is_tested))
+        by_group = np.bincount(groups, influence) / (weights[scored].sum() or 1.0)
+        return cls(values, _with_the_untested(by_group, is_tested), weights)
 
     @property
     def values(self) -> Floats:
@@ -61,11 +66,11 @@ class MeanScore:
 
     @property
     def estimate(self) -> Estimate:
-        return from_subjects(self.values, self.influence)
+        return from_subjects(self.values, self.influence, self.weights[~np.isnan(self.by_split)])
 
     def __sub__(self, other: Self) -> Self:
         """The paired difference between two models on the same splits."""
-        return type(self)(self.by_split - other.by_split, self.influence - other.influence)
+        return type(self)(self.by_split - other.by_split, self.influence - other.influence, self.weights)
 
 
 def _with_the_untested(by_group: Floats, is_tested: np.ndarray) -> Floats:

@@ -18,11 +18,13 @@ def cohort_method(result: StudyResult) -> str:
     omics = f", {cohort.omics_features:,} of them omics" if cohort.omics_features else ""
     entry = ", with delayed entry" if cohort.delayed_entry else ""
     weight = result.manifest.config.data.weight
+    median = cohort.median_follow_up and time_text(cohort.median_follow_up, result.time_unit)
+    followed = f" Median follow-up by reverse Kaplan-Meier was {median}." if median else ""
     weighted = f" Fits and scores were weighted by {weight}." if weight else ""
     return (
         f"We analysed {subject_count(result)} ({kinds}) with {cohort.events:,} events{result.events.of} and "
         f"{cohort.features:,} candidate predictors{omics}, followed up to "
-        f"{time_text(cohort.follow_up, result.time_unit)}{entry}.{weighted}"
+        f"{time_text(cohort.follow_up, result.time_unit)}{entry}.{followed}{weighted}"
     )
 
 
@@ -45,7 +47,11 @@ def outcome_method(result: StudyResult) -> str:
 
 def split_method(result: StudyResult) -> str:
     config = result.manifest.config
-    if config.fold_file:
+    if config.data.split_by:
+        design = f"each {config.data.split_by} was left out in turn, and mean scores were weighted by their sizes"
+    elif config.data.test_where:
+        design = f"subjects with {config.data.test_where} were tested, after training on the rest"
+    elif config.fold_file:
         design = f"{result.manifest.splits} predefined train/test splits"
     else:
         kind = f"a {config.holdout:.0%} holdout" if config.holdout else f"{config.folds}-fold cross-validation"

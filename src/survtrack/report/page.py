@@ -34,10 +34,10 @@ def report_html(result: StudyResult, contents: Sequence[Draw]) -> str:
 
 def _sections(result: StudyResult, contents: Sequence[Draw]) -> list[Section]:
     with styled():
-        return [section for draw in contents if (section := _section(draw, result))]
+        return [section for draw in contents if (section := tried_section(draw, result))]
 
 
-def _section(draw: Draw, result: StudyResult) -> Section | None:
+def tried_section[Result](draw: Callable[[Result], Section | None], result: Result) -> Section | None:
     """A section that fails says so, and costs nothing else."""
     try:
         with plain_interrupts():

@@ -75,6 +75,9 @@ def _skill(result: StudyResult, model: str) -> list[str]:
     text = f"{model} orders subjects {how}: C is {number(c['mean'])} (95% interval {interval(c['low'], c['high'])})."
     if result.scores_by_time is None or HIDDEN_ONSETS in result.notes:
         return [text]
+    if result.manifest.config.data.split_by:
+        # Each centre's is against its own risk, and a centre with few events would decide their mean.
+        return [text]
     own = result.events.rows_of_interest(result.scores_by_time).dropna(subset="low")
     own = own[(own["model"] == model) & (own["metric"] == "scaled_brier")]
     for row in own.tail(1).itertuples():

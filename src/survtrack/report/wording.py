@@ -6,6 +6,7 @@ import pandas as pd
 
 from survtrack.core.times.round_times import whole_years
 from survtrack.study.results.events import Events
+from survtrack.study.results.evidence import Evidence
 from survtrack.study.results.reading import StudyResult
 
 CAUTION = "These describe the model, not the disease: they show what it leans on, and not what causes the event."
@@ -47,7 +48,7 @@ def time_text(time: float, unit: str | None) -> str:
     return f"{time:,.5g} {unit}" if unit else f"time {time:,.5g}"
 
 
-def fixed_time_text(result: StudyResult, time: float) -> str:
+def fixed_time_text(result: Evidence, time: float) -> str:
     """A time of the Brier score or the AUC."""
     return time_text(time, result.time_unit) + (" after entry" if result.timeline.since_entry else "")
 

@@ -34,19 +34,22 @@ def corrected_t(values: Floats, test_to_train: float) -> Estimate:
     return _t_estimate(float(values.mean()), error, len(values) - 1)
 
 
-def from_subjects(values: Floats, influence: Floats) -> Estimate:
+def from_subjects(values: Floats, influence: Floats, weights: Floats | None = None) -> Estimate:
     """The mean of a score's `values` over splits. `influence` has each independent subject's part in its error.
 
     Those parts leave out that the splits' models learn from each other's test rows, for which the error is widened.
     It is never less than the spread between splits implies, which covers models that vary much from fit to fit.
     """
     count = len(influence)
+    mean = float(np.average(values, weights=weights)) if len(values) else np.nan
     if count < 2 or not len(values):
-        return Estimate(float(values.mean()) if len(values) else np.nan)
+        return Estimate(mean)
     error = float(np.linalg.norm(influence)) * (count / (count - 1)) ** 0.5
     if len(values) > 1:
-        error = max(TRAINING_ALLOWANCE * error, stats.sem(values))
-    return _t_estimate(float(values.mean()), error, count - 1)
+        shares = np.full(len(values), 1 / len(values)) if weights is None else weights / weights.sum()
+        between = np.sqrt(shares**2 @ (values - mean) ** 2 / (1 - shares @ shares))
+        error = max(TRAINING_ALLOWANCE * error, between)
+    return _t_estimate(mean, error, count - 1)
 
 
 def from_bootstrap(observed: float, resampled: Floats, share: float = 1.0) -> Estimate:

@@ -35,6 +35,7 @@ _PARTS = {
     "survival_curve": "survtrack.core.curve:SurvivalCurve",
     "incidence": "survtrack.stats.incidence:Incidence",
     "by_cause": "survtrack.models.by_cause:ByCause",
+    "recalibrated": "survtrack.models.recalibrated:Recalibrated",
     "npmle": "survtrack.stats.npmle:NPMLE",
     "parametric_fit": "survtrack.stats.parametric.fitting:ParametricFit",
     "time_classes": "survtrack.core.times.classes:TimeClasses",

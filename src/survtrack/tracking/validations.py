@@ -10,9 +10,6 @@ from survtrack.study.results.validation import RECORD, Validation
 from survtrack.tracking.locations import tracking_uri
 from survtrack.tracking.store import artifact_folder, as_metrics, experiment_id, open_client
 
-# None of these holds a row for each subject.
-_ARTIFACTS = (RECORD, "scores.csv", "risk_groups.csv", "report.html")
-
 
 def log_validation(validation: Validation, folder: Path, config: TrackingConfig) -> None:
     client = open_client(tracking_uri(config))
@@ -26,6 +23,6 @@ def log_validation(validation: Validation, folder: Path, config: TrackingConfig)
     metrics = as_metrics(values, time.time())
     client.log_batch(run, metrics, [Param(key, str(value)) for key, value in validation.facts.items()])
     artifact_folder(client, run)
-    for name in _ARTIFACTS:
+    for name in (RECORD, "report.html", *validation.tables):
         client.log_artifact(run, str(folder / name))
     client.set_terminated(run)

@@ -101,6 +101,10 @@ class Choice:
             raise InputError(f"Column {listed(shared)} is in both {config.table} and {config.omics}. Rename it.")
         return matrix
 
+    def leave_out_splitting(self, names: list[str]) -> None:
+        """No model would have met, in training, the values that its test subjects have there."""
+        self._leave_out({name: "decides who is tested" for name in names if name in self.clinical})
+
     def notes(self) -> list[str]:
         by_reason: dict[str, list[str]] = {}
         for name, reason in self.left_out.items():

@@ -12,13 +12,13 @@ from survtrack.report.held_out import HeldOut, featured
 from survtrack.report.incidence import draw_stack, from_first_time, observed_incidences, observed_method
 from survtrack.report.wording import time_text
 from survtrack.stats.kaplan_meier import kaplan_meier
-from survtrack.study.results.reading import StudyResult
+from survtrack.study.results.evidence import Evidence
 
 _POINTS = 200
 _THIRDS = ("Low risk", "Medium risk", "High risk")
 
 
-def incidence_section(result: StudyResult) -> Section | None:
+def incidence_section(result: Evidence) -> Section | None:
     if not result.events.causes or result.summary.empty:
         return None
     model = featured(result)[0]
@@ -29,7 +29,7 @@ def incidence_section(result: StudyResult) -> Section | None:
     return Section("The chance of each event", blocks)
 
 
-def _stacks(result: StudyResult, model: str, held_out: HeldOut) -> Picture:
+def _stacks(result: Evidence, model: str, held_out: HeldOut) -> Picture:
     y = held_out.y
     groups = {"Everyone": np.ones(len(y), bool)}
     if len(np.unique(held_out.thirds)) > 1:
@@ -55,7 +55,7 @@ def _stacks(result: StudyResult, model: str, held_out: HeldOut) -> Picture:
     return picture(figure, caption)
 
 
-def _table(result: StudyResult, model: str, held_out: HeldOut) -> Table:
+def _table(result: Evidence, model: str, held_out: HeldOut) -> Table:
     y = held_out.y
     times = np.unique(result.timeline.taus.clip(max=result.timeline.horizon))
     observed = observed_incidences(y, times, held_out.weights)
@@ -69,7 +69,7 @@ def _table(result: StudyResult, model: str, held_out: HeldOut) -> Table:
     return Table(caption, pd.DataFrame(rows, columns=["Event", "By", "Observed", "Predicted"]), 2)
 
 
-def _contrast(result: StudyResult, held_out: HeldOut) -> str:
+def _contrast(result: Evidence, held_out: HeldOut) -> str:
     events = result.events
     horizon = np.array([result.timeline.horizon])
     real = observed_incidences(held_out.y, horizon, held_out.weights)[0, 0]

@@ -14,13 +14,13 @@ from survtrack.report.blocks import Block, Picture, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture, time_label
 from survtrack.report.held_out import HeldOut, featured
 from survtrack.report.wording import fixed_time_text, interval, number
-from survtrack.study.results.reading import StudyResult
+from survtrack.study.results.evidence import Evidence
 
 _TITLE = "Scores over time"
 _MOST_MODELS = 5
 
 
-def over_time_section(result: StudyResult) -> Section | None:
+def over_time_section(result: Evidence) -> Section | None:
     models = [model for model in dict.fromkeys([*featured(result), *result.means.index]) if model != "km"]
     if not models:
         return None
@@ -33,7 +33,7 @@ def over_time_section(result: StudyResult) -> Section | None:
     return Section(_TITLE, blocks)
 
 
-def _figure(result: StudyResult, models: list[str]) -> Picture:
+def _figure(result: Evidence, models: list[str]) -> Picture:
     times = result.timeline.brier_times
     first = HeldOut.of(result, models[0])
     truth = Truth(first.y, result.timeline, sampling_weights=first.weights)
@@ -58,7 +58,7 @@ def _figure(result: StudyResult, models: list[str]) -> Picture:
     )
 
 
-def _table(result: StudyResult, scores: pd.DataFrame) -> Table:
+def _table(result: Evidence, scores: pd.DataFrame) -> Table:
     events = result.events
     names = dict(zip(events.causes or [""], events.names, strict=True))
     scores = scores.fillna({"cause": ""})

@@ -29,7 +29,7 @@ from survtrack.prepare.counts import LogCounts
 from survtrack.stats.pseudo_values import cached_pseudo_rmst, cached_pseudo_time_lost, pseudo_key, pseudo_refusal
 from survtrack.study.design.candidates import Candidate, build_candidates
 from survtrack.study.design.config import StudyConfig
-from survtrack.study.design.folds import are_random, outer_splits
+from survtrack.study.design.folds import are_random, outer_splits, shared_follow_up
 from survtrack.study.design.hidden_outcomes import hidden_outcome_notes, with_hidden_outcomes
 from survtrack.study.design.provenance import TASK_SOURCE
 
@@ -162,7 +162,7 @@ def _default_horizon(config: StudyConfig, cohort: Cohort, splits: list[Split]) -
     latest = thick_follow_up(y)
     if not are_random(splits, config, cohort):
         # Those of a later era, say, have been followed for less long.
-        latest = min(latest, *(thick_follow_up(y[split.test]) for split in splits))
+        latest = min(latest, shared_follow_up(y, splits))
     usual = min(default_horizon(y), rounded_down(latest))
     times = round_times(_unit_from_zero(y), usual, latest)
     return usual if times is None else float(times[-1])

@@ -7,7 +7,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from survtrack.core.arrays import Flags
+from survtrack.core.arrays import Flags, Integers
 from survtrack.core.outcome import Outcome
 from survtrack.core.splits import group_codes
 from survtrack.metrics.estimates import MeanScore, ScoredRows
@@ -26,9 +26,14 @@ def scored_rows(
     """For each model, its test rows in each split: all of them, or those of a subgroup."""
     scorers = plan.scorers(is_member)
     places = [slice(None) if is_member is None else is_member[split.test] for split in plan.splits]
+
+    def weight(truth: Truth, rows: Integers) -> float:
+        """Random folds are alike, but a centre of ten must not count as one of a thousand."""
+        return 1.0 if plan.has_random_splits else float(truth.weights[rows].sum())
+
     return {
         label: [
-            ScoredRows(scorer, split.test[own], result.predictions[own])
+            ScoredRows(scorer, split.test[own], result.predictions[own], weight(scorer, split.test[own]))
             for scorer, split, own, result in zip(scorers, plan.splits, places, folds, strict=True)
         ]
         for label, folds in results.items()
@@ -44,7 +49,7 @@ def _with_cause_first(scored: dict[str, list[ScoredRows]], y: Outcome, place: in
     def turned(split: ScoredRows) -> ScoredRows:
         truth = truths.setdefault(split.truth, replace(split.truth, outcome=outcome))
         curves = split.predicted.curves.with_cause_first(place)
-        return ScoredRows(truth, split.rows, replace(split.predicted, curves=curves))
+        return replace(split, truth=truth, predicted=replace(split.predicted, curves=curves))
 
     return {model: [turned(split) for split in splits] for model, splits in scored.items()}
 

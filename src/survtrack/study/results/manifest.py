@@ -68,6 +68,9 @@ class CohortFacts(_Facts):
     causes: list[str] | None = None
     competing_events: int = 0
     may_hide_competing: bool = True
+    median_follow_up: float | None = None
+    mean_time_at_risk: float | None = None
+    parameters: int | None = None
 
 
 class TimelineFacts(_Facts):
