@@ -4,6 +4,7 @@ Run it once for a new format, or to add a new model. It never replaces a file th
 """
 
 import contextlib
+import shutil
 import tempfile
 import zipfile
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import survtrack as st
+from survtrack.cli.main import main
 from survtrack.compose.catalog import MODELS, SELECTORS, make_pipeline
 from survtrack.storage.archive import FORMAT_VERSION
 from survtrack.study.results.saved_model import SavedModel
@@ -68,6 +70,13 @@ def illness_and_death():
     return X, st.Outcome.illness_death(y.left, y.right, end, rng.uniform(size=120) < 0.6)
 
 
+def recalibrated(folder):
+    study(Path("developed"))
+    cohort_table(120, seed=1).to_csv("other.csv", index=False)
+    main(["validate", "developed", "other.csv", "--recalibrate", "--out", "checked", "tracking.enabled=false"])
+    shutil.copytree("checked/model", folder / "model")
+
+
 def study(folder):
     cohort_table(80).to_csv("cohort.csv", index=False)
     st.run_study("cohort.csv", folder, models="cox", folds=2, jobs=1, tracking={"enabled": False})
@@ -79,6 +88,7 @@ def study(folder):
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     store("results", study)
+    store("recalibrated", recalibrated)
     store("cox-intervals-imputed", model("cox", "mixed", preparer__imputer="forest"))
     store("cox-formula", model("cox", "right", formula="rcs(marker, 3) + age * site", strata="stage"))
     store("auto-blocks", model("auto", "right", preparer__blocks={"rna": ("marker",), "protein": ("age",)}))

@@ -68,6 +68,12 @@ class Timeline:
             return spaced_up_to(0.0, self.since_entry.horizon)
         return np.unique([*self.taus[self.taus <= self.horizon], self.horizon])
 
+    def halfway_to(self, time: float) -> float:
+        """About half-way there from the start, at a time for which there are predictions."""
+        times = self.brier_times
+        start = 0.0 if self.since_entry else self.likelihood_grid[0]
+        return float(times[np.abs(times - (start + time) / 2).argmin()])
+
     def spared(self, predicted: Predictions, y: Outcome, times: Floats) -> Floats:
         """At times of scores, which under delayed entry count from each subject's own."""
         if self.since_entry is None:

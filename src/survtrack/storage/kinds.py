@@ -46,6 +46,7 @@ _PARTS = {
     "term": "survtrack.models.equation.expressions:Term",
     "stratified_cox": "survtrack.models.cox.stratified:StratifiedCox",
     "step_uncertainty": "survtrack.models.equation.uncertainty:StepUncertainty",
+    "recalibrated": "survtrack.models.recalibrated:Recalibrated",
     "npmle": "survtrack.stats.npmle:NPMLE",
     "parametric_fit": "survtrack.stats.parametric.fitting:ParametricFit",
     "time_classes": "survtrack.core.times.classes:TimeClasses",

@@ -12,9 +12,6 @@ from survtrack.tracking.family import caller_tags
 from survtrack.tracking.locations import tracking_uri
 from survtrack.tracking.store import artifact_folder, as_metrics, experiment_id, open_client
 
-# None of these holds a row for each subject.
-_ARTIFACTS = (RECORD, "scores.csv", "risk_groups.csv")
-
 
 def log_validation(validation: Validation, folder: Path, config: TrackingConfig) -> None:
     client = open_client(tracking_uri(config))
@@ -29,7 +26,7 @@ def log_validation(validation: Validation, folder: Path, config: TrackingConfig)
     metrics = as_metrics(values, time.time())
     client.log_batch(run, metrics, [Param(key, str(value)) for key, value in validation.facts.items()])
     artifact_folder(client, run)
-    for name in _ARTIFACTS:
+    for name in (RECORD, *validation.tables):
         client.log_artifact(run, str(folder / name))
     log_report(client, run, folder)
     client.set_terminated(run)

@@ -79,6 +79,7 @@ def landmarked(cohort: Cohort, visits: Visits, reading: VisitRecipe, needs_visit
         groups=group_codes(len(cohort), cohort.groups)[origins],
         omics=cohort.omics,
         blocks=cohort.blocks,
+        parts=cohort.parts,
         id_column=cohort.id_column,
         notes=tuple(notes),
         flow=(*cohort.flow, *never),

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from survtrack.core.arrays import Integers
 from survtrack.core.errors import UndefinedScoreError
 from survtrack.core.outcome import Outcome
 from survtrack.metrics.estimates import MeanScore, ScoredRows
@@ -38,6 +39,7 @@ class BySubject:
         self.truth = Truth(outcome, old.timeline, sampling_weights=weights)
         self.groups = pd.factorize(self.subjects["group"])[0]
         self.basis = f"paired over the {len(self.subjects):,} rows that both studies tested"
+        self.is_by_centre = bool(new.manifest.config.data.split_by)
         self._splits: dict[tuple[int, str], list[ScoredRows]] = {}
 
     def paired(self, old_model: str, new_model: str, metric: Metric) -> Paired:
@@ -48,7 +50,7 @@ class BySubject:
             raise NotComparableError(self._other_times(metric)) from None
         if not (len(was.values) and len(now.values)):
             raise UndefinedScoreError(metric.name)
-        means = was.values.mean(), now.values.mean()
+        means = was.estimate.mean, now.estimate.mean
         if len(before) == len(after) and all(
             np.array_equal(a.rows, b.rows) for a, b in zip(before, after, strict=True)
         ):
@@ -66,10 +68,17 @@ class BySubject:
             places = pd.MultiIndex.from_frame(self.subjects[_KEY]).get_indexer(pd.MultiIndex.from_frame(own[_KEY]))
             shared = own.assign(place=places)[places >= 0].sort_values("place")
             self._splits[side, model] = [
-                ScoredRows(self.truth, rows["place"].to_numpy(), Predictions.from_frame(rows))
+                self._split(rows["place"].to_numpy(), Predictions.from_frame(rows))
                 for _, rows in shared.groupby(["repeat", "fold"])
             ]
         return self._splits[side, model]
+
+    def _split(self, rows: Integers, predicted: Predictions) -> ScoredRows:
+        """As in the study, a centre has its own censoring weights and counts by its size."""
+        if not self.is_by_centre:
+            return ScoredRows(self.truth, rows, predicted)
+        own = self.truth.among(np.isin(np.arange(len(self.groups)), rows))
+        return ScoredRows(own, rows, predicted, float(own.weights.sum()))
 
     def _other_times(self, metric: Metric) -> str:
         timeline = self.truth.timeline
