@@ -42,7 +42,7 @@ def test_a_right_model_is_not_accused_and_noise_is_not_praised(kind):
     noise = validated(frozen(*simulate(kind, 300, 2, effect=0)), *simulate(kind, 300, 3, effect=0))
     # Where death competes, the age at which it strikes does rank the risk of the event.
     assert kind in ("competing", "illness") or not claims(noise)["ranks"]
-    assert "agree with what happened" not in verdict(noise)[0]
+    assert "are close to what happened" not in verdict(noise)[0]
 
 
 @pytest.mark.parametrize("kind", ["right", "interval", "entry", "competing"])

@@ -38,7 +38,7 @@ def verdict(validation: Validation) -> tuple[str, list[str]]:
         kinds = " and ".join(fault.partition(":")[0].partition(" (")[0] for fault in faults)
         about_risks = f"Its {risks} are {kinds}, and should not be used here as they are."
     elif _is_shown_calibrated(scores):
-        about_risks = f"Its {risks} agree with what happened."
+        about_risks = f"Its {risks} are close to what happened."
     else:
         about_risks = f"This cohort cannot show whether its {risks} are right."
     sentences = [_ranking(validation, scores), about_risks]

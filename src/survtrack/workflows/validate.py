@@ -18,7 +18,7 @@ from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome
 from survtrack.core.privacy import subject_codes
 from survtrack.core.splits import Split
-from survtrack.core.times.horizons import last_sound_time
+from survtrack.core.times.horizons import last_sound_time, rounded_down, thick_follow_up
 from survtrack.metrics.binned_outcome import scoring_grid
 from survtrack.metrics.predictions import SinceEntry, Timeline
 from survtrack.report.validation_page import write_validation_report
@@ -248,8 +248,12 @@ def _horizon(saved: SavedModel, y: Outcome, asked: float | None, notes: list[str
             f"Time {asked:g} is too late for this cohort or for the model. Keep `horizon` at or below {limit:g}."
         )
     if not asked and usual > limit:
-        notes.append(f"Few subjects here reach the study's horizon of {usual:g}, so scores end at {limit:.5g}.")
-    horizon = float(asked or min(usual, limit))
+        # At the very limit, calibration would rest on a handful of subjects.
+        latest = min(rounded_down(thick_follow_up(y)), limit)
+        shorter = max((time for time in saved.card.times if latest / 2 < time <= latest), default=latest)
+        notes.append(f"Few subjects here reach the study's horizon of {usual:g}, so scores end at {shorter:.5g}.")
+        usual = shorter
+    horizon = float(asked or usual)
     if horizon <= y.origin:
         raise InputError(f"The horizon {horizon:g} is before anyone's entry. Set `horizon` above {y.origin:g}.")
     return horizon

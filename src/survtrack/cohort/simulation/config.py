@@ -19,15 +19,15 @@ class SimulationConfig(Settings):
     `effect` shapes it and `visits`, whose `features` are markers that are measured with `noise`.
     """
 
-    experiment: Several[Experiment] = Field([1], min_length=1)
-    subjects: Several[Annotated[int, Field(ge=20)]] = Field([400], min_length=1)
-    features: Several[PositiveInt] = Field([50], min_length=1)
-    n_taus: Several[PositiveInt] = Field([3], min_length=1)
-    replications: PositiveInt = 1
-    visits: PositiveInt = 10
-    planted: NonNegativeInt = 10
-    effect: NonNegativeFloat = 0.5
-    noise: PositiveFloat = 0.7
+    experiment: Several[Experiment] = Field([1], min_length=1, title="1, 2, 3, planted or visits")
+    subjects: Several[Annotated[int, Field(ge=20)]] = Field([400], min_length=1, title="in each cohort")
+    features: Several[PositiveInt] = Field([50], min_length=1, title="columns, or for visits markers")
+    n_taus: Several[PositiveInt] = Field([3], min_length=1, title="how many RMST times")
+    replications: PositiveInt = Field(default=1, title="cohorts for each setting")
+    visits: PositiveInt = Field(default=10, title="for each subject")
+    planted: NonNegativeInt = Field(default=10, title="how many columns have an effect")
+    effect: NonNegativeFloat = Field(default=0.5, title="their log hazard ratio")
+    noise: PositiveFloat = Field(default=0.7, title="the deviation of a marker's measurement error")
 
     @model_validator(mode="before")
     @classmethod

@@ -1,4 +1,4 @@
-"""Every setting of a study, defined once for YAML files, overrides and command-line options."""
+"""Every setting of a study, defined once. One with a `description` is a command-line option too."""
 
 from typing import Annotated, Any, Literal, Self
 
@@ -32,41 +32,47 @@ class SearchRange(Settings):
 class ModelSettings(Settings):
     """`params` are fixed, over those of a `preset`. `search` adds to the model's space, or replaces a dimension."""
 
-    model: str | None = None
-    formula: str | None = None
-    strata: str | None = None
-    features: Several[str] | None = None
-    score: str | None = None
-    preset: str | None = None
-    params: dict[str, Any] = Field(default_factory=dict)
-    search: dict[str, Annotated[list[Any], Field(min_length=1)] | SearchRange] = Field(default_factory=dict)
-    trials: NonNegativeInt | None = None
+    model: str | None = Field(default=None, title="a name in the catalog, or an import path (default: the label)")
+    formula: str | None = Field(default=None, title="the terms of a regression")
+    strata: str | None = Field(default=None, title="a column with a baseline hazard for each level")
+    features: Several[str] | None = Field(default=None, title="the only columns that the model sees")
+    score: str | None = Field(default=None, title="a column that holds a published risk score")
+    preset: str | None = Field(default=None, title="a named set of parameters, such as a paper's")
+    params: dict[str, Any] = Field(default_factory=dict, title="parameters that are fixed")
+    search: dict[str, Annotated[list[Any], Field(min_length=1)] | SearchRange] = Field(
+        default_factory=dict, title="for each parameter to tune, a list, or its low, high and log"
+    )
+    trials: NonNegativeInt | None = Field(default=None, title="search trials for this model alone")
 
 
 class TrackingConfig(Settings):
-    enabled: bool = True
-    uri: str | None = None
-    experiment: str = "survtrack"
-    journal: str = "optuna.journal"
-    upload_patient_data: bool = False
+    enabled: bool = Field(default=True, title="log to MLflow and to Optuna's journal")
+    uri: str | None = Field(default=None, title="the MLflow database or server")
+    experiment: str = Field(default="survtrack", title="the MLflow experiment")
+    journal: str = Field(default="optuna.journal", title="the file that the Optuna dashboard reads")
+    upload_patient_data: bool = Field(default=False, title="send files that hold subjects' rows to a remote server too")
 
 
 class StudyConfig(Settings):
-    name: str = "study"
-    data: DataConfig = Field(default_factory=DataConfig)
-    cohorts: dict[Label, DataConfig] = Field(default_factory=dict)
-    simulation: SimulationConfig | None = None
+    name: str = Field(default="study", title="of the study, in its folder's name and in MLflow")
+    data: DataConfig = Field(default_factory=DataConfig, title="the cohort, and what its columns mean")
+    cohorts: dict[Label, DataConfig] = Field(default_factory=dict, title="several cohorts, each with its own data keys")
+    simulation: SimulationConfig | None = Field(default=None, title="a simulated cohort, in place of a table")
     models: Several[Label] = Field([], description=f"what to compare (default: {','.join(DEFAULT_MODELS)})")
-    settings: dict[Label, ModelSettings] = Field(default_factory=dict)
-    ablations: dict[Label, dict[Label, ModelSettings | None] | None] | None = None
+    settings: dict[Label, ModelSettings] = Field(default_factory=dict, title="each model's own, by its label")
+    ablations: dict[Label, dict[Label, ModelSettings | None] | None] | None = Field(
+        default=None, title="for a model's label, variants that each change some of its settings"
+    )
     folds: int = Field(5, ge=2, description="outer cross-validation folds (default: 5)")
     holdout: float | None = Field(None, gt=0, lt=1, description="hold out this share instead of using folds")
     repeats: PositiveInt = Field(1, description="times to split afresh (default: 1)")
     hide_outcomes: float = Field(0.0, ge=0, lt=1, description="hide this share of training outcomes from every model")
     trials: NonNegativeInt = Field(20, description="search trials a model and fold; 0 for none (default: 20)")
-    sampler: Literal["tpe", "random"] = "tpe"
-    inner_folds: int = Field(3, ge=2)
-    inner_holdout: float | None = Field(None, gt=0, le=0.5)
+    sampler: Literal["tpe", "random"] = Field(default="tpe", title="how trials are drawn: tpe or random")
+    inner_folds: int = Field(3, ge=2, title="folds on which the search scores a trial")
+    inner_holdout: float | None = Field(
+        None, gt=0, le=0.5, title="score trials on this share of the training rows, in place of folds"
+    )
     seed: NonNegativeInt = Field(0, description="seeds the splits, searches and models (default: 0)")
     jobs: PositiveInt | None = Field(None, description="worker processes (default: what suits the study)")
     scheduler: str | None = Field(None, description="run the tasks on the Dask scheduler at this address")
@@ -75,14 +81,16 @@ class StudyConfig(Settings):
     horizon: PositiveFloat | None = Field(
         None, description="the time at which scores end (default: well within follow-up)"
     )
-    taus: Several[PositiveFloat] = Field(default_factory=list)
+    taus: Several[PositiveFloat] = Field(default_factory=list, title="the times of RMSTs and of reported scores")
     cuts: Several[Duration] = Field(
         [], description="times that part the survival classes, such as '12 months,24 months'"
     )
-    fold_file: str | None = None
-    pseudo_values: str | None = None
-    analyses: dict[str, bool | dict[str, Any]] = Field(default_factory=dict)
-    tracking: TrackingConfig = Field(default_factory=TrackingConfig)
+    fold_file: str | None = Field(default=None, title="a table of id, repeat and fold, in place of drawn splits")
+    pseudo_values: str | None = Field(default=None, title="a folder of stored pseudo-values")
+    analyses: dict[str, bool | dict[str, Any]] = Field(
+        default_factory=dict, title="for each analysis, true, false or its options"
+    )
+    tracking: TrackingConfig = Field(default_factory=TrackingConfig, title="where the study is logged")
 
     @model_validator(mode="before")
     @classmethod
