@@ -12,7 +12,7 @@ import pandas as pd
 
 import survtrack as st
 
-MODELS = ("gtsurvival", "gcnet", "ndf", "ann")
+MODELS = ("gtsurvival", "gcnet", "ndf", "ann", "deepsurv", "deephit", "mtlr")
 
 
 def simulate(n, seed):

@@ -42,7 +42,7 @@ def test_a_study_scores_against_the_truth_at_the_designs_times():
     [
         ({"simulation.features": 3}, "experiment 1 needs `features` of 4 or more"),
         ({"simulation.subjects": [200, 200]}, "lists a value twice"),
-        ({"simulation.experiment": 4}, "1, 2, 3 or 'planted'"),
+        ({"simulation.experiment": 4}, "1, 2, 3, 'planted' or 'visits'"),
         ({"simulation.experiment": "1,planted", "data.table": "gbsg2"}, "either a table or `simulation`"),
     ],
 )

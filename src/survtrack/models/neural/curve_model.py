@@ -187,13 +187,14 @@ class CurveModel(NetworkModel):
 
         from survtrack.models.lightning.devices import seeded
 
-        subjects = self._new_subjects(self._inputs(features))
+        # In single precision, a row's rounding would depend on its place in the table.
+        subjects = self._new_subjects(self._inputs(features)).to(torch.float64)
         total = np.zeros(())
         with seeded(0), torch.no_grad():
-            network = self._module().eval()
+            network = self._module().double().eval()
             for weights in self.weights_:
                 network.load_state_dict({name: torch.tensor(w) for name, w in weights.items()})
-                total = total + network(subjects, curves).double().numpy()
+                total = total + network(subjects, lambda outputs: curves(outputs.float()).double()).numpy()
         return total / len(self.weights_)
 
     def _risk(self, features: Features) -> Floats:

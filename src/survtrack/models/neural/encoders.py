@@ -27,8 +27,8 @@ class Subjects:
     neighbour_x: Tensor | None = None
     context: int = 0
 
-    def to(self, device: torch.device) -> Subjects:
-        return replace(self, **{name: v.to(device) for name, v in vars(self).items() if isinstance(v, Tensor)})
+    def to(self, target: torch.device | torch.dtype) -> Subjects:
+        return replace(self, **{name: v.to(target) for name, v in vars(self).items() if isinstance(v, Tensor)})
 
 
 def lone_subjects(values: Floats) -> Subjects:
