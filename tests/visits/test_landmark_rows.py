@@ -155,3 +155,11 @@ def test_paquid_visits_give_intervals(real_data, read):
     cohort = read(path, visits=True, time="age", event="dem", onset="agedem", landmarks=[3, 6], window=5)
     assert cohort.outcome.has_intervals
     assert cohort.followed.markers == ["MMSE", "BVRT", "IST", "HIER", "CESD"]
+
+
+def test_a_bad_cell_at_a_first_visit_is_placed_in_the_visits_own_file(tables, read):
+    subjects, visits = tables()
+    row = visits.index[visits["id"] == "P9"][0]
+    visits["marker"] = visits["marker"].astype(object).mask(visits.index == row, "about 6")
+    with pytest.raises(InputError, match=rf"history\.csv, column 'marker': data row {row + 1} "):
+        read(subjects, visits, visit_time="year")

@@ -57,6 +57,8 @@ class Table[Options: ReadOptions]:
         self.flow = [Step("Rows in the file", len(frame))]
         # The columns that the file's format itself calls categories.
         self.factors: list[str] = []
+        # For a column that was taken from another file: that file, and each row's own there.
+        self.borrowed: dict[str, tuple[str, pd.Series]] = {}
 
     def __len__(self) -> int:
         return len(self.frame)
@@ -84,7 +86,12 @@ class Table[Options: ReadOptions]:
             raise InputError(f"{self.source}: no row is left. {steps}. Check the file and the options.")
 
     def place(self, name: str, rows: Flags | pd.Series) -> str:
-        return f"{self.source}, column {name!r}: data row {listed(self.frame.index[np.asarray(rows)] + 1)}"
+        source = self.source
+        numbers = self.frame.index[np.asarray(rows)]
+        if name in self.borrowed:
+            source, own_rows = self.borrowed[name]
+            numbers = pd.Index(own_rows[numbers].dropna().astype(int))
+        return f"{source}, column {name!r}: data row {listed(numbers + 1)}"
 
     def missing(self, name: str) -> list[str]:
         """The user's spellings of missing that hold for a column: `999` in all of them, and `age=999` in one."""

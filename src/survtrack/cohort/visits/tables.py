@@ -162,6 +162,8 @@ def _add_first_values(table: Table[DataConfig], visits: VisitTable) -> None:
     new = [name for name in firsts if name != history.config.id and not table.names.find(name)]
     values = firsts[new].reindex(subject_ids(table)).set_axis(table.frame.index)
     table.set_columns({name: values[name] for name in new if name != visits.time_column})
+    rows = pd.Series(visits.first_rows, firsts.index).reindex(subject_ids(table)).set_axis(table.frame.index)
+    table.borrowed |= dict.fromkeys(new, (history.source, rows))
 
 
 def _one_outcome(table: Table[DataConfig], visits: VisitTable) -> dict[str, pd.Series]:
