@@ -38,9 +38,14 @@ def subject_sections(found: SubjectExplanation, held_out: HeldOut, times: Floats
     if events.causes:
         opening = [_each_event(found, chances, events, unit), Section("Risk", [grade, ranking])]
     else:
-        opening = [Section("Risk", [grade, ranking, chances])]
+        opening = [Section("Risk", [_chance_of_event(found, unit), chances, grade, ranking])]
     drivers = [_drivers(found, events, unit)] if len(found.shares) else []
     return [*opening, _curve(found, held_out, result), *drivers]
+
+
+def _chance_of_event(found: SubjectExplanation, unit: str | None) -> Headline:
+    by_when = time_text(found.times[-1], unit) + _if_event_free(found, unit)
+    return Headline(f"By {by_when}, the chance of the event is {_percent(found.incidences[0, -1])}.")
 
 
 def _each_event(found: SubjectExplanation, chances: Table, events: Events, unit: str | None) -> Section:
@@ -143,5 +148,5 @@ def _drivers(found: SubjectExplanation, events: Events, unit: str | None) -> Sec
 
 def _value(value: object) -> str:
     if pd.isna(value):
-        return "missing"
+        return "missing, imputed"
     return f"{value:.6g}" if isinstance(value, numbers.Real) and not isinstance(value, bool) else str(value)

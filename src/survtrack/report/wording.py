@@ -17,7 +17,7 @@ def number(value: float, like: float | None = None) -> str:
     if math.isnan(value):
         return "-"
     size = abs(value if like is None else like)
-    return f"{value:,.{0 if size >= 100 else 2 if size >= 10 else 3 if size >= 0.3 else 4}f}"
+    return f"{value:z,.{0 if size >= 100 else 2 if size >= 10 else 3 if size >= 0.3 else 4}f}"
 
 
 def interval(low: float, high: float) -> str:

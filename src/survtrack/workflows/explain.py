@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 from threadpoolctl import threadpool_limits
 
 from survtrack.analyses.importance.explanations.analysis import Explanations, explain
@@ -17,11 +18,12 @@ from survtrack.compose.gate.rows import remedy
 from survtrack.compose.gate.visits import admit_with_visits
 from survtrack.compose.pipeline import Pipeline
 from survtrack.core import cache
-from survtrack.core.arrays import Array, Integers
-from survtrack.core.errors import InputError, suggestion
+from survtrack.core.arrays import Array, Floats, Integers, as_times
+from survtrack.core.errors import InputError, listed, suggestion
 from survtrack.core.output.ownership import Sharing
 from survtrack.core.output.writing import csv_text, write_whole
 from survtrack.core.splits import Split, group_codes
+from survtrack.core.times.horizons import last_sound_time
 from survtrack.explain.subject import explain_subject
 from survtrack.report.figures import styled
 from survtrack.report.held_out import HeldOut
@@ -101,17 +103,23 @@ class Explainer:
         return path
 
     def write_subject_page(
-        self, subject: str, new: DataConfig | None, allowed: Allowances, out: Path | None, given: float | None = None
+        self,
+        subject: str,
+        new: DataConfig | None,
+        allowed: Allowances,
+        out: Path | None,
+        given: float | None = None,
+        asked: ArrayLike | None = None,
     ) -> SubjectPage:
         """For a subject of the `new` table, or else of the study, by a model fitted without the subject's group.
 
-        Its chances are those of someone who is still event-free at `given`, in the study's unit.
+        Its chances are those of someone who is still event-free at `given`, by the `asked` times, in the study's unit.
         """
         cohort = self.plan.cohort
         label = self.candidate.label
         safe_id = re.sub(r"[^\w.-]", lambda match: f"%{ord(match[0]):02X}", subject)
         path = self._destination(out, f"{label}-{'new-' if new else ''}subject-{safe_id}", new)
-        times = np.unique(self.plan.timeline.taus.clip(max=self.plan.timeline.horizon))
+        times = self._page_times(asked)
         if given is not None and cohort.landmarks is None:
             check_given(given, times)
         held_out = HeldOut.of(self.result, label)
@@ -161,9 +169,24 @@ class Explainer:
             now = time_text(history.now, self.result.time_unit)
             source += f" It predicts at {now}, from the visits so far. Chances and curves count from then."
         if imputed := admitted.imputed[row]:
-            source += f" Of this subject's inputs, {imputed:,} were missing and are imputed."
+            gaps = [name for name in model.inputs() if pd.isna(values.get(name))]
+            which = f": {listed(gaps)}" if gaps else ""
+            source += f" Of this subject's inputs, {imputed:,} were missing and are imputed{which}."
         self._write(path, page_html(f"Subject {subject}", source, sections))
         return SubjectPage(path, found.grade, notes + admitted.notes)
+
+    def _page_times(self, asked: ArrayLike | None) -> Floats:
+        timeline = self.plan.timeline
+        if asked is None:
+            return np.unique(timeline.taus.clip(max=timeline.horizon))
+        if self.plan.cohort.landmarks is not None:
+            raise InputError("A page about visits has the study's own times. For other times, use predict.")
+        times = np.unique(as_times(asked, "--times"))
+        y = self.plan.cohort.outcome
+        latest = max(last_sound_time(y), timeline.horizon)
+        if times[0] <= y.origin or times[-1] > latest:
+            raise InputError(f"Keep --times above {y.origin:g} and at or below {latest:g}, in the study's unit.")
+        return times
 
     def _own_row(self, subject: str) -> int:
         """Of a subject's landmark rows, the first."""

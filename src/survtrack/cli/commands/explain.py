@@ -15,6 +15,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--given", metavar="T", type=float, help="the subject is still event-free at T, in the study's unit"
     )
+    parser.add_argument("--times", metavar="T1,T2", help="the times of the subject's chances, in the study's unit")
     parser.add_argument("--out", metavar="FILE.html", type=Path, help="default: in the folder's explanations/")
     add_data_options(parser, only=("table", *READING_OPTIONS))
     add_allowances(parser)
@@ -24,8 +25,8 @@ def execute(options: argparse.Namespace) -> None:
     from survtrack.study.design.loading import load_config
     from survtrack.workflows.explain import Explainer
 
-    if options.given is not None and options.subject is None:
-        raise InputError("--given is for one subject's page. Say which with --subject.")
+    if (options.given is not None or options.times) and options.subject is None:
+        raise InputError("--given and --times are for one subject's page. Say which with --subject.")
     given = given_options(options)
     new = None
     if options.new:
@@ -38,5 +39,8 @@ def execute(options: argparse.Namespace) -> None:
     if options.subject is None:
         print(f"Wrote {explainer.write_model_page(options.out)}.")
     else:
-        page = explainer.write_subject_page(options.subject, new, allowances(options), options.out, options.given)
+        times = options.times.split(",") if options.times else None
+        page = explainer.write_subject_page(
+            options.subject, new, allowances(options), options.out, options.given, times
+        )
         print(*page.notes, f"Risk grade: {page.grade}.", f"Wrote {page.path}.", sep="\n")

@@ -24,7 +24,7 @@ def paper_section(result: StudyResult) -> Section | None:
 def _checklist(result: StudyResult) -> Table:
     cohort = result.manifest.cohort
     per_feature = f"{cohort.events / cohort.features:.3g} events per candidate predictor." if cohort.features else ""
-    saved = f"{result.chosen} is saved in model/, with its tuned settings." if result.chosen else ""
+    saved = f"{result.chosen} is saved in model/, with its settings." if result.chosen else ""
     subgroups = " and Subgroups" if result.manifest.config.analyses.get("subgroups") else ""
     output = "each event's cumulative incidence" if result.events.causes else "a survival curve"
     items = [

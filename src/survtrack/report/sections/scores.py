@@ -3,10 +3,20 @@
 from matplotlib.ticker import MaxNLocator
 
 from survtrack.metrics.scorer import METRICS
-from survtrack.report.blocks import Block, Picture, Section, Table
+from survtrack.report.blocks import Block, Bullets, Picture, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_figure, picture
 from survtrack.report.wording import fixed_time_text, interval, score_table, time_text
 from survtrack.study.results.reading import StudyResult
+
+_MEANINGS = {
+    "c_index": "how often, of two subjects, the one with the earlier event has the higher risk. Chance gives 0.5",
+    "uno_c": "the same, corrected for censoring",
+    "auc": "the area under the ROC curve for having had the event by a time, averaged over times",
+    "ibs": "the integrated Brier score, which is the squared error of the predicted chances, averaged over times",
+    "log_likelihood": "the logarithm of the chance that the model gave to what happened, for an average subject",
+    "mae": "the mean absolute error in restricted mean survival time (RMST), or in the time lost where events compete",
+    "mse": "the same, with errors squared",
+}
 
 
 def scores_section(result: StudyResult) -> Section | None:
@@ -20,7 +30,12 @@ def scores_section(result: StudyResult) -> Section | None:
     last_bin = time_text(result.timeline.likelihood_grid[-1], result.time_unit)
     events = result.events
     errors = f"errors in the time lost to {events.interest}" if events.causes else "RMST errors"
-    averaged = f", and {errors} are averaged over times {taus}" if "mae" in result.means else ""
+    unit = result.time_unit or "the table's unit of time"
+    averaged = (
+        f", and {errors} are averaged over times {taus}. MAE is in {unit}, and MSE in its square"
+        if "mae" in result.means
+        else ""
+    )
     captions = {
         True: "Higher is better. Means over held-out rows, with 95% intervals. Harrell C uses all follow-up, and "
         f"tied risks count a half. The log-likelihood runs to {last_bin}, and the rest to {horizon}.",
@@ -34,7 +49,14 @@ def scores_section(result: StudyResult) -> Section | None:
         if shown:
             tables.append(Table(caption, table[shown].reset_index(names="Model")))
     blocks: list[Block] = [_what_is_scored(result)] if events.causes else []
-    return Section("Scores", [*blocks, _by_split(result), *tables])
+    return Section("Scores", [*blocks, _by_split(result), *tables, *_terms(result)])
+
+
+def _terms(result: StudyResult) -> list[Block]:
+    scores = [f"{result.events.label(name)}: {_MEANINGS[name]}." for name in result.means if name in _MEANINGS]
+    facts = result.manifest.models
+    models = [f"{label}: {'; '.join(facts[label].steps.values())}." for label in result.means.index if label in facts]
+    return [Bullets(scores, "The scores"), *([Bullets(models, "The models")] if models else [])]
 
 
 def _what_is_scored(result: StudyResult) -> str:
