@@ -15,7 +15,7 @@ endif
 run: $(INSTALLED)
 	$(BIN)/survtrack run quickstart
 
-test: lint
+test: lint docs
 	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
 
 lint: $(INSTALLED)

@@ -13,6 +13,7 @@ html_show_copyright = False
 myst_heading_anchors = 3
 autodoc_member_order = "bysource"
 autodoc_typehints = "none"
+autodoc_default_options = {"exclude-members": "set_fit_request"}
 default_role = "code"
 
 runpy.run_path(str(Path(__file__).with_name("write_reference.py")), run_name="__main__")

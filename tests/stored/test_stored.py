@@ -51,7 +51,9 @@ def test_every_section_of_a_stored_report_is_drawn_again(archive, cli):
     shutil.unpack_archive(archive, "stored")
     assert cli("report", "stored")[0] == 0
     headings = re.findall("<h2>(.*)</h2>", Path("stored/report.html").read_text())
-    assert headings == Path("stored/expected_headings.txt").read_text().splitlines()
+    expected = Path("stored/expected_headings.txt").read_text().splitlines()
+    # A later release may draw more from the same folder.
+    assert [heading for heading in headings if heading in expected] == expected
     assert cli("explain", "stored", "--model", "lasso")[0] == 0
 
 

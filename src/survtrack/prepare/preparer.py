@@ -153,6 +153,10 @@ class Preparer(Estimator):
             values, self.names_, self.sources_, self.blocks_, scales=scales, block_names=block_names, origins=origins
         )
 
+    def plain_columns(self) -> list[str]:
+        """Those of a table from which nothing more need be derived."""
+        return self.columns_
+
     def unscaled(self, frame: pd.DataFrame) -> Floats:
         """The columns `numeric_`, with counts as log counts per million, before centring and imputation."""
         if not self.normalisers_:

@@ -16,6 +16,7 @@ from survtrack.report.held_out import HeldOut, featured
 from survtrack.report.landmarks import has_landmarks, landmarks_section
 from survtrack.report.wording import fixed_time_text, interval, number
 from survtrack.study.results.evidence import Evidence
+from survtrack.study.results.reading import StudyResult
 
 _TITLE = "Scores over time"
 _MOST_MODELS = 5
@@ -25,7 +26,7 @@ def over_time_section(result: Evidence) -> Section | None:
     models = [model for model in dict.fromkeys([*featured(result), *result.means.index]) if model != "km"]
     if not models:
         return None
-    if result.scores_by_time is not None and has_landmarks(result):
+    if isinstance(result, StudyResult) and result.scores_by_time is not None and has_landmarks(result):
         return landmarks_section(result, result.scores_by_time)
     try:
         blocks: list[Block] = [_figure(result, models[:_MOST_MODELS])]

@@ -1,10 +1,12 @@
 """A model that was fitted outside a study, saved as a study saves its own."""
 
 import copy
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from survtrack.compose.catalog import MODELS
@@ -64,7 +66,8 @@ def _as_pipeline(model: SurvivalModel, X: Any) -> Pipeline:
 
 def _central_subject(model: SurvivalModel) -> Features:
     preparer = model.preparer_
-    return Features(np.zeros((1, len(preparer.names_))), preparer.names_, preparer.sources_, preparer.is_omics_)
+    unknown = pd.DataFrame(np.nan, [0], preparer.plain_columns())
+    return replace(preparer.transform(unknown), values=np.zeros((1, len(preparer.names_))))
 
 
 def _name(model: SurvivalModel) -> str:
