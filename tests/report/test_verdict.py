@@ -74,6 +74,9 @@ def test_cox_is_recommended_when_the_best_cannot_be_told_from_it():
     result.summary.loc[(result.summary["model"] == "ridge") & (result.summary["metric"] == "ibs"), "mean"] = 0.0
     result.chosen = "ridge"
     assert verdict(result)[0].endswith("apart from cox. The simpler cox is recommended: save it with --choose cox.")
+    pair = result.comparisons[["model", "other", "metric"]].eq(["cox", "km", "ibs"]).all(axis=1)
+    result.comparisons.loc[pair, "difference"] = 0.01
+    assert "recommended" not in verdict(result)[0]
 
 
 def test_noise_is_not_called_clear_and_a_small_cohort_is_warned_of():

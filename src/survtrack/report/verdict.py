@@ -6,7 +6,7 @@ from survtrack.metrics.likelihood import LOG_LIKELIHOOD
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.landmarks import has_landmarks, worth_of_visits
 from survtrack.report.wording import fixed_time_text, interval, number, p_value
-from survtrack.study.design.visit_models import VISIT_MODELS
+from survtrack.study.design.visit_models import LAST_VALUE, VISIT_MODELS
 from survtrack.study.results.caveats import HIDDEN_ONSETS, ONE_VISIT
 from survtrack.study.results.reading import StudyResult
 
@@ -44,9 +44,9 @@ def verdict(result: StudyResult) -> tuple[str, list[str]]:
         ):
             if names := [_named(other) for other in others if won_by[other] == metric]:
                 headline += f" {words} {_joined(names, joiner)}."
-        if "cox" in others and won_by["cox"] is None and _is_useful(result, "cox") and best not in VISIT_MODELS:
-            remedy = "" if result.chosen == "cox" else ": save it with --choose cox"
-            headline += f" The simpler cox is recommended{remedy}."
+        if simpler := _as_good_and_simpler(result, best):
+            remedy = "" if result.chosen == simpler else f": save it with --choose {simpler}"
+            headline += f" The simpler {simpler} is recommended{remedy}."
     if result.chosen != best:
         why = "as asked" if result.manifest.config.choose else "as the best that could be"
         headline += f" {result.chosen} was saved in its place, {why}."
@@ -62,8 +62,21 @@ def clearly_better_by(result: StudyResult, model: str, other: str) -> str | None
     return None
 
 
+def _as_good_and_simpler(result: StudyResult, best: str) -> str | None:
+    """A Cox model that `best` does not clearly beat. With visits, that of the last values is the simplest."""
+    simple = [LAST_VALUE, "cox"] if has_landmarks(result) else ["cox"]
+    if best in VISIT_MODELS:
+        return None
+    finished = [model for model in simple if model in result.means.index]
+    return next((own for own in finished if _is_useful(result, own) and not clearly_better_by(result, best, own)), None)
+
+
 def _is_useful(result: StudyResult, model: str) -> bool:
-    return "km" in result.means.index and clearly_better_by(result, model, "km") is not None
+    """Ordering subjects well is not enough, if its risks are further off than those of no covariates."""
+    if "km" not in result.means.index:
+        return False
+    gain = METRICS[result.lead_metric].sign * result.difference(model, "km", result.lead_metric)["difference"]
+    return gain > 0 and clearly_better_by(result, model, "km") is not None
 
 
 def _skill(result: StudyResult, model: str) -> list[str]:

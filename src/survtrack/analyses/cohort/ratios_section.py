@@ -76,7 +76,7 @@ def _caption(name: str, kind: str) -> str:
 
 def _blocks(ratios: pd.DataFrame, caption: str, kind: str | None = None, event: str = "") -> list[Block]:
     """One model's table, and what the proportional-hazards check found."""
-    table = pd.DataFrame([_cells(row) for row in ratios.itertuples()], ratios.index)
+    table = pd.DataFrame([ratio_cells(row) for row in ratios.itertuples()], ratios.index)
     if kind:
         ratio = "Hazard" if kind == TRANSITION else kind.capitalize()
         table = table.rename(columns={"Hazard ratio": f"{ratio} ratio for {event}"})
@@ -100,7 +100,7 @@ def _ratio(value: float) -> str:
     return f"{value:.2f}" if value >= 0.1 else f"{value:.2g}"
 
 
-def _cells(row: Any) -> dict[str, str]:
+def ratio_cells(row: Any) -> dict[str, str]:
     level = row.term.removeprefix(f"{row.column}=")
     is_estimable = pd.notna(row.hazard_ratio)
     return {

@@ -1,12 +1,13 @@
 """Hazard ratios for the markers' current values, from the time-varying Cox model."""
 
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
 from scipy import stats
 
 from survtrack.analyses.base import Analysis, ComparedStudy
+from survtrack.analyses.cohort.ratios_section import ratio_cells
 from survtrack.cohort.visits.periods import as_periods
 from survtrack.core.errors import InputError
 from survtrack.core.privacy import is_few
@@ -16,7 +17,6 @@ from survtrack.core.training import relative
 from survtrack.models.cox.time_varying import fit_time_varying
 from survtrack.prepare.preparer import Preparer
 from survtrack.report.blocks import Section, Table
-from survtrack.report.wording import p_value
 from survtrack.study.design.plan import Plan
 from survtrack.study.results.reading import StudyResult
 
@@ -97,21 +97,9 @@ class TimeVaryingRatios(Analysis):
             "the other columns, and is an association, not a causal effect. A value that was not yet measured took "
             "the median. Proportional hazards are assumed, and not checked."
         )
-        table = pd.DataFrame([_cells(row) for row in ratios.itertuples()])
+        table = pd.DataFrame([ratio_cells(row) for row in ratios.itertuples()])
         return Section("Hazard ratios for current values", [Table(caption, table, 2)])
 
 
 def has_changing_values(plan: Plan) -> bool:
     return plan.cohort.landmarks is not None or plan.cohort.has_periods
-
-
-def _cells(row: Any) -> dict[str, str]:
-    level = row.term.removeprefix(f"{row.column}=")
-    is_estimable = pd.notna(row.hazard_ratio)
-    return {
-        "Column": row.column,
-        "Contrast": f"per {row.per:g}" if pd.isna(row.reference) else f"{level} against {row.reference or 'missing'}",
-        "Hazard ratio": f"{row.hazard_ratio:#.3g}" if is_estimable else "not estimable",
-        "95% interval": f"{row.low:#.3g} to {row.high:#.3g}" if is_estimable else "",
-        "p": p_value(row.p),
-    }
