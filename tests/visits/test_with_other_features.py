@@ -46,3 +46,11 @@ def test_blocks_and_weights_reach_the_landmark_rows(subjects):
     gains = result.table("block_gains")
     assert set(gains["block"]) == {"rna", "protein", "all blocks"}
     assert gains.query("metric == 'c_index'")["low"].max() < 0
+
+
+def test_a_centre_is_counted_by_subject_and_scored_by_landmark(subjects):
+    result = st.run_study("subjects.csv", "study", data=DATA | {"split_by": "arm"}, **QUICK)
+    own = result.table("centres").query("model == 'cox' and metric == 'c_index'")
+    assert own["subjects"].tolist() == subjects.groupby("arm").size().tolist()
+    by_split = result.scores.query("model == 'cox' and metric == 'c_index'")["value"]
+    np.testing.assert_allclose(own["value"], by_split)

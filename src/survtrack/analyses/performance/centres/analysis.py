@@ -78,15 +78,18 @@ def _described(plan: Plan, notes: list[str]) -> list[dict[str, Any]]:
     splits = centre_splits(cohort)
     members = [split.is_test for split in splits.values()]
     is_hidden = hidden_events(members, event, subject_codes(len(cohort), cohort.groups))
+    # A subject's landmark rows count once.
+    counted = np.arange(len(cohort)) if cohort.landmarks is None else cohort.ids
     centres = []
     too_small = []
     for name, split in splits.items():
-        events = event[split.test].sum()
+        events = len(set(counted[split.is_test & event]))
         if events < FEWEST_SUBJECTS:
             too_small.append(name)
             continue
+        size = len(set(counted[split.test]))
         shown = np.nan if is_hidden[split.fold] else events
-        centres.append({"centre": name, "fold": split.fold, "subjects": len(split.test), "events": shown})
+        centres.append({"centre": name, "fold": split.fold, "subjects": size, "events": shown})
     if too_small:
         notes.append(f"Left out of the forest plot and its pooling, for too few events: {listed(too_small, 30)}.")
     return centres
@@ -95,7 +98,7 @@ def _described(plan: Plan, notes: list[str]) -> list[dict[str, Any]]:
 def _concordance(plan: Plan, split: ScoredRows) -> dict[str, _Found]:
     """A C of 1 in a small centre has no influence to show its error, so the number of events sets a least one."""
     try:
-        measured = HARRELL_C.compute(split.truth, split.rows, split.predicted)
+        measured = split.truth.measure(HARRELL_C, split.rows, split.predicted)
     except UndefinedScoreError:
         return {}
     events = plan.cohort.outcome.event[split.rows].sum()
