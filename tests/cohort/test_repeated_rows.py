@@ -9,6 +9,7 @@ from survtrack.cohort.config import DataConfig
 from survtrack.cohort.reading import read_subjects
 from survtrack.cohort.subjects import open_subjects
 from survtrack.cohort.suggestions import suggested_options
+from tests.helpers import cohort_table
 
 N = 80
 RNG = np.random.default_rng(0)
@@ -118,3 +119,9 @@ def test_a_row_for_each_endpoint_is_refused_with_the_filter_for_one(read, name):
     assert read(table, where=f"{name} = 1").outcome.left.tolist() == PEOPLE["time"].tolist()
     opened, _ = open_subjects(DataConfig(table="cohort.csv"), None, [])
     assert suggested_options(opened) == ["--id id --time time --event event"]
+
+
+def test_a_count_that_keeps_starting_again_is_no_id(read):
+    cohort = read(cohort_table(200).drop(columns="id").assign(year=2000 + np.arange(200) % 20))
+    assert cohort.groups is None
+    assert "year" in cohort.features

@@ -48,7 +48,8 @@ def is_id(table: Table[DataConfig], name: str) -> bool:
         return False
     if is_named:
         return column.nunique() > max(len(column) / 5, 9)
-    is_long_count = column.dtype.kind in "iu" and len(column) >= 30
+    # A count that keeps starting again, as years or visit numbers do, identifies nobody.
+    is_long_count = column.dtype.kind in "iu" and len(column) >= 30 and column.nunique() > len(column) / 5
     return is_long_count and bool((np.diff(column.to_numpy(float)) == 1).mean() > 0.9)
 
 
