@@ -14,7 +14,7 @@ _MEANINGS = {
     "auc": "the area under the ROC curve for having had the event by a time, averaged over times",
     "ibs": "the integrated Brier score, which is the squared error of the predicted chances, averaged over times",
     "log_likelihood": "the logarithm of the chance that the model gave to what happened, for an average subject",
-    "mae": "the mean absolute error in restricted mean survival time (RMST), or in the time lost where events compete",
+    "mae": "the mean absolute error in {}",
     "mse": "the same, with errors squared",
 }
 
@@ -53,7 +53,9 @@ def scores_section(result: StudyResult) -> Section | None:
 
 
 def _terms(result: StudyResult) -> list[Block]:
-    scores = [f"{result.events.label(name)}: {_MEANINGS[name]}." for name in result.means if name in _MEANINGS]
+    events = result.events
+    time = f"the time lost to {events.interest}" if events.causes else "restricted mean survival time (RMST)"
+    scores = [f"{events.label(name)}: {_MEANINGS[name].format(time)}." for name in result.means if name in _MEANINGS]
     facts = result.manifest.models
     models = [f"{label}: {'; '.join(facts[label].steps.values())}." for label in result.means.index if label in facts]
     return [Bullets(scores, "The scores"), *([Bullets(models, "The models")] if models else [])]
