@@ -438,8 +438,7 @@ class SurvivalModel(OutcomeEstimator):
     def whole_equation(self) -> Equation:
         """From the user's columns to the risk. A model that is no regression raises `InputError`."""
         self._require_fit()
-        no_values = pd.DataFrame(np.nan, [0], self.preparer_.plain_columns())
-        columns = self.preparer_.transform(no_values)
+        columns = self.preparer_.blank_subject()
         if (equation := self.in_effect().equation(columns)) is None:
             raise InputError(NO_EQUATION)
         return equation.without_unused().bounded(columns)

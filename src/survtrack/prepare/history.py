@@ -51,7 +51,7 @@ class HistoryPreparer(Preparer):
     def transform(self, X: Any) -> Features:
         return super().transform(self._completed(as_frame(X, self.columns_)))
 
-    def plain_columns(self) -> list[str]:
+    def _plain_columns(self) -> list[str]:
         return [name for name in dict.fromkeys([*self.columns_, *self.numeric_]) if name != HISTORY]
 
     def unscaled(self, frame: pd.DataFrame) -> Floats:

@@ -153,7 +153,11 @@ class Preparer(Estimator):
             values, self.names_, self.sources_, self.blocks_, scales=scales, block_names=block_names, origins=origins
         )
 
-    def plain_columns(self) -> list[str]:
+    def blank_subject(self) -> Features:
+        """One with every value missing. It carries the prepared columns' names, scales and origins."""
+        return self.transform(pd.DataFrame(np.nan, [0], self._plain_columns()))
+
+    def _plain_columns(self) -> list[str]:
         """Those of a table from which nothing more need be derived."""
         return self.columns_
 

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from survtrack.core import cache
 from survtrack.core.errors import InputError
+from survtrack.study.design.own_models import import_paths
 from survtrack.study.design.plan import Plan, make_plan
 from survtrack.study.results import origin
 from survtrack.study.results.compared_models import EXTRA_MODELS
@@ -20,7 +21,7 @@ def _same_plan(manifest: Manifest, label: str) -> Plan:
     """A fit to other rows, or by other code, would not be the model whose scores the study reports."""
     fact = f"The study did not save model {label!r}, and it cannot be fitted now:"
     remedy = f"Run the study again with --choose {label}."
-    if _names_code(manifest):
+    if any(import_paths(manifest.config.model_dump())):
         raise InputError(f"{fact} the study names code of your own, which a results folder may not run. {remedy}")
     if not origin.has_same_code(manifest):
         raise InputError(f"{fact} survtrack or its libraries have changed. {remedy}")
@@ -34,12 +35,6 @@ def _same_plan(manifest: Manifest, label: str) -> Plan:
     if plan.fingerprint != manifest.fingerprint or settings.get(label) != manifest.candidates[label]:
         raise InputError(f"{fact} its files have changed since. Restore them, or run a new study.")
     return plan
-
-
-def _names_code(manifest: Manifest) -> bool:
-    config = manifest.config
-    variants = [own for each in (config.ablations or {}).values() for own in (each or {}).values()]
-    return any(own and ":" in (own.model or "") for own in [*config.settings.values(), *variants])
 
 
 def fit_and_save(path: Path, manifest: Manifest, label: str) -> None:

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from sklearn.base import clone
 
 from survtrack.compose.catalog import MODELS
@@ -65,9 +64,8 @@ def _as_pipeline(model: SurvivalModel, X: Any) -> Pipeline:
 
 
 def _central_subject(model: SurvivalModel) -> Features:
-    preparer = model.preparer_
-    unknown = pd.DataFrame(np.nan, [0], preparer.plain_columns())
-    return replace(preparer.transform(unknown), values=np.zeros((1, len(preparer.names_))))
+    blank = model.preparer_.blank_subject()
+    return replace(blank, values=np.zeros_like(blank.values))
 
 
 def _name(model: SurvivalModel) -> str:
