@@ -60,7 +60,8 @@ def simulate(n, effects, kind, rng):
 def study(case, model, n, kind, seed, checks_coverage=False):
     """One cohort's findings on `own` against its rival, or against `km`."""
     effects, columns = CASES[case]
-    rng = np.random.default_rng(seed)
+    # Cells that shared their draws would share their luck, and count for fewer runs than they are.
+    rng = np.random.default_rng([seed, n, KINDS.index(kind), list(CASES).index(case)])
     settings = {
         label: {"model": model, "params": {"preparer__columns": seen}}
         for label, seen in {"own": columns or "all", "rival": "clinical"}.items()

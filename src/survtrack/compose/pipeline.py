@@ -23,12 +23,12 @@ from survtrack.core.space import Dimension
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import Features, TrainingSet
-from survtrack.metrics.curves import Curves
 from survtrack.models.base import SurvivalModel
 from survtrack.models.equation.equation import Equation
 from survtrack.models.formula.parsing import parse_formula
 from survtrack.models.formula.with_terms import Specified, specified
 from survtrack.models.step import OutcomeEstimator
+from survtrack.models.wrapper import Wrapper
 from survtrack.prepare.preparer import Preparer
 from survtrack.prepare.profile import Profile
 from survtrack.selection.base import Selector
@@ -38,7 +38,7 @@ _ROWS_FOR_MEDIAN = 2000
 SELECTED = TableSpec("selected", ["feature"], per_subject=False)
 
 
-class Pipeline(SurvivalModel):
+class Pipeline(Wrapper):
     """`set_params` takes the model's parameters by their own names, and a selector's as `name__parameter`.
 
     The preparer's are `preparer__parameter`. `random_state`, if set, seeds every step.
@@ -257,26 +257,11 @@ class Pipeline(SurvivalModel):
     def extra_predictions(self, features: Features) -> dict[str, Floats]:
         return self.model_.extra_predictions(self.selected(features))
 
-    def _risk(self, features: Features) -> Floats:
-        return self.model_.predict(self.selected(features))
+    def _predictor(self) -> SurvivalModel:
+        return self.model_
 
-    def _survival(self, features: Features, times: Floats) -> Floats:
-        return self.model_.survival(self.selected(features), times)
-
-    def _incidences(self, features: Features, times: Floats) -> Floats:
-        return self.model_.incidences(self.selected(features), times)
-
-    def _after_onset(self, features: Features, times: Floats) -> Floats:
-        return self.model_.after_onset(self.selected(features), times)
+    def _handed_on(self, features: Features) -> Features:
+        return self.selected(features)
 
     def _transition_ratios(self) -> pd.DataFrame:
         return self.model_.transition_ratios()
-
-    def curves(self, features: Features, times: Floats) -> Curves:
-        return self.model_.curves(self.selected(features), times)
-
-    def spared_time(self, features: Features, taus: Floats) -> Floats:
-        return self.model_.spared_time(self.selected(features), taus)
-
-    def _rmst(self, features: Features, taus: Floats) -> Floats:
-        return self.model_.rmst(self.selected(features), taus)

@@ -13,11 +13,12 @@ from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension, Range
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
-from survtrack.core.training import Features, TrainingSet
+from survtrack.core.training import TrainingSet
 from survtrack.metrics.binned_outcome import likelihood_grid
 from survtrack.models.base import SurvivalModel
 from survtrack.models.cascade.deep_forest import CascadeSettings, DeepForest
 from survtrack.models.inner_folds import curve_loss, inner_folds
+from survtrack.models.wrapper import Wrapper
 
 Temperature = Annotated[float, Field(ge=0.05, le=20)]
 
@@ -26,7 +27,7 @@ SELF_TRAINING = TableSpec(
 )
 
 
-class SelfTraining(SurvivalModel):
+class SelfTraining(Wrapper):
     """A family writes `_new_model`, which gives both the teacher and the student.
 
     The student takes over what the teacher chose by inner validation, since soft labels cannot judge that. It is
@@ -101,14 +102,8 @@ class SelfTraining(SurvivalModel):
             losses.append([curve_loss(model, fold.held_out, grid) for model in (teacher, student)])
         return np.mean(losses, axis=0) if losses else np.full(2, np.nan)
 
-    def _risk(self, features: Features) -> Floats:
-        return self.model_.predict(features)
-
-    def _survival(self, features: Features, times: Floats) -> Floats:
-        return self.model_.survival(features, times)
-
-    def _rmst(self, features: Features, taus: Floats) -> Floats:
-        return self.model_.rmst(features, taus)
+    def _predictor(self) -> SurvivalModel:
+        return self.model_
 
 
 class SelfTrained(SelfTraining):

@@ -7,9 +7,9 @@ import numpy as np
 from survtrack.core.arrays import Array, Flags, Floats
 from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
-from survtrack.metrics.curves import Curves
 from survtrack.models.base import SurvivalModel
 from survtrack.models.cox.cox import Cox
+from survtrack.models.wrapper import Wrapper
 
 _STEPS = 32
 # A forest can predict no risk at all, whose logarithm would decide the fit.
@@ -18,7 +18,7 @@ _LEAST_SURVIVAL = 1e-12
 _LEAST_SPREAD = 1e-6
 
 
-class Recalibrated(SurvivalModel):
+class Recalibrated(Wrapper):
     """A Cox model on the logarithm of the cumulative hazard that `original_` predicts by `time_`.
 
     That is a new baseline, and one factor for all effects. Where events compete, each cause has such an index, and
@@ -45,12 +45,6 @@ class Recalibrated(SurvivalModel):
     def holds_training_rows(self) -> bool:
         return self.original_.holds_training_rows() or self.update_.holds_training_rows()
 
-    def curves(self, features: Features, times: Floats) -> Curves:
-        return self.update_.curves(self._indices(features), times)
-
-    def spared_time(self, features: Features, taus: Floats) -> Floats:
-        return self.update_.spared_time(self._indices(features), taus)
-
     def _fit(self, data: TrainingSet) -> None:
         self.original_: SurvivalModel
         self.time_: float
@@ -59,7 +53,7 @@ class Recalibrated(SurvivalModel):
         indices = Features.numbered(logs[:, self.varies_])
         self.update_ = Cox().fit_prepared(TrainingSet(indices, data.outcome, data.weights, data.groups)).in_effect()
 
-    def _indices(self, features: Features) -> Features:
+    def _handed_on(self, features: Features) -> Features:
         return Features.numbered(self._log_hazards(features)[:, self.varies_])
 
     def _log_hazards(self, features: Features) -> Floats:
@@ -70,20 +64,8 @@ class Recalibrated(SurvivalModel):
             hazards = self.original_.cumulative_hazard(features, np.array([self.time_]))
         return np.log(np.maximum(hazards, _LEAST_HAZARD))
 
-    def _risk(self, features: Features) -> Floats:
-        return self.update_.predict(self._indices(features))
-
-    def _survival(self, features: Features, times: Floats) -> Floats:
-        return self.update_.survival(self._indices(features), times)
-
-    def _incidences(self, features: Features, times: Floats) -> Floats:
-        return self.update_.incidences(self._indices(features), times)
-
-    def _after_onset(self, features: Features, times: Floats) -> Floats:
-        return self.update_.after_onset(self._indices(features), times)
-
-    def _rmst(self, features: Features, taus: Floats) -> Floats:
-        return self.update_.rmst(self._indices(features), taus)
+    def _predictor(self) -> SurvivalModel:
+        return self.update_
 
 
 def _cause_specific(incidences: Floats) -> Floats:

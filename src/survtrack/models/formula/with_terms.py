@@ -6,12 +6,11 @@ from typing import ClassVar
 import numpy as np
 from sklearn.base import clone
 
-from survtrack.core.arrays import Array, Flags, Floats
+from survtrack.core.arrays import Array, Flags
 from survtrack.core.errors import InputError
 from survtrack.core.outcome import Outcome
 from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
-from survtrack.metrics.curves import Curves
 from survtrack.models.base import SurvivalModel
 from survtrack.models.cox.cox import Cox
 from survtrack.models.cox.stratified import StratifiedCox
@@ -20,9 +19,10 @@ from survtrack.models.equation.expressions import COLUMN, LEVEL, Term, own_colum
 from survtrack.models.formula.design import Design
 from survtrack.models.formula.parsing import parse_formula
 from survtrack.models.formula.terms import learn_terms, levels_of
+from survtrack.models.wrapper import Wrapper
 
 
-class WithTerms(SurvivalModel):
+class WithTerms(Wrapper):
     """Takes the prepared columns, so that the gate and every explanation speak of the user's own.
 
     A subclass says which terms there are, and what is fitted on them. `strata` names a prepared category.
@@ -63,7 +63,7 @@ class WithTerms(SurvivalModel):
         if inner is None:
             return None
         in_terms = inner.rewritten(terms, self.design_.centre, self.design_.mixing)
-        return replace(in_terms, strata=self.strata_).after(self._matrix)
+        return replace(in_terms, strata=self.strata_).after(self._handed_on)
 
     def _fit(self, data: TrainingSet) -> None:
         features = data.features
@@ -77,10 +77,10 @@ class WithTerms(SurvivalModel):
         model = self._inner()
         if levels:
             model = StratifiedCox(n_strata=len(levels), alpha=model.get_params()["alpha"])
-        own = TrainingSet(self._matrix(features), data.outcome, data.weights, data.groups)
+        own = TrainingSet(self._handed_on(features), data.outcome, data.weights, data.groups)
         self.model_ = model.fit_prepared(own).in_effect()
 
-    def _matrix(self, features: Features) -> Features:
+    def _handed_on(self, features: Features) -> Features:
         """Any strata's indicators come last."""
         matrix = self.design_.transform(features)
         if not self.strata_:
@@ -88,22 +88,8 @@ class WithTerms(SurvivalModel):
         values = np.hstack((matrix.values, term_values(self.strata_, reader_of(features), len(features))))
         return own_columns(values, self.design_.terms + self.strata_)
 
-    def _risk(self, features: Features) -> Floats:
-        return self.model_.predict(self._matrix(features))
-
-    def _survival(self, features: Features, times: Floats) -> Floats:
-        return self.model_.survival(self._matrix(features), times)
-
-    def _incidences(self, features: Features, times: Floats) -> Floats:
-        return self.model_.incidences(self._matrix(features), times)
-
-    def _rmst(self, features: Features, taus: Floats) -> Floats:
-        return self.model_.rmst(self._matrix(features), taus)
-
-    def curves(self, features: Features, times: Floats) -> Curves:
-        if self.substitute_:
-            return self.substitute_.curves(features, times)
-        return self.model_.curves(self._matrix(features), times)
+    def _predictor(self) -> SurvivalModel:
+        return self.model_
 
 
 class Specified(WithTerms):
