@@ -114,3 +114,11 @@ def test_scikit_survivals_scorers_give_what_they_give_for_its_own_cox(scorer):
         for model in (st.make_model("cox"), CoxPHSurvivalAnalysis())
     )
     np.testing.assert_allclose(ours, theirs, atol=1e-6)
+
+
+@pytest.mark.parametrize("columns", [{"formula": "rcs(marker, 3)"}, {"features": ["marker"]}, {"strata": "stage"}])
+def test_a_model_given_as_an_object_keeps_its_columns(columns, no_report):
+    X, y = simulate(200)
+    model = st.make_model("cox", **columns)
+    result = st.run_study(cohort_table(200), models={"mine": model}, choose="mine", **SMALL)
+    np.testing.assert_allclose(st.load_model(result.folder).predict(X), model.fit(X, y).predict(X), atol=1e-8)

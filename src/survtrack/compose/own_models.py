@@ -76,7 +76,7 @@ def as_model(given: Any) -> SurvivalModel:
 
 
 def as_settings(given: Any, catalog: Mapping[str, str]) -> dict[str, Any]:
-    """A config's `model` and `params` for an object. What it sets is fixed, and so is not searched."""
+    """A config's settings for an object. What it sets is fixed, and so is not searched."""
     if isinstance(given, type) or inspect.isfunction(given):
         if path := _lasting_path(given):
             return {"model": _catalog_name(path, catalog), "params": {}}
@@ -101,7 +101,9 @@ def _pipeline_settings(pipeline: Pipeline, catalog: Mapping[str, str]) -> dict[s
     params = own["params"] | ({} if pipeline.random_state is None else {"random_state": pipeline.random_state})
     for name, step in [("preparer", pipeline.preparer), *pipeline.selectors]:
         params |= {f"{name}__{key}": value for key, value in _changed_params(step).items()}
-    return {"model": "+".join([*dict(pipeline.selectors), own["model"]]), "params": params}
+    name = "+".join([*dict(pipeline.selectors), own["model"]])
+    columns = {"formula": pipeline.formula, "features": list(pipeline.features), "strata": pipeline.strata}
+    return {"model": name, "params": params} | {key: value for key, value in columns.items() if value}
 
 
 def _catalog_name(path: str, catalog: Mapping[str, str]) -> str:

@@ -64,4 +64,4 @@ def _as_text(label: str, settings: Any) -> Any:
         own = as_settings(model, MODELS)
     except InputError as error:
         raise InputError(f"Model {label!r}: {error}") from None
-    return settings | {"model": own["model"], "params": own["params"] | settings.get("params", {})}
+    return own | settings | {"model": own["model"], "params": own["params"] | settings.get("params", {})}
