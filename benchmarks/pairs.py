@@ -159,7 +159,7 @@ def trial(features, rng):
     for arguments in (
         ["run", "study.yaml", "--out", "results"],
         ["predict", folder, *files_of(new), "--times", TIME, *given, *trust, "--out", "risks.csv"],
-        ["validate", folder, *files_of(other), *roles, *trust, "--out", "validated"],
+        ["validate", folder, *files_of(other), *roles, *trust, "tracking.enabled=false", "--out", "validated"],
     ):
         code, message = command(*arguments)
         if code:
