@@ -16,9 +16,22 @@ class Table:
 
 
 @dataclass(frozen=True)
+class Panel:
+    """A part of a figure that can be read alone. Its size is in points."""
+
+    svg: str
+    width: float
+    height: float
+
+
+@dataclass(frozen=True)
 class Picture:
+    """`svg` is the whole figure, in which the `panels` stand so many `across`."""
+
     caption: str
     svg: str
+    panels: list[Panel]
+    across: int
     # What was drawn, for a notebook.
     figure: Any = field(default=None, compare=False, repr=False)
 

@@ -1,6 +1,7 @@
 """The report of a study of several cohorts: cohorts by models, mean ranks, tests, and critical differences."""
 
 import math
+from typing import Any
 
 import pandas as pd
 
@@ -9,13 +10,15 @@ from survtrack.core.output.ownership import OwnedFolder, Sharing
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Block, Bullets, Headline, Picture, Section, Table
 from survtrack.report.export import export
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture, styled
+from survtrack.report.figures import COLOURS, GREY, SMALL, new_figure, picture, styled
+from survtrack.report.importances import shortened
 from survtrack.report.page import page_html
 from survtrack.report.wording import counted, interval, number, p_value, time_text
 from survtrack.stats.ranks import alike_spans
 from survtrack.study.grid.cohorts import COHORTS, CohortsResult
 from survtrack.study.results.reading import REPORT
 
+_NAME: dict[str, Any] = {"fontsize": SMALL, "bbox": {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.5}}
 _LEVEL = 0.05
 # With fewer cohorts, the two-sided signed-rank test cannot reach 5% even if one model always wins.
 _FEWEST_FOR_WILCOXON = 6
@@ -128,24 +131,26 @@ def _diagram(ranks: pd.DataFrame, label: str) -> Picture:
     spans = alike_spans(mean_ranks, tests["critical_difference"])
     first_name = 1 + len(spans) / 2
     depth = first_name + math.ceil(count / 2)
-    figure = new_figure(1.1 + 0.25 * depth, 7.5)
+    figure = new_figure(1.1 + 0.3 * depth)
     axes = figure.subplots()
+    margin = 0.3 * (count - 1)
     for place, (model, rank) in enumerate(ranks["mean_rank"].items()):
         is_left = place < count / 2
         height = first_name + (place if is_left else count - 1 - place)
-        edge = 0.9 if is_left else count + 0.1
+        edge = 1 - margin if is_left else count + margin
         axes.plot([rank, rank, edge], [0, height, height], color=GREY, linewidth=1, clip_on=False)
-        axes.text(edge, height, f" {model} ({rank:.2f}) ", ha="right" if is_left else "left", va="center")
+        name = f"{shortened(str(model), 24)} ({rank:.2f})"
+        axes.text(edge, height - 0.08, name, ha="left" if is_left else "right", va="bottom", **_NAME)
     for row, (first, last) in enumerate(spans, start=1):
         axes.plot(mean_ranks[[first, last]], [row / 2] * 2, color=COLOURS[0], linewidth=4, solid_capstyle="round")
     # With few cohorts it may be longer than the axis.
     reach = min(1 + tests["critical_difference"], count)
     axes.plot([1, reach], [-1.6, -1.6], "|-", color="black", clip_on=False)
     axes.text(1, -1.9, f"Critical difference {tests['critical_difference']:.2f}")
-    axes.set(xlim=(0.9, count + 0.1), ylim=(depth, -2.8), xticks=range(1, count + 1), yticks=[])
+    axes.set(xlim=(1 - margin, count + margin), ylim=(depth, -2.8), xticks=range(1, count + 1), yticks=[])
     axes.xaxis.tick_top()
     axes.spines[["left", "bottom"]].set_visible(False)
-    axes.spines["top"].set(visible=True, position=("data", 0))
+    axes.spines["top"].set(visible=True, position=("data", 0), bounds=(1, count))
     caption = (
         f"Mean ranks by {label} over {tests['cohorts']} cohorts; 1 is best. A bar joins models that Nemenyi's test "
         f"does not tell apart at 5%. Friedman's statistic is {tests['friedman']:.2f}, p {p_value(tests['friedman_p'])}."

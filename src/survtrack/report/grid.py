@@ -1,12 +1,15 @@
 """The report of a grid of simulations: errors against the true RMST, their box plots, and paired tests."""
 
+import itertools
+
 import pandas as pd
 from matplotlib.cbook import boxplot_stats
 
 from survtrack.core.output.ownership import OwnedFolder, Sharing
 from survtrack.report.blocks import Block, Bullets, Picture, Section, Table
 from survtrack.report.export import export
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture, styled
+from survtrack.report.figures import COLOURS, GREY, new_axes, picture, styled
+from survtrack.report.importances import label_rows
 from survtrack.report.page import page_html
 from survtrack.report.wording import counted, p_value
 from survtrack.study.grid.replications import CELL, replication_means
@@ -52,7 +55,11 @@ def _laid_out(rows: pd.DataFrame, heading: str) -> pd.DataFrame:
 
 
 def _section(result: GridResult, experiment: str) -> Section:
-    caption = "Mean (standard deviation) over replications. A star marks the least error of each setting."
+    caption = (
+        "Mean absolute error (MAE) and mean squared error (MSE) in restricted mean survival time (RMST), as the mean "
+        "(standard deviation) over replications, for K times, n subjects and p features. A star marks the least "
+        "error of each setting."
+    )
     blocks: list[Block] = [Table(caption, error_table(result, experiment), 3), *_tests(result, experiment)]
     means = replication_means(result.scores[result.scores["experiment"] == experiment])
     blocks += [_boxes(rows, *place) for place, rows in means.groupby(["n_taus", "subjects"], sort=False)]
@@ -68,7 +75,7 @@ def _tests(result: GridResult, experiment: str) -> list[Table]:
     first = next(model for model in [*listed, *pairs["model"]] if model in set(pairs["model"]))
     turned = pairs.assign(model=pairs["other"], other=pairs["model"], difference=-pairs["difference"])
     rows = pd.concat([turned, pairs]).sort_index().query("other == @first")
-    text = (-rows["difference"]).map("{:+.4f}".format) + "\np " + rows["holm_p"].map(p_value)
+    text = (-rows["difference"]).map("{:+z.4f}".format) + "\nHolm p " + rows["holm_p"].map(p_value)
     caption = (
         f"MSE of {first} minus each other model's, on the same cohorts: negative favours {first}. P-values are from "
         "Wilcoxon's signed-rank test over replications, with Holm's adjustment for every pair in a setting."
@@ -81,13 +88,15 @@ def _tests(result: GridResult, experiment: str) -> list[Table]:
 def _boxes(rows: pd.DataFrame, n_taus: int, subjects: int) -> Picture:
     models = rows["model"].unique()
     widths = rows["features"].unique()
-    figure = new_figure(1.4 + 0.5 * len(models), min(9.0, 3 + 3 * len(widths)))
-    panels = figure.subplots(2, len(widths), sharey=True, sharex="row", squeeze=False)
-    for metric, row in zip(_ERRORS, panels, strict=True):
+    figure, panels = new_axes(len(_ERRORS) * len(widths), 0.9 + 0.25 * len(models))
+    for metric, row in zip(_ERRORS, itertools.batched(panels, len(widths), strict=True), strict=True):
+        for axes in row[1:]:
+            axes.sharex(row[0])
         for p, axes in zip(widths, row, strict=True):
             own = rows[(rows["metric"] == metric) & (rows["features"] == p)]
             axes.bxp(
                 [boxplot_stats(own.loc[own["model"] == model, "value"].to_numpy())[0] for model in models],
+                positions=range(len(models)),
                 orientation="horizontal",
                 widths=0.6,
                 manage_ticks=False,
@@ -95,8 +104,8 @@ def _boxes(rows: pd.DataFrame, n_taus: int, subjects: int) -> Picture:
                 flierprops={"markersize": 3},
             )
             axes.axvline(own.loc[own["model"] == "km", "value"].median(), color=GREY, linestyle=":")
-            axes.set_yticks(range(1, len(models) + 1), [_CONSTANT.get(model, model) for model in models])
-            axes.set(xlabel=f"{metric.upper()}, p = {p}", ylim=(len(models) + 0.6, 0.4))
+            label_rows(axes, [_CONSTANT.get(model, model) for model in models], 18)
+            axes.set_xlabel(f"{metric.upper()}, p = {p}")
     return picture(
         figure, f"Replications at K = {n_taus} and n = {subjects}. The dotted line is the constant's median."
     )

@@ -7,11 +7,15 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import FigureBase
 
-from survtrack.report.figures import COLOURS, time_label
+from survtrack.report.figures import COLOURS, SMALL, add_legend, time_label
+from survtrack.report.importances import shortened
 from survtrack.report.wording import p_value
 
-_CURVES_HEIGHT = 3.0
-_ROW_HEIGHT = 0.19
+# In inches. The gap holds the time axis and the heading of the counts.
+_CURVES_HEIGHT = 2.2
+_GAP = 0.68
+_ROW_HEIGHT = 0.16
+_MARGINS = 0.45
 _CHANCES = ["survival", "low", "high", "fitted"]
 _LEAST_RISK_SHOWN = 0.05
 
@@ -30,7 +34,7 @@ def risk_label(causes: Sequence[str]) -> str:
 
 
 def panel_height(curves: pd.DataFrame) -> float:
-    return _CURVES_HEIGHT + 0.5 + _ROW_HEIGHT * (curves["group"].nunique() + 1)
+    return _CURVES_HEIGHT + _GAP + _ROW_HEIGHT * curves["group"].nunique() + _MARGINS
 
 
 def draw_group_curves(
@@ -44,7 +48,8 @@ def draw_group_curves(
     if causes:
         curves = curves.assign(**{name: 1 - curves[name] for name in _CHANCES if name in curves})
     groups = list(curves.groupby("group", sort=False))
-    axes, counts = panel.subplots(2, height_ratios=[_CURVES_HEIGHT, _ROW_HEIGHT * (len(groups) + 0.5)])
+    heights = [_CURVES_HEIGHT, _ROW_HEIGHT * len(groups)]
+    axes, counts = panel.subplots(2, height_ratios=heights, gridspec_kw={"hspace": 2 * _GAP / sum(heights)})
     lines = []
     for row, ((_, own), colour) in enumerate(zip(groups, itertools.cycle(COLOURS))):
         axes.fill_between(own["time"], own["low"], own["high"], step="post", color=colour, alpha=0.16, linewidth=0)
@@ -53,7 +58,7 @@ def draw_group_curves(
             axes.plot(own["time"], own["fitted"], "--", color=colour, linewidth=1.1)
         for tick in own[own["is_tick"]].itertuples():
             counts.text(
-                tick.time, row, f"{tick.at_risk:,}", ha="center", va="center_baseline", color=colour, fontsize=8.5
+                tick.time, row, f"{tick.at_risk:,}", ha="center", va="center_baseline", color=colour, fontsize=SMALL
             )
     start = curves["time"].min()
     end = curves["time"].max()
@@ -65,10 +70,10 @@ def draw_group_curves(
         top = min(1.3 * max(_LEAST_RISK_SHOWN, highest), 1.02)
         axes.set(ylabel=risk_label(causes), ylim=(0, top))
     axes.set_xticks(curves.loc[curves["is_tick"], "time"].unique())
-    axes.legend(lines, [f"{name} (n = {own['subjects'].iloc[0]:,})" for name, own in groups], fontsize=8.5)
+    add_legend(axes, lines, [f"{name} (n = {own['subjects'].iloc[0]:,})" for name, own in groups])
     counts.set(xlim=limits, ylim=(len(groups) - 0.5, -0.5), xticks=[])
-    counts.set_yticks(range(len(groups)), [name for name, _ in groups], fontsize=8.5)
-    counts.set_title("Number at risk", loc="left", fontsize=8.5, pad=3)
-    counts.tick_params(length=0)
+    counts.set_yticks(range(len(groups)), [shortened(str(name), 16) for name, _ in groups], fontsize=SMALL)
+    counts.set_title("Number at risk", loc="left", fontsize=SMALL, pad=3)
+    counts.tick_params(length=0, pad=8)
     counts.spines[:].set_visible(False)
     return axes

@@ -1,13 +1,13 @@
 """Importances as bars and boxes."""
 
-import textwrap
 from typing import Any
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from survtrack.report.figures import COLOURS, GREY
+from survtrack.report.figures import COLOURS, GREY, SMALL
 
 MOST_SHOWN = 15
 METHODS = {
@@ -21,18 +21,23 @@ METHODS = {
 
 
 def height_for(rows: int) -> float:
-    return 1.1 + 0.24 * min(rows, MOST_SHOWN)
+    return 1.0 + 0.21 * min(rows, MOST_SHOWN)
 
 
 def shortened(name: str, width: int = 30) -> str:
-    return name if len(name) <= width else textwrap.wrap(name, width - 1)[0] + "…"
+    """The middle goes, since names that begin alike often differ only at the end."""
+    if len(name) <= width:
+        return name
+    ending = (width - 1) // 2
+    return f"{name[: width - 1 - ending]}…{name[-ending:]}"
 
 
-def label_rows(axes: Axes, names: list[str], width: int = 30) -> None:
+def label_rows(axes: Axes, names: list[str], width: int = 28) -> None:
     """Row 0 goes on top."""
-    axes.set_yticks(range(len(names)), [shortened(name, width) for name in names])
+    axes.set_yticks(range(len(names)), [shortened(name, width) for name in names], fontsize=SMALL)
+    axes.tick_params(axis="x", labelsize=SMALL)
     axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
-    axes.xaxis.set_major_locator(MaxNLocator(4))
+    axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10], min_n_ticks=2))
 
 
 def draw_bars(axes: Axes, importance: pd.Series) -> None:
@@ -46,11 +51,12 @@ def draw_shuffles(axes: Axes, falls: pd.DataFrame) -> None:
     by_feature = falls.groupby("feature")["importance"]
     top = by_feature.mean().nlargest(MOST_SHOWN)
     line: dict[str, Any] = {"color": GREY, "linewidth": 0.8}
-    for row, name in enumerate(top.index):
-        low, first, median, third, high = by_feature.get_group(name).quantile([0.05, 0.25, 0.5, 0.75, 0.95])
-        axes.plot([low, high], [row, row], zorder=1, **line)
-        axes.barh(row, third - first, 0.6, first, color="#d6e8f3", edgecolor=GREY, linewidth=0.8, zorder=2)
-        axes.plot([median, median], [row - 0.3, row + 0.3], zorder=3, **line)
+    spread = by_feature.quantile(np.array([0.05, 0.25, 0.5, 0.75, 0.95])).unstack().loc[top.index]
+    low, first, median, third, high = spread.to_numpy().T
+    rows = np.arange(len(top))
+    axes.hlines(rows, low, high, zorder=1, **line)
+    axes.barh(rows, third - first, 0.6, first, color="#d6e8f3", edgecolor=GREY, linewidth=0.8, zorder=2)
+    axes.vlines(median, rows - 0.3, rows + 0.3, zorder=3, **line)
     axes.plot(top, range(len(top)), "o", color=COLOURS[0], markersize=4, zorder=4)
     axes.axvline(0, linestyle=":", **line)
     axes.set_xlabel("Fall in held-out C")

@@ -6,7 +6,7 @@ import pandas as pd
 
 from survtrack.metrics.scorer import AT_ONE_TIME, METRICS
 from survtrack.report.blocks import Block, Picture, Section, Table
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture
+from survtrack.report.figures import COLOURS, GREY, add_legend, new_axes, picture
 from survtrack.report.held_out import featured
 from survtrack.report.wording import interval, number, time_text
 from survtrack.study.design.visit_models import BASELINE_ONLY, LAST_VALUE
@@ -43,8 +43,7 @@ def landmarks_section(result: StudyResult, scores: pd.DataFrame) -> Section:
     method = (
         f"At each landmark, the subjects still at risk get a prediction{result.events.of} for the next "
         f"{time_text(horizon, result.time_unit)}, from their visits so far. Each landmark is scored apart, with its "
-        "own censoring weights, and a model's overall score is the mean over landmarks. The figures of risk groups, "
-        "calibration and decisions show all landmarks together, with time counted from the landmark."
+        "own censoring weights, and a model's overall score is the mean over landmarks."
     )
     blocks: list[Block] = [method, *worth_of_visits(result), _figure(result, own, models), _table(result, own, models)]
     return Section("What the visits are worth", blocks)
@@ -57,17 +56,18 @@ def _gain(result: StudyResult, model: str, other: str, metric: str) -> str:
 
 
 def _figure(result: StudyResult, scores: pd.DataFrame, models: list[str]) -> Picture:
-    figure = new_figure(3.1)
-    panels = dict(zip(("brier", "auc"), figure.subplots(1, 2), strict=True))
+    figure, (brier, auc) = new_axes(2, 2.7)
+    panels = {"brier": brier, "auc": auc}
     looks = dict(zip(models, zip(itertools.cycle(["o-", "s-.", "^--", "d-"]), COLOURS), strict=False))
     for model, (style, colour) in ({"km": (".:", GREY)} | looks).items():
         for metric, axes in panels.items():
             own = scores[(scores["model"] == model) & (scores["metric"] == metric)]
             axes.plot(own["landmark"], own["value"], style, color=colour, label=model, markersize=4)
     label = f"Landmark ({result.time_unit})" if result.time_unit else "Landmark"
-    panels["brier"].set(xlabel=label, ylabel="Brier score (lower is better)", ylim=(0, None))
-    panels["auc"].set(xlabel=label, ylabel="AUC (higher is better)", ylim=(None, 1))
-    figure.legend(*panels["auc"].get_legend_handles_labels(), loc="outside right center", fontsize=8.5)
+    brier.set(xlabel=label, ylabel="Brier score (lower is better)", ylim=(0, None))
+    auc.set(xlabel=label, ylabel="AUC (higher is better)", ylim=(None, 1))
+    add_legend(brier)
+    add_legend(auc)
     return picture(figure, "From held-out predictions. The subjects at risk differ from one landmark to the next.")
 
 

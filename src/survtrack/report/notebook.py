@@ -29,7 +29,7 @@ class _ShownFigure(Figure):
     def _repr_png_(self) -> bytes:
         buffer = io.BytesIO()
         with styled():
-            self.savefig(buffer, format="png", dpi=110)
+            self.savefig(buffer, format="png")
         return buffer.getvalue()
 
 

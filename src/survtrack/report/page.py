@@ -9,7 +9,8 @@ import jinja2
 
 from survtrack.core.errors import plain_interrupts
 from survtrack.core.output.ownership import OwnedFolder, Sharing
-from survtrack.report.blocks import Section
+from survtrack.report.blocks import Section, Table
+from survtrack.report.columns import LONGEST_WORD, columns_of, least_width
 from survtrack.report.export import export
 from survtrack.report.figures import styled
 from survtrack.report.methods import methods_paragraph
@@ -54,4 +55,7 @@ def page_html(title: str, subtitle: str, sections: list[Section], template: str 
         loader=jinja2.PackageLoader("survtrack.report"), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters["base64"] = lambda text: base64.b64encode(text.encode()).decode()
-    return environment.get_template(template).render(title=title, subtitle=subtitle, sections=sections, **more)
+    environment.filters |= {"columns": columns_of, "least_width": least_width}
+    tables = [block for section in sections for block in section.blocks if isinstance(block, Table)]
+    sizes = {"table_widths": sorted(set(map(least_width, tables))), "longest_word": LONGEST_WORD}
+    return environment.get_template(template).render(title=title, subtitle=subtitle, sections=sections, **sizes, **more)

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import pandas as pd
 
+from survtrack.models.equation.equation import INTERCEPT
 from survtrack.report.blocks import Block, Section, Table
 from survtrack.report.wording import counted, number, time_text
 from survtrack.stats import sample_size
+from survtrack.study.results.published import EQUATION
 from survtrack.study.results.reading import StudyResult
 
 # The formula that turns C into R-squared was fitted below this.
@@ -15,16 +17,20 @@ _HIGHEST_C = 0.9
 
 @dataclass(frozen=True)
 class Needed:
-    """`subjects` has the number that each criterion asks for, and `basis` says what strength of model it assumes."""
+    """`subjects` has the number that each criterion asks for.
+
+    `counting` says what the parameters are, and `basis` what strength of model is assumed.
+    """
 
     parameters: int
+    counting: str
     basis: str
     subjects: dict[str, int]
 
 
 def needed_subjects(result: StudyResult) -> Needed | None:
     cohort = result.manifest.cohort
-    parameters = cohort.parameters or cohort.features
+    parameters, counting = _parameters(result)
     if not parameters:
         return None
     event_share = cohort.events / cohort.rows
@@ -37,7 +43,7 @@ def needed_subjects(result: StudyResult) -> Needed | None:
         time = result.timeline.reported_times[-1]
         needed = sample_size.for_overall_risk(event_share, cohort.mean_time_at_risk, time)
         subjects["The overall risk at the horizon is known within 0.05"] = needed
-    return Needed(parameters, basis, subjects)
+    return Needed(parameters, counting, basis, subjects)
 
 
 def sample_size_section(result: StudyResult) -> Section | None:
@@ -52,11 +58,29 @@ def sample_size_section(result: StudyResult) -> Section | None:
         ]
         caption = (
             f"Riley's criteria for an unpenalised regression on {counted(needed.parameters, 'candidate parameter')}, "
-            f"given {needed.basis}. The study has {cohort.subjects:,} subjects. Splines, interactions and machine "
-            "learning need more."
+            f"given {needed.basis}. The study has {cohort.subjects:,} subjects. {needed.counting}"
         )
         blocks.append(Table(caption, pd.DataFrame(rows, columns=["Criterion", "Subjects needed", "Met"])))
     return Section("Follow-up and sample size", blocks) if blocks else None
+
+
+def _parameters(result: StudyResult) -> tuple[int, str]:
+    """A model that selects has had every column as a candidate, so only a specified one may count fewer."""
+    cohort = result.manifest.cohort
+    of_columns = cohort.parameters or cohort.features
+    equations = result.table(EQUATION)
+    if equations is not None and result.chosen in set(equations["model"]):
+        terms = set(equations.loc[equations["model"] == result.chosen, "term"]) - {INTERCEPT}
+        is_specified = {"formula", "features"} & result.manifest.models[str(result.chosen)].fixed.keys()
+        if is_specified or len(terms) > of_columns:
+            return len(
+                terms
+            ), f"The parameters are the terms of {result.chosen}. Any that you tried and dropped add to them."
+    counting = (
+        "Each number counts as one parameter, as does each level of a category but the first. Splines, interactions "
+        "and machine learning need more."
+    )
+    return of_columns, counting
 
 
 def _strength(result: StudyResult, event_share: float) -> tuple[float, str]:

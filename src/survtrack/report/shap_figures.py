@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 from survtrack.core.arrays import Floats
-from survtrack.report.figures import COLOURS, GREY, time_label
+from survtrack.report.figures import COLOURS, GREY, SMALL, add_colour_bar, add_legend, time_label
 from survtrack.report.importances import MOST_SHOWN, label_rows, shortened
 from survtrack.report.wording import number
 
@@ -29,9 +29,9 @@ def draw_beeswarm(axes: Axes, values: pd.DataFrame, order: list[str]) -> None:
         shown["shap"], heights, 9, shown["level"], cmap=_LOW_TO_HIGH, vmin=0, vmax=1, plotnonfinite=True, linewidths=0
     )
     axes.axvline(0, color=GREY, linewidth=0.8, zorder=0)
-    axes.set_xlabel("SHAP value: the change in predicted risk")
+    axes.set_xlabel("SHAP value: the change in risk score")
     label_rows(axes, names)
-    bar = axes.figure.colorbar(dots, ax=axes, aspect=35, pad=0.02, label="The column's value")
+    bar = add_colour_bar(axes, dots, "The column's value")
     bar.set_ticks([0, 1], labels=["Low", "High"])
 
 
@@ -42,15 +42,15 @@ def draw_waterfall(axes: Axes, shares: pd.Series, base: float) -> None:
     size = shares.abs().max()
     bars = axes.barh(rows, shares, 0.65, ends - shares, color=np.where(shares > 0, RAISE, LOWER))
     signed = [f"+{number(share, size)}" if share > 0 else number(share, size) for share in shares]
-    axes.bar_label(bars, signed, padding=3, fontsize=8.5)
+    axes.bar_label(bars, signed, padding=3, fontsize=SMALL)
     axes.vlines(ends.iloc[1:], rows[1:] - 1, rows[1:], color=GREY, linewidth=0.6)
-    axes.axvline(base, color=GREY, linestyle=":", zorder=0, label=f"Average risk {number(base)}")
+    axes.axvline(base, color=GREY, linestyle=":", zorder=0, label=f"Average score {number(base)}")
     axes.axvline(ends.iloc[0], color="black", linewidth=0.8, zorder=0, label=f"This subject {number(ends.iloc[0])}")
-    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=2, fontsize=8.5)
+    add_legend(axes)
     axes.use_sticky_edges = False
-    axes.margins(x=0.14)
-    axes.set_xlabel("Predicted risk")
-    label_rows(axes, shares.index.tolist(), 44)
+    axes.margins(x=0.3)
+    axes.set_xlabel("Risk score")
+    label_rows(axes, shares.index.tolist())
 
 
 def draw_force(axes: Axes, shares: pd.Series, base: float) -> None:
@@ -65,15 +65,19 @@ def draw_force(axes: Axes, shares: pd.Series, base: float) -> None:
             lead = tip * way * (front != risk)
             outline = [(back, 0), (front, 0), (front + lead, 0.5), (front, 1), (back, 1), (back + tip * way, 0.5)]
             axes.fill(*zip(*outline, strict=True), facecolor=colour, edgecolor="white", linewidth=1)
-            if (room := int(125 * abs(share) / span)) >= 6:
-                lines = [shortened(part, room) for part in str(label).split(" = ", 1)]
-                axes.text(front - share / 2, -0.15, "\n".join(lines), ha="center", va="top", color=colour, fontsize=8)
+            if (room := int(52 * abs(share) / span)) >= 6:
+                # A value with its middle left out would read as another number.
+                name, *value = str(label).split(" = ", 1)
+                lines = [shortened(name, room), *(part for part in value if len(part) <= room)]
+                axes.text(
+                    front - share / 2, -0.15, "\n".join(lines), ha="center", va="top", color=colour, fontsize=SMALL
+                )
             front = back
     axes.plot([base, base], [0, 1.2], ":", color="black")
-    axes.text(base, 1.25, "average", ha="center", fontsize=8.5, color=GREY)
+    axes.text(base, 1.25, "average", ha="center", fontsize=SMALL, color=GREY)
     axes.plot([risk, risk], [0, 1.75], color="black", linewidth=0.8)
     axes.text(risk, 1.8, number(risk), ha="center", fontweight="bold")
-    axes.set(ylim=(-1.3, 2.3), yticks=[], xlabel="Predicted risk")
+    axes.set(ylim=(-1.3, 2.3), yticks=[], xlabel="Risk score")
     axes.margins(x=0.03)
     axes.spines["left"].set_visible(False)
 
@@ -84,7 +88,7 @@ def draw_over_time(axes: Axes, curves: pd.DataFrame, unit: str | None) -> None:
     styles = zip(names, COLOURS, itertools.cycle(["-", "--", "-."]))
     lines = [axes.plot(curves[name], style, color=colour)[0] for name, colour, style in styles]
     axes.axhline(0, color=GREY, linewidth=0.8, zorder=0)
-    axes.legend(lines, [shortened(name) for name in names], loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8.5)
+    add_legend(axes, lines, [shortened(name) for name in names])
     axes.set_xlabel(time_label(unit))
 
 

@@ -10,9 +10,9 @@ from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
 from survtrack.explain.subject import GRADES, SubjectExplanation
 from survtrack.report.blocks import Headline, Section, Table
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture, time_label
+from survtrack.report.figures import COLOURS, GREY, add_legend, new_figure, picture, time_label
 from survtrack.report.held_out import HeldOut
-from survtrack.report.importances import height_for
+from survtrack.report.importances import height_for, shortened
 from survtrack.report.incidence import draw_stack, from_first_time, observed_incidences
 from survtrack.report.shap_figures import draw_force, draw_over_time, draw_waterfall
 from survtrack.report.wording import CAUTION, counted, number, time_text, what_is_explained
@@ -20,6 +20,7 @@ from survtrack.study.results.events import Events
 from survtrack.study.results.reading import StudyResult
 
 _MOST_DRIVERS = 10
+_LONGEST_LABEL = 28
 
 
 def subject_sections(found: SubjectExplanation, held_out: HeldOut, times: Floats, result: StudyResult) -> list[Section]:
@@ -55,10 +56,10 @@ def _each_event(found: SubjectExplanation, chances: Table, events: Events, unit:
         f"By {time_text(found.times[-1], unit)}{_if_event_free(found, unit)}, the chance is {each}, and "
         f"{_percent(1 - last.sum())} of staying event-free."
     )
-    figure = new_figure(3.2, 7.5)
+    figure = new_figure(2.8)
     axes = figure.add_subplot(ylabel="Chance")
     draw_stack(axes, found.times, found.incidences, events, unit)
-    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8.5, reverse=True)
+    add_legend(axes)
     stack = picture(figure, "The predicted chance of each first event. At any time the bands add up to 100%.")
     return Section("The chance of each event", [Headline(headline), chances, stack])
 
@@ -87,7 +88,7 @@ def _curve(found: SubjectExplanation, held_out: HeldOut, result: StudyResult) ->
     def shown(incidences: Floats) -> Floats:
         return incidences[0] if events.causes else 1 - incidences[0]
 
-    figure = new_figure(3.4)
+    figure = new_figure(2.8)
     axes = figure.add_subplot(xlabel=time_label(result.time_unit))
     axes.plot(times, shown(found.incidences), color="black", linewidth=2.2, label="This subject, predicted", zorder=3)
     axes.plot(times, shown(_observed(found.training, times)), "--", color=GREY, label="Cohort, observed")
@@ -98,7 +99,7 @@ def _curve(found: SubjectExplanation, held_out: HeldOut, result: StudyResult) ->
         observed = shown(_observed(held_out.y[members], times, weights))
         label = f"{GRADES[third].capitalize()} risk, observed"
         axes.plot(times, observed, color=COLOURS[third], linewidth=1, label=label)
-    axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize=8.5)
+    add_legend(axes)
     caption = (
         "The cohort is the training subjects. The grades are the study's held-out subjects, in thirds of predicted "
         "risk."
@@ -128,12 +129,12 @@ def _percent(chance: float) -> str:
 def _drivers(found: SubjectExplanation, events: Events, unit: str | None) -> Section:
     shares = found.shares.iloc[:_MOST_DRIVERS]
     rest = found.shares.iloc[_MOST_DRIVERS:]
-    shares = shares.rename(lambda name: f"{name} = {_value(found.values[name])}" if name in found.values else name)
+    shares = shares.rename(lambda name: _with_value(name, found.values[name]) if name in found.values else name)
     if len(rest):
         shares[counted(len(rest), "other column")] = rest.sum()
-    waterfall = new_figure(height_for(len(shares)) + 0.6)
+    waterfall = new_figure(height_for(len(shares)))
     force = new_figure(1.8)
-    over_time = new_figure(3.0)
+    over_time = new_figure(2.7)
     draw_waterfall(waterfall.add_subplot(), shares, found.average_risk)
     draw_force(force.add_subplot(), shares, found.average_risk)
     chance = events.interest if events.causes else "being event-free"
@@ -146,7 +147,12 @@ def _drivers(found: SubjectExplanation, events: Events, unit: str | None) -> Sec
     return Section("What drives it", [CAUTION, *what_is_explained(events), *pictures])
 
 
-def _value(value: object) -> str:
+def _with_value(name: str, value: object) -> str:
+    """Short enough for a figure's label. It is the name that gives way, and never a number."""
     if pd.isna(value):
-        return "missing, imputed"
-    return f"{value:.6g}" if isinstance(value, numbers.Real) and not isinstance(value, bool) else str(value)
+        text = "imputed"
+    elif isinstance(value, numbers.Real) and not isinstance(value, bool):
+        text = f"{value:.6g}"
+    else:
+        text = shortened(str(value), _LONGEST_LABEL // 2)
+    return f"{shortened(name, _LONGEST_LABEL - len(text) - 3)} = {text}"

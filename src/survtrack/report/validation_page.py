@@ -123,7 +123,7 @@ def _scores(validation: Validation) -> Section:
 def _risk_groups(validation: Validation) -> Section:
     curves = validation.risk_groups
     causes = validation.events.causes
-    figure = new_figure(panel_height(curves), 7)
+    figure = new_figure(panel_height(curves))
     axes = draw_group_curves(figure, curves, validation.facts["time_unit"], causes)
     if curves["group"].nunique() > 1:
         axes.set_title(log_rank_label(curves["log_rank_p"].iloc[0], causes))

@@ -10,6 +10,7 @@ from survtrack.study.results.evidence import Evidence
 from survtrack.study.results.reading import StudyResult
 
 CAUTION = "These describe the model, not the disease: they show what it leans on, and not what causes the event."
+NPMLE = "Turnbull's estimate, the counterpart of Kaplan-Meier for events known only to lie between visits"
 
 
 def number(value: float, like: float | None = None) -> str:

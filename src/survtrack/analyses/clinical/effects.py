@@ -1,6 +1,5 @@
 """How the event of interest's hazard changes along each column."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,13 +14,13 @@ from survtrack.core.tables import TableSpec
 from survtrack.models.equation.equation import Equation
 from survtrack.models.equation.expressions import columns_in
 from survtrack.report.blocks import Picture
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture
+from survtrack.report.figures import COLOURS, GREY, SMALL, add_legend, new_axes, picture
+from survtrack.report.importances import shortened
 
 # A measured column has a `value`, and a discrete one a `level`.
 EFFECTS = TableSpec(
     "effects", ["model", "column", "given", "value", "level", "ratio", "low", "high"], per_subject=False
 )
-_PANELS_ACROSS = 3
 
 
 def effects_table(label: str, equation: Equation, axes: Mapping[str, Axis]) -> pd.DataFrame:
@@ -35,21 +34,16 @@ def effects_table(label: str, equation: Equation, axes: Mapping[str, Axis]) -> p
 
 def effects_picture(effects: pd.DataFrame, ratio_of: str, event: str) -> Picture:
     by_column = effects.groupby("column", sort=False)
-    n_rows = math.ceil(len(by_column) / _PANELS_ACROSS)
-    figure = new_figure(0.3 + 2.2 * n_rows)
-    panels = figure.subplots(n_rows, _PANELS_ACROSS, sharey=True, squeeze=False)
-    for panel, (column, own) in zip(panels.flat, by_column, strict=False):
+    figure, panels = new_axes(len(by_column), 2.1, share_y=True)
+    for panel, (column, own) in zip(panels, by_column, strict=True):
         _draw(panel, own)
-        panel.set_xlabel(str(column))
-    for panel in panels.flat[len(by_column) :]:
-        panel.set_axis_off()
-    first = panels[0, 0]
+        panel.set(xlabel=str(column), ylabel=f"{ratio_of.capitalize()} ratio")
+    first = panels[0]
     first.set_yscale("log")
     low, high = first.get_ylim()
     first.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)) if high > 5 * low else MaxNLocator(5))
     first.yaxis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
     first.yaxis.set_minor_formatter(NullFormatter())
-    figure.supylabel(f"{ratio_of.capitalize()} ratio", fontsize="medium")
     return picture(
         figure,
         f"Each column's {ratio_of} ratio for {event}, against its median or its commonest level, with 95% intervals "
@@ -98,8 +92,9 @@ def _draw(panel: Axes, effects: pd.DataFrame) -> None:
             places = np.arange(len(own)) + 0.12 * (number - (len(curves) - 1) / 2)
             panel.vlines(places, own["low"], own["high"], color=colour)
             panel.plot(places, own["ratio"], "o", color=colour, markersize=4, label=given)
-            is_crowded = own["level"].str.len().sum() > 28
-            panel.set_xticks(range(len(own)), own["level"].str[:20], rotation=90 * is_crowded)
+            names = [shortened(level, 14) for level in own["level"]]
+            is_crowded = len(names) * max(map(len, names)) > 32
+            panel.set_xticks(range(len(own)), names, rotation=90 * is_crowded, fontsize=SMALL)
             panel.set_xlim(-0.5, len(own) - 0.5)
     if len(curves) > 1:
-        panel.legend(fontsize=8)
+        add_legend(panel)

@@ -1,7 +1,5 @@
 """Drawing a nomogram from its tables."""
 
-import math
-
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -9,11 +7,12 @@ from matplotlib.ticker import MaxNLocator
 
 from survtrack.analyses.clinical.nomogram import LEVEL, NUMBER, RISK
 from survtrack.report.blocks import Picture
-from survtrack.report.figures import COLOURS, new_figure, picture
+from survtrack.report.figures import COLOURS, SMALL, new_axes, new_figure, picture
+from survtrack.report.importances import shortened
 
 # Of a line that is 100 long.
-_LETTER_WIDTH = 1.15
-_TICK = 0.1
+_LETTER_WIDTH = 1.95
+_TICK = 0.07
 
 
 def nomogram_picture(marks: pd.DataFrame, event: str, unit: str | None) -> Picture:
@@ -30,14 +29,13 @@ def nomogram_picture(marks: pd.DataFrame, event: str, unit: str | None) -> Pictu
     rows = [
         (name, part, colour) for name, line, colour in rows for part in _laid_out(line, line["kind"].iloc[0] == LEVEL)
     ]
-    figure = new_figure(0.3 + 0.45 * len(rows))
+    figure = new_figure(0.4 + 0.6 * len(rows))
     panel = figure.subplots()
-    for place, (_, line, colour) in enumerate(rows):
+    for place, (name, line, colour) in enumerate(rows):
+        panel.text(-3, 0.36 - place, shortened(name, 50), fontsize=SMALL, fontweight="bold", color=colour)
         _draw_line(panel, -place, line, colour)
-    panel.set_yticks(-np.arange(len(rows)), [name[:45] for name, *_ in rows])
-    panel.set(xlim=(-5, 105), ylim=(0.3 - len(rows), 0.7), xticks=[])
-    panel.tick_params(length=0)
-    panel.spines[:].set_visible(False)
+    panel.set(xlim=(-3, 103), ylim=(0.6 - len(rows), 0.6))
+    panel.set_axis_off()
     ending = f"Read the risk below the total{f'; times are in {unit}' if unit else ''}." if risks else ""
     caption = f"Nomogram for {event}. Read each column's points off the top line, and add them up. {ending}"
     return picture(figure, caption.strip())
@@ -46,19 +44,14 @@ def nomogram_picture(marks: pd.DataFrame, event: str, unit: str | None) -> Pictu
 def risk_chart(grid: pd.DataFrame, causes: list[str], unit: str | None) -> Picture:
     """The event of interest's risk, from its own total of points and the competing event's."""
     strata = grid.groupby("stratum", sort=False)
-    across = min(len(strata), 2)
-    down = math.ceil(len(strata) / across)
-    figure = new_figure(3.8 * down)
-    panels = figure.subplots(down, across, squeeze=False)
-    for panel, (stratum, own) in zip(panels.flat, strata, strict=False):
+    figure, panels = new_axes(len(strata), 3.6)
+    for panel, (stratum, own) in zip(panels, strata, strict=True):
         risks = own.pivot(index="competing_points", columns="points", values="risk")
         levels = MaxNLocator(10, steps=[1, 2, 5, 10]).tick_values(0, risks.to_numpy().max())
         contours = panel.contour(risks.columns, risks.index, risks, levels, colors=COLOURS[2], linewidths=1)
-        panel.clabel(contours, fmt=lambda risk: f"{100 * risk:.3g}%", fontsize=8)
+        panel.clabel(contours, fmt=lambda risk: f"{100 * risk:.3g}%", fontsize=SMALL)
         panel.set(xlabel=f"Total points for {causes[0]}", ylabel=f"Total points for {causes[-1]}", title=stratum)
         panel.grid(alpha=0.3)
-    for panel in panels.flat[len(strata) :]:
-        panel.set_axis_off()
     time = f"{grid['time'].iloc[0]:g} {unit or ''}".strip()
     return picture(figure, f"The risk of {causes[0]} by {time}, where the two nomograms' totals meet.")
 
@@ -93,4 +86,4 @@ def _draw_line(panel: Axes, height: float, marks: pd.DataFrame, colour: str) -> 
     panel.vlines(marks["points"], height, height + marks["side"] * _TICK, color=colour, linewidth=1)
     for points, label, side in marks[["points", "label", "side"]].itertuples(index=False):
         alignment = "bottom" if side > 0 else "top"
-        panel.text(points, height + 1.3 * side * _TICK, label, ha="center", va=alignment, fontsize=8)
+        panel.text(points, height + 1.3 * side * _TICK, label, ha="center", va=alignment, fontsize=SMALL)

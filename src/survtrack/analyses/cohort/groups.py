@@ -21,7 +21,7 @@ from survtrack.prepare.columns import holds_numbers, pooled_labels
 from survtrack.report.blocks import Block, Section, Table
 from survtrack.report.figures import new_figure, picture, time_label
 from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
-from survtrack.report.wording import share
+from survtrack.report.wording import NPMLE, share
 from survtrack.stats.group_curves import group_curves
 from survtrack.stats.log_rank import compare_curves
 from survtrack.stats.parametric.families import FAMILIES, FamilyName
@@ -150,9 +150,10 @@ def _tested(y: Outcome, groups: pd.Categorical) -> pd.DataFrame:
 
 def _caption(curves: pd.DataFrame, causes: list[str] | None) -> str:
     if causes is None:
+        observed = NPMLE if curves["low"].isna().all() else "Kaplan-Meier with 95% bands"
         family = FAMILIES[curves["family"].iloc[0]].label
         return (
-            f"Solid lines are Kaplan-Meier with 95% bands, or the NPMLE for intervals. Dashed lines are the "
+            f"Solid lines are {observed}. Dashed lines are the "
             f"{family} distribution, fitted to each group that has ten events or more."
         )
     if curves["low"].isna().all():

@@ -11,7 +11,7 @@ from survtrack.analyses.genes.signature.held_out import held_out_c
 from survtrack.core.errors import InputError
 from survtrack.core.tables import Tables, TableSpec
 from survtrack.report.blocks import Block, Picture, Section
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture
+from survtrack.report.figures import COLOURS, GREY, SMALL, add_legend, new_figure, picture
 from survtrack.selection.forest_importance import VIMP
 from survtrack.study.design.candidates import Candidate
 from survtrack.study.design.plan import Plan
@@ -82,12 +82,13 @@ def _distribution(table: pd.DataFrame) -> Picture:
     powers = np.arange(np.floor(min(map(min, logs))), max(map(max, logs)) + 1)
     axes.set_yticks(powers, [f"{10**power:g}" for power in powers])
     axes.set(xlabel="Split", ylabel="Fall in out-of-bag C", xticks=range(1, len(logs) + 1))
+    axes.tick_params(labelsize=SMALL)
     share = 1 - len(positive) / len(table)
     return picture(figure, f"Importances above zero, on a log scale. The other {share:.0%} are zero or negative.")
 
 
 def _by_threshold(scores: pd.DataFrame) -> Picture:
-    figure = new_figure(3.2, 7.5)
+    figure = new_figure(2.9)
     axes = figure.add_subplot()
     kept = scores.groupby("threshold")["kept"].mean()
     for number, (model, own) in enumerate(scores.groupby("model", sort=False)):
@@ -96,9 +97,11 @@ def _by_threshold(scores: pd.DataFrame) -> Picture:
         colour = COLOURS[number % len(COLOURS)]
         axes.errorbar(places, c_index["mean"], c_index["std"], fmt="o-", color=colour, elinewidth=0.7, label=model)
     axes.axhline(0.5, color=GREY, linestyle=":")
-    axes.set_xticks(range(len(kept)), [f"{threshold:g}\n{count:,.0f} pass" for threshold, count in kept.items()])
-    axes.set(xlabel="Importance threshold", ylabel="Held-out Harrell C")
-    figure.legend(loc="outside right upper", fontsize=8.5)
+    axes.set_xticks(
+        range(len(kept)), [f"{threshold:g}\n({count:,.0f})" for threshold, count in kept.items()], fontsize=SMALL
+    )
+    axes.set(xlabel="Importance threshold (genes that pass it)", ylabel="Held-out Harrell C")
+    add_legend(axes)
     caption = (
         "Means and standard deviations over the splits. This only describes: each split chose its own threshold "
         "from its training rows, and choosing one from this plot would flatter it."

@@ -19,7 +19,7 @@ from survtrack.explain.addition import Ranking, ranked_columns, scores_by_size, 
 from survtrack.explain.columns import final_step
 from survtrack.explain.importances import training_set
 from survtrack.report.blocks import Block, Section, Table
-from survtrack.report.figures import COLOURS, new_figure, picture
+from survtrack.report.figures import COLOURS, add_legend, new_axes, picture
 from survtrack.report.importances import METHODS
 from survtrack.report.wording import number
 from survtrack.study.design.plan import Plan
@@ -60,8 +60,7 @@ class FeatureAddition(ModelAnalysis):
             return None
         blocks: list[Block] = []
         for model, own in table.groupby("model", sort=False):
-            figure = new_figure(3.0)
-            inner, test = figure.subplots(1, 2, sharey=True)
+            figure, (inner, test) = new_axes(2, 2.7, share_y=True)
             for (ranking, rows), colour, marker in zip(
                 own.groupby("ranking", sort=False), COLOURS, "os^", strict=False
             ):
@@ -69,11 +68,10 @@ class FeatureAddition(ModelAnalysis):
                 for axes, score in ((inner, "inner_c"), (test, "test_c")):
                     axes.plot(means[score], color=colour, marker=marker, markersize=3.5, label=METHODS[ranking])
             scale = "log" if own["columns"].max() > _MOST_LINEAR else "linear"
-            inner.set(title="Inner folds", xlabel="Columns", ylabel="Harrell C", xscale=scale)
-            test.set(title="Held-out rows", xlabel="Columns", xscale=scale)
-            for axes in (inner, test):
+            for axes, title in ((inner, "Inner folds"), (test, "Held-out rows")):
+                axes.set(title=title, xlabel="Columns", ylabel="Harrell C", xscale=scale)
                 axes.xaxis.set_major_formatter("{x:g}")
-            inner.legend(fontsize=8.5)
+                add_legend(axes)
             caption = (
                 f"{model}, fitted again on the top columns of each ranking. Rankings come from training rows alone."
             )

@@ -38,7 +38,7 @@ class Lime(ModelAnalysis):
             return None
         blocks: list[Block] = [*what_is_explained(result.events)]
         for model, rows in table.groupby("model", sort=False):
-            figure = new_figure(height_for(len(rows)), 6.5)
+            figure = new_figure(height_for(len(rows)))
             axes = figure.add_subplot(title=model, xlabel="Mean absolute LIME weight, in units of the model's risk")
             draw_bars(axes, rows.set_index("feature")["importance"])
             caption = (

@@ -17,7 +17,7 @@ from survtrack.core.tables import Tables, TableSpec
 from survtrack.metrics.estimates import MeanScore
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Block, Picture, Section, Table
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture
+from survtrack.report.figures import COLOURS, GREY, new_axes, picture
 from survtrack.report.importances import height_for, label_rows
 from survtrack.report.wording import interval, number, p_value
 from survtrack.stats.paired import holm
@@ -167,8 +167,8 @@ def _heading(result: StudyResult, metric: str) -> str:
 
 def _picture(result: StudyResult, model: str, gains: pd.DataFrame) -> Picture:
     by_metric = gains.groupby("metric", sort=False)
-    figure = new_figure(height_for(gains["block"].nunique()))
-    for axes, (metric, own) in zip(figure.subplots(1, len(by_metric), squeeze=False)[0], by_metric, strict=True):
+    figure, panels = new_axes(len(by_metric), height_for(gains["block"].nunique()))
+    for axes, (metric, own) in zip(panels, by_metric, strict=True):
         places = np.arange(len(own))
         axes.hlines(places, own["low"], own["high"], color=COLOURS[0])
         axes.plot(own["difference"], places, "o", color=COLOURS[0], markersize=4)

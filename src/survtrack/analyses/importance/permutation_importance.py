@@ -1,6 +1,5 @@
 """How far each model's held-out C falls when a column is shuffled."""
 
-import math
 from collections.abc import Iterable
 from typing import ClassVar
 
@@ -14,7 +13,7 @@ from survtrack.core.splits import Split
 from survtrack.core.tables import Tables, TableSpec
 from survtrack.explain.permutation import permutation_importance
 from survtrack.report.blocks import Section
-from survtrack.report.figures import new_figure, picture
+from survtrack.report.figures import new_axes, picture
 from survtrack.report.importances import draw_shuffles, height_for
 from survtrack.report.wording import what_is_explained
 from survtrack.study.design.plan import Plan
@@ -60,11 +59,10 @@ class PermutationImportance(ModelAnalysis):
         if table is None or table.empty:
             return None
         models = table.groupby("model", sort=False)
-        columns = min(len(models), 2)
-        rows = math.ceil(len(models) / columns)
-        figure = new_figure(rows * height_for(models["feature"].nunique().max()), 4.5 * columns + 2 * (columns == 1))
-        for number, (model, falls) in enumerate(models, start=1):
-            draw_shuffles(figure.add_subplot(rows, columns, number, title=model), falls)
+        figure, panels = new_axes(len(models), height_for(models["feature"].nunique().max()))
+        for axes, (model, falls) in zip(panels, models, strict=True):
+            axes.set_title(str(model))
+            draw_shuffles(axes, falls)
         caption = (
             "How far Harrell C falls on held-out rows when one column is shuffled among them. Dots are means over "
             "folds and shuffles, boxes the middle half, and lines the middle 90%. Correlated columns cover for each "

@@ -11,7 +11,7 @@ from survtrack.core.splits import Split
 from survtrack.core.tables import TableSpec
 from survtrack.explain.by_block import block_importances
 from survtrack.report.blocks import Picture
-from survtrack.report.figures import new_figure, picture
+from survtrack.report.figures import new_axes, picture
 from survtrack.report.importances import METHODS, draw_bars, height_for
 from survtrack.study.design.plan import Plan
 
@@ -33,9 +33,9 @@ def pooled_importances(plan: Plan, fits: Sequence[tuple[Split, Pipeline]], shuff
 
 
 def pooled_picture(model: str, table: pd.DataFrame) -> Picture:
-    figure = new_figure(height_for(len(table)) + 0.2)
-    labels = {"permutation": "Fall in held-out C", "shap": "Change in risk"}
-    for axes, (method, label) in zip(figure.subplots(1, 2), labels.items(), strict=True):
+    figure, panels = new_axes(2, height_for(len(table)) + 0.2)
+    labels = {"permutation": "Fall in held-out C", "shap": "Change in risk score"}
+    for axes, (method, label) in zip(panels, labels.items(), strict=True):
         draw_bars(axes, table.set_index("block")[method].fillna(0.0))
         axes.set(title=METHODS[method], xlabel=label)
     caption = (

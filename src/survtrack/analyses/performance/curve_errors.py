@@ -10,7 +10,7 @@ from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
 from survtrack.core.tables import Tables, TableSpec
 from survtrack.report.blocks import Block, Section, Table
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture, time_label
+from survtrack.report.figures import COLOURS, GREY, add_legend, new_axes, picture, time_label
 from survtrack.report.wording import number
 from survtrack.stats.incidence import spared_band
 from survtrack.stats.kaplan_meier import confidence_band
@@ -68,15 +68,17 @@ class CurveErrors(ModelAnalysis):
         curves, errors, histograms = map(result.table, (MEAN_CURVES, CURVE_ERRORS, RISK_HISTOGRAMS))
         if curves is None or errors is None or histograms is None:
             return None
-        observed = "NPMLE" if curves["low"].isna().all() else "Kaplan-Meier"
+        observed = "Turnbull" if curves["low"].isna().all() else "Kaplan-Meier"
         events = result.events
         if events.causes:
             observed = "illness-death" if events.are_illness_death else "Aalen-Johansen"
             chances = ["observed", "low", "high", "predicted"]
             curves = curves.assign(**{name: 1 - curves[name] for name in chances})
         axis = {"ylabel": f"Risk{events.of}"} if events.causes else {"ylabel": "Event-free", "ylim": (0, 1.02)}
-        figure = new_figure(2.8 * len(errors))
-        for (left, right), model in zip(figure.subplots(len(errors), 2, squeeze=False), errors["model"], strict=True):
+        blocks: list[Block] = []
+        band = ", with its 95% band" if curves["low"].notna().any() else ""
+        for model in errors["model"]:
+            figure, (left, right) = new_axes(2, 2.6)
             curve = curves[curves["model"] == model]
             bars = histograms[histograms["model"] == model]
             left.fill_between(curve["time"], curve["low"], curve["high"], color=GREY, alpha=0.16, linewidth=0)
@@ -87,27 +89,22 @@ class CurveErrors(ModelAnalysis):
             others = "All others" if events.causes else "Censored"
             right.stairs(bars["censored"], edges, fill=True, color=COLOURS[0], alpha=0.35, label=others)
             right.stairs(bars["event"], edges, color=COLOURS[2], linewidth=1.5, label="Event")
-            right.set(title=model, xlabel="Predicted risk", ylabel="Subjects")
-            right.margins(y=0.3)
+            right.set(title=model, xlabel="Risk score", ylabel="Subjects")
             right.yaxis.get_major_locator().set_params(integer=True)
-            left.legend(fontsize=8.5)
-            right.legend(fontsize=8.5, ncols=2, loc="upper right")
+            add_legend(left)
+            add_legend(right)
+            caption = (
+                f"Held-out subjects: their mean predicted curve against the {observed} estimate{band}, and their "
+                "risk scores by outcome."
+            )
+            blocks.append(picture(figure, caption))
         shown = errors.set_index("model").map(number).reset_index()
-        shown.columns = ["Model", "RMSE", "Mean absolute error", "Median absolute error"]
-        band = ", with its 95% band" if curves["low"].notna().any() else ""
-        blocks: list[Block] = [
-            picture(
-                figure,
-                f"Held-out subjects. Left: their mean predicted curve against the {observed} estimate{band}. "
-                "Right: their risks, by outcome.",
-            ),
-            Table(
-                f"Gaps between those two curves at {len(curves) // len(errors)} times up to the horizon. They show "
-                "calibration on average only: a model with no covariates does well here too.",
-                shown,
-            ),
-        ]
-        return Section("Predicted against observed", blocks)
+        shown.columns = ["Model", "Root mean squared error", "Mean absolute error", "Median absolute error"]
+        caption = (
+            f"Gaps between those two curves at {len(curves) // len(errors)} times up to the horizon. They show "
+            "calibration on average only: a model with no covariates does well here too."
+        )
+        return Section("Predicted against observed", [*blocks, Table(caption, shown)])
 
 
 def _band(y: Outcome, times: Floats) -> tuple[Floats, Floats]:

@@ -16,7 +16,7 @@ from survtrack.core.tables import Tables, TableSpec
 from survtrack.metrics.scorer import METRICS
 from survtrack.models.cascade.deep_forest import CASCADE
 from survtrack.report.blocks import Block, Picture, Section, Table
-from survtrack.report.figures import new_figure, picture
+from survtrack.report.figures import add_legend, new_axes, picture
 from survtrack.report.wording import number
 from survtrack.study.design.plan import Plan, make_plan
 from survtrack.study.results.comparison import Comparison
@@ -108,9 +108,9 @@ def _students(table: pd.DataFrame) -> Table:
 
 
 def _by_share(table: pd.DataFrame, lead_metric: str) -> Picture:
-    figure = new_figure(3.2)
+    figure, panels = new_axes(2, 2.8)
     margins = []
-    for axes, metric in zip(figure.subplots(1, 2), ("c_index", lead_metric), strict=True):
+    for axes, metric in zip(panels, ("c_index", lead_metric), strict=True):
         scores = table[table["metric"] == metric]
         label = METRICS[metric].label
         for (model, own), marker in zip(scores.groupby("model", sort=False), itertools.cycle(_MARKERS)):
@@ -120,7 +120,7 @@ def _by_share(table: pd.DataFrame, lead_metric: str) -> Picture:
         axes.set_xticks(table["hidden_share"].unique())
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         margins.append(f"{(scores['high'] - scores['mean']).median():.2g} for {label}")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper")
+        add_legend(axes)
     caption = (
         "Mean held-out scores, on the same test rows throughout. At each share every model has the same labelled "
         "rows, and self-trained models also have the hidden rows' columns. A typical 95% interval is plus or minus "

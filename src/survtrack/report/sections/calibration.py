@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from survtrack.metrics.calibration import D_BINS
 from survtrack.report.blocks import Block, Bullets, Picture, Section, Table
 from survtrack.report.cautions import thin_follow_up
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture
+from survtrack.report.figures import COLOURS, GREY, add_legend, new_axes, new_panels, picture
 from survtrack.report.held_out import HeldOut, featured
 from survtrack.report.wording import interval, number, p_value, time_text
 from survtrack.stats.paired import Estimate
@@ -23,7 +23,7 @@ def calibration_section(result: Evidence) -> Section | None:
     if not models:
         return None
     first = next(iter(models.values()))
-    blocks: list[Block] = []
+    blocks: list[Block] = [*first.pooling]
     if first.y.entry is not None and result.timeline.since_entry:
         blocks.append("Times count from each subject's entry, and each risk is conditional on having entered.")
     if first.followed.entry is None:
@@ -45,14 +45,12 @@ def calibration_section(result: Evidence) -> Section | None:
 
 
 def _curves(result: Evidence, models: dict[str, HeldOut], horizons: list[float]) -> Picture:
-    figure = new_figure(3.5, min(9.0, 3.4 * len(horizons)))
-    panels = figure.subplots(2, len(horizons), sharex="col", height_ratios=[7, 1], squeeze=False)
-    for (axes, below), time in zip(panels.T, horizons, strict=True):
+    figure, panels = new_panels(len(horizons), 3.4)
+    for panel, time in zip(panels, horizons, strict=True):
+        axes, below = panel.subplots(2, sharex=True, height_ratios=[7, 1], gridspec_kw={"hspace": 0.06})
         _draw_time(axes, below, models, time)
-        axes.set_title(f"By {time_text(time, result.time_unit)}")
-    panels[0, 0].set_ylabel(f"Observed risk{result.events.of}")
-    if drawn := [axes for axes in panels[0] if axes.get_legend_handles_labels()[0]]:
-        drawn[0].legend(loc="upper left")
+        axes.set(title=f"By {time_text(time, result.time_unit)}", ylabel=f"Observed risk{result.events.of}")
+        add_legend(axes)
     method = "a Cox model on a spline of the prediction, with follow-up cut at that time"
     if result.events.causes:
         method = f"a regression on a spline of the prediction, which allows for {result.events.competing}"
@@ -106,15 +104,13 @@ def _cell(estimate: Estimate | None) -> str:
 
 
 def _d_calibration(models: dict[str, HeldOut], events: Events) -> Picture:
-    figure = new_figure(2.3, 4.5 * len(models))
-    panels = figure.subplots(1, len(models), sharey=True, squeeze=False)[0]
+    figure, panels = new_axes(len(models), 2.2, share_y=True)
     for axes, (model, held_out), colour in zip(panels, models.items(), COLOURS, strict=False):
         shares, p = held_out.d_calibration()
         axes.bar((np.arange(D_BINS) + 0.5) / D_BINS, shares, width=0.9 / D_BINS, color=colour)
         axes.axhline(1 / D_BINS, color="black", linestyle=":")
         title = model if np.isnan(p) else f"{model}, p {p_value(p)}"
-        axes.set(xlabel="Predicted survival at the subject's own event time", title=title)
-    panels[0].set_ylabel("Share of subjects")
+        axes.set(xlabel="Predicted survival at the subject's own event time", ylabel="Share of subjects", title=title)
     of_what = " of the time to the first event, of any kind" if events.causes else ""
     caption = (
         f"D-calibration{of_what}. If whole curves are right, the bars are level. Censored subjects are spread over "

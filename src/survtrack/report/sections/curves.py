@@ -4,10 +4,11 @@ import numpy as np
 import pandas as pd
 
 from survtrack.report.blocks import Block, Section
-from survtrack.report.figures import new_figure, picture
+from survtrack.report.figures import new_panels, picture
 from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
 from survtrack.report.held_out import HeldOut, featured
 from survtrack.report.incidence import observed_method
+from survtrack.report.wording import NPMLE
 from survtrack.stats.group_curves import group_curves
 from survtrack.stats.log_rank import log_rank_p
 from survtrack.study.results.reading import StudyResult
@@ -24,13 +25,13 @@ def curves_section(result: StudyResult) -> Section | None:
     panels = dict(_panel(result, model) for model in featured(result))
     if not panels:
         return None
-    figure = new_figure(max(map(panel_height, panels.values())), 9.0 if len(panels) > 1 else 6.5)
-    places = figure.subfigures(1, len(panels), squeeze=False)[0]
+    figure, places = new_panels(len(panels), max(map(panel_height, panels.values())))
     for place, (title, curves) in zip(places, panels.items(), strict=True):
         draw_group_curves(place, curves, result.time_unit, result.events.causes).set_title(title)
-    observed = "Kaplan-Meier with 95% bands, or the NPMLE for intervals"
+    first = HeldOut.of(result, featured(result)[0])
+    observed = NPMLE if first.y.has_intervals else "Kaplan-Meier with 95% bands"
     if result.events.causes:
-        y = HeldOut.of(result, featured(result)[0]).y
+        y = first.y
         observed = observed_method(y) + (", with 95% bands" if y.end is None else "")
     caption = (
         "Held-out subjects in thirds of predicted risk within their fold. Solid lines are what was observed "
@@ -42,7 +43,7 @@ def curves_section(result: StudyResult) -> Section | None:
             "dashed lines the mean prediction. Both use the sampling weights, so there is no band and no "
             "test. The counts are of subjects."
         )
-    blocks: list[Block] = [picture(figure, caption)]
+    blocks: list[Block] = [*first.pooling, picture(figure, caption)]
     if result.manifest.cohort.may_hide_competing:
         blocks.append(_IF_EVENTS_COMPETE)
     return Section("Risk groups", blocks)

@@ -4,7 +4,7 @@ import numpy as np
 
 from survtrack.metrics.net_benefit import net_benefit
 from survtrack.report.blocks import Section
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture
+from survtrack.report.figures import COLOURS, GREY, add_legend, new_figure, picture
 from survtrack.report.held_out import HeldOut, featured
 from survtrack.report.wording import time_text
 from survtrack.study.results.evidence import Evidence
@@ -23,7 +23,7 @@ def decisions_section(result: Evidence) -> Section | None:
     time = best.horizons[-1]
     highest = np.clip(np.quantile(best.chance_by(time), 0.98), 0.02, 0.9)
     thresholds = np.linspace(0, highest, 41)
-    figure = new_figure(3.2, 6.5)
+    figure = new_figure(2.8)
     axes = figure.subplots()
     for (model, held_out), colour, style in zip(models.items(), COLOURS, ("-", "-."), strict=False):
         benefit = net_benefit(y, held_out.chance_by(time), time, thresholds, best.weights)
@@ -35,7 +35,7 @@ def decisions_section(result: Evidence) -> Section | None:
     axes.set(
         xlabel="Risk above which one would act", ylabel="Net benefit", xlim=(0, highest), ylim=(-0.15 * top, 1.08 * top)
     )
-    axes.legend()
+    add_legend(axes)
     events = result.events
     caption = (
         f"The net benefit of acting on the held-out risk of {events.interest} by {time_text(time, result.time_unit)}, "
@@ -43,4 +43,4 @@ def decisions_section(result: Evidence) -> Section | None:
     )
     if events.causes:
         caption += f" Treating someone for whom {events.competing} comes first counts as a false positive."
-    return Section(_TITLE, [picture(figure, caption)])
+    return Section(_TITLE, [*best.pooling, picture(figure, caption)])

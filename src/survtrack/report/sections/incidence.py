@@ -7,7 +7,7 @@ import pandas as pd
 
 from survtrack.core.arrays import Flags, Floats
 from survtrack.report.blocks import Block, Picture, Section, Table
-from survtrack.report.figures import new_figure, picture
+from survtrack.report.figures import add_legend, new_axes, picture
 from survtrack.report.held_out import HeldOut, featured
 from survtrack.report.incidence import draw_stack, from_first_time, observed_incidences, observed_method
 from survtrack.report.wording import time_text
@@ -23,7 +23,7 @@ def incidence_section(result: Evidence) -> Section | None:
         return None
     model = featured(result)[0]
     held_out = HeldOut.of(result, model)
-    blocks: list[Block] = [_stacks(result, model, held_out), _table(result, model, held_out)]
+    blocks: list[Block] = [*held_out.pooling, _stacks(result, model, held_out), _table(result, model, held_out)]
     if held_out.y.competing is not None:
         blocks.append(_contrast(result, held_out))
     return Section("The chance of each event", blocks)
@@ -34,8 +34,7 @@ def _stacks(result: Evidence, model: str, held_out: HeldOut) -> Picture:
     groups = {"Everyone": np.ones(len(y), bool)}
     if len(np.unique(held_out.thirds)) > 1:
         groups |= {_THIRDS[third]: held_out.thirds == third for third in np.unique(held_out.thirds)}
-    figure = new_figure(3.3, 9.0 if len(groups) > 1 else 5.5)
-    panels = figure.subplots(1, len(groups), sharey=True, squeeze=False)[0]
+    figure, panels = new_axes(len(groups), 2.5)
     for axes, (name, members) in zip(panels, groups.items(), strict=True):
         times = np.linspace(y.origin, result.timeline.horizon, _POINTS)
         followed = times[times <= y[members].follow_up]
@@ -43,9 +42,8 @@ def _stacks(result: Evidence, model: str, held_out: HeldOut) -> Picture:
         draw_stack(axes, followed, observed_incidences(y[members], followed, weights), result.events, result.time_unit)
         lines = axes.plot(times, _predicted(held_out, members, times).cumsum(axis=0).T, "--", color="black", lw=1)
         lines[0].set_label("Mean prediction")
-        axes.set(title=name, xlim=(times[0], times[-1]))
-    panels[0].set_ylabel("Share of subjects")
-    figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=5, fontsize=8.5)
+        axes.set(title=name, xlim=(times[0], times[-1]), ylabel="Share of subjects")
+        add_legend(axes)
     caption = (
         f"Held-out subjects by their first event. Areas are observed ({observed_method(y)}), and dashed lines are "
         f"where {model} puts their edges."

@@ -11,7 +11,7 @@ from survtrack.metrics.brier import brier_scores
 from survtrack.metrics.scorer import AT_ONE_TIME
 from survtrack.metrics.truth import Truth
 from survtrack.report.blocks import Block, Picture, Section, Table
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture, time_label
+from survtrack.report.figures import COLOURS, GREY, add_legend, new_axes, picture, time_label
 from survtrack.report.held_out import HeldOut, featured
 from survtrack.report.landmarks import has_landmarks, landmarks_section
 from survtrack.report.wording import fixed_time_text, interval, number
@@ -43,20 +43,20 @@ def _figure(result: Evidence, models: list[str]) -> Picture:
     truth = Truth(first.y, result.timeline, sampling_weights=first.weights)
     status = truth.status(times)
     everyone = np.arange(len(first.y))
-    figure = new_figure(3.1)
-    brier, auc = figure.subplots(1, 2)
+    figure, (brier, auc) = new_axes(2, 2.7)
     looks = dict(zip(models, zip(itertools.cycle(["-", "-.", "--"]), COLOURS), strict=False))
     looks |= {"km": (":", GREY)} if "km" in result.means.index else {}
     for model, (style, colour) in looks.items():
         survival = truth.spared(everyone, HeldOut.of(result, model).predicted, times)
         brier.plot(times, brier_scores(status, survival, truth.weights), style, color=colour, label=model)
         if model != "km":
-            auc.plot(times, aucs(status.weighted(truth.weights), -survival), style, color=colour)
+            auc.plot(times, aucs(status.weighted(truth.weights), -survival), style, color=colour, label=model)
     auc.axhline(0.5, linestyle=":", color=GREY)
     label = time_label(result.time_unit) + (" since entry" if result.timeline.since_entry else "")
     brier.set(xlabel=label, ylabel="Brier score (lower is better)", ylim=(0, None))
     auc.set(xlabel=label, ylabel="AUC (higher is better)", ylim=(None, 1))
-    brier.legend(fontsize=8.5)
+    add_legend(brier)
+    add_legend(auc)
     return picture(
         figure, f"From held-out predictions{result.events.of}. Early AUCs rest on few events, and are noisy."
     )

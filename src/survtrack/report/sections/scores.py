@@ -1,10 +1,9 @@
 """Every model's scores, with intervals."""
 
-from matplotlib.ticker import MaxNLocator
-
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Block, Bullets, Picture, Section, Table
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture
+from survtrack.report.figures import COLOURS, GREY, new_axes, picture
+from survtrack.report.importances import label_rows
 from survtrack.report.wording import fixed_time_text, interval, score_table, time_text
 from survtrack.study.results.reading import StudyResult
 
@@ -72,8 +71,8 @@ def _what_is_scored(result: StudyResult) -> str:
 
 def _by_split(result: StudyResult) -> Picture:
     models = result.means.index.tolist()
-    figure = new_figure(1.0 + 0.35 * len(models))
-    for axes, metric in zip(figure.subplots(1, 2, sharey=True), (result.lead_metric, "c_index"), strict=True):
+    figure, panels = new_axes(2, 0.9 + 0.27 * len(models))
+    for axes, metric in zip(panels, (result.lead_metric, "c_index"), strict=True):
         scores = result.scores[result.scores["metric"] == metric]
         summary = result.summary[result.summary["metric"] == metric]
         rows = summary["model"].map(models.index)
@@ -81,7 +80,6 @@ def _by_split(result: StudyResult) -> Picture:
         axes.plot(scores["value"], scores["model"].map(models.index), "|", color=GREY, markersize=8)
         axes.plot(summary["mean"], rows, "o", color=COLOURS[0])
         better = "higher" if METRICS[metric].higher_is_better else "lower"
-        axes.set(xlabel=f"{result.events.label(metric)} ({better} is better)", ylim=(len(models) - 0.5, -0.5))
-        axes.set_yticks(range(len(models)), models)
-        axes.xaxis.set_major_locator(MaxNLocator(6))
+        axes.set_xlabel(f"{result.events.label(metric)} ({better} is better)")
+        label_rows(axes, models)
     return picture(figure, "Dots are means, lines 95% intervals, and ticks the single splits.")

@@ -13,12 +13,12 @@ from survtrack.analyses.cohort.distributions.tables import (
 )
 from survtrack.core.tables import TableSpec
 from survtrack.report.blocks import Block, Picture, Section, Table
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture, time_label
-from survtrack.report.wording import interval, number, p_value, share_with_interval
+from survtrack.report.figures import COLOURS, GREY, add_legend, new_axes, picture, time_label
+from survtrack.report.wording import NPMLE, interval, number, p_value, share_with_interval
 from survtrack.stats.parametric.families import FAMILIES
 from survtrack.study.results.reading import StudyResult
 
-_PANELS = {"survival": "Survival", "cdf": "CDF", "density": "Density", "hazard": "Hazard"}
+_PANELS = {"survival": "Survival", "cdf": "Share who have had the event", "density": "Density", "hazard": "Hazard"}
 _ROUNDED = {"nearest": "to the nearest", "down": "down to a multiple of", "up": "up to a multiple of"}
 
 
@@ -43,7 +43,7 @@ def distributions_section(result: StudyResult) -> Section | None:
     best = order[0]
     observed = survival[survival["family"] == best].set_index("time")
     against = by_family(survival, "time", "survival")
-    against.insert(0, "Kaplan-Meier", _with_intervals(observed, "observed", "observed_"))
+    against.insert(0, "Observed", _with_intervals(observed, "observed", "observed_"))
     against.insert(0, "At risk", observed["at_risk"].map("{:,}".format))
     given = pivoted(table(DISTRIBUTION_CONDITIONAL).query("family == @best"), "time", "lived", "survival")
     blocks: list[Block] = [
@@ -57,7 +57,7 @@ def distributions_section(result: StudyResult) -> Section | None:
             .reset_index(names="Parameter"),
         ),
         Table(
-            "Kaplan-Meier (the NPMLE for intervals) against the fitted survival, with 95% intervals.",
+            "Observed survival, as in the figure, against the fitted survival, with 95% intervals.",
             against.rename(index=_time).reset_index(names=time),
         ),
         Table(
@@ -102,8 +102,7 @@ def _ranking(ranking: pd.DataFrame, tests: pd.DataFrame) -> Table:
 
 
 def _curves(curves: pd.DataFrame, order: list[str], time: str) -> Picture:
-    figure = new_figure(5.8)
-    panels = figure.subplots(2, 2).ravel()
+    figure, panels = new_axes(len(_PANELS), 2.6)
     observed = curves[curves["family"] == order[0]]
     band = {"step": "post", "color": GREY, "alpha": 0.2, "linewidth": 0}
     panels[0].fill_between(observed["time"], observed["observed_low"], observed["observed_high"], **band)
@@ -115,8 +114,9 @@ def _curves(curves: pd.DataFrame, order: list[str], time: str) -> Picture:
             axes.plot(own["time"], own[column], color=colour, linewidth=1.2, label=_label(family))
         axes.set(title=title, xlabel=time)
         axes.set_ylim(bottom=0)
-    panels[0].legend(fontsize=8.5)
-    return picture(figure, "The fitted families. Black is Kaplan-Meier with its 95% band, or the NPMLE for intervals.")
+        add_legend(axes)
+    estimate = NPMLE if observed["observed_low"].isna().all() else "Kaplan-Meier, with its 95% band"
+    return picture(figure, f"The fitted families. Black is {estimate}.")
 
 
 def _with_intervals(rows: pd.DataFrame, value: str, prefix: str = "") -> list[str]:

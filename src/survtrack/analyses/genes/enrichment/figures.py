@@ -7,7 +7,8 @@ import pandas as pd
 from matplotlib.ticker import MaxNLocator
 
 from survtrack.report.blocks import Picture
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture
+from survtrack.report.figures import COLOURS, GREY, SMALL, add_colour_bar, new_figure, picture
+from survtrack.report.importances import shortened
 
 _DOT_AREA = 160
 
@@ -29,18 +30,15 @@ def dot_plot(table: pd.DataFrame, caption: str) -> Picture:
         edgecolors=GREY,
         linewidths=0.5,
     )
-    names = [textwrap.shorten(_spaced(name), 62, placeholder="...") for name in table["gene_set"]]
-    axes.set_yticks(
-        rows,
-        [f"{name}  {k}/{size}" for name, k, size in zip(names, table["found"], table["set_size"], strict=True)],
-        fontsize=8.5,
-    )
+    counted = zip(table["gene_set"], table["found"], table["set_size"], strict=True)
+    labels = [f"{_wrapped(name, 26, 2)}  {found}/{size}" for name, found, size in counted]
+    axes.set_yticks(rows, labels, fontsize=SMALL)
     axes.set(xlabel="Share of the listed genes in the set", ylim=(len(table) - 0.4, -0.6))
     axes.set_xlim(0, 1.15 * (table["found"] / table["listed"]).max())
-    axes.xaxis.set_major_locator(MaxNLocator(5))
+    axes.xaxis.set_major_locator(MaxNLocator(3))
     axes.grid(axis="y", color="#e5e7eb")
     axes.set_axisbelow(True)
-    figure.colorbar(dots, label="-log10 adjusted p").ax.axhline(-np.log10(0.05), color="black", linewidth=1)
+    add_colour_bar(axes, dots, "-log10 adjusted p").ax.axvline(-np.log10(0.05), color="black", linewidth=1)
     return picture(figure, caption)
 
 
@@ -49,7 +47,7 @@ def concept_network(table: pd.DataFrame, caption: str, most_genes: int = 40) -> 
     links = table.assign(gene=table["genes"].str.split(";"), row=range(len(table))).explode("gene")
     shared = links.groupby("gene")["row"].agg(["size", "mean"]).nlargest(most_genes, "size").sort_values("mean")
     gene_height = pd.Series((np.arange(len(shared)) + 0.5) / len(shared), shared.index)
-    figure = new_figure(0.4 + max(0.6 * len(table), 0.2 * len(shared)))
+    figure = new_figure(0.8 + max(0.6 * len(table), 0.2 * len(shared)))
     axes = figure.add_subplot()
     along = np.linspace(0, 1, 30)
     for row, own in links[links["gene"].isin(shared.index)].groupby("row"):
@@ -58,16 +56,17 @@ def concept_network(table: pd.DataFrame, caption: str, most_genes: int = 40) -> 
         for end in gene_height[own["gene"]]:
             axes.plot(along, height + (end - height) * along**2 * (3 - 2 * along), color=colour, alpha=0.65, lw=1.1)
         axes.scatter(0, height, 60 + 200 * own["found"].iloc[0] / table["found"].max(), colour, zorder=3)
-        label = textwrap.fill(_spaced(own["gene_set"].iloc[0]), 44, max_lines=3, placeholder="...")
-        axes.text(-0.05, height, label, ha="right", va="center", fontsize=8.5)
+        label = _wrapped(own["gene_set"].iloc[0], 22, 4)
+        axes.text(-0.1, height, label, ha="right", va="center", fontsize=SMALL)
     axes.scatter(np.ones(len(shared)), gene_height, 24, GREY, zorder=3)
     for gene, height in gene_height.items():
-        axes.text(1.03, height, gene, va="center", fontsize=8.5)
-    axes.set(xlim=(-0.04, 1.02), ylim=(1, 0))
+        axes.text(1.05, height, shortened(gene, 16), va="center", fontsize=SMALL)
+    axes.set(xlim=(-0.1, 1.04), ylim=(1, 0))
     axes.set_axis_off()
     return picture(figure, caption)
 
 
-def _spaced(name: str) -> str:
+def _wrapped(name: str, width: int, lines: int) -> str:
     """Collections join a set's words with underscores or hyphens."""
-    return name if " " in name else name.replace("_" if "_" in name else "-", " ")
+    spaced = name if " " in name else name.replace("_" if "_" in name else "-", " ")
+    return textwrap.fill(spaced, width, max_lines=lines, placeholder="…")

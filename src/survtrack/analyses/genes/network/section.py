@@ -9,14 +9,14 @@ from matplotlib.ticker import MaxNLocator
 
 from survtrack.analyses.genes.network.graph import gene_graph, network_methods
 from survtrack.report.blocks import Block, Section
-from survtrack.report.figures import GREY, new_figure, picture
+from survtrack.report.figures import GREY, SMALL, add_colour_bar, new_figure, picture
 from survtrack.report.importances import shortened
 from survtrack.study.results.reading import StudyResult
 
 _MOST_LABELS = 30
 _MOST_LINES = 3000
 # As shares of the figure's width and height.
-_LABEL_SIZE = np.array([0.11, 0.035])
+_LABEL_SIZE = np.array([0.24, 0.05])
 
 
 def network_section(result: StudyResult) -> Section | None:
@@ -33,23 +33,26 @@ def _draw(graph: Any, method: str) -> Block:
     if not degree:
         return f"No pair of the {len(graph)} associated genes passes the threshold of {method} correlation."
     place = _layout(graph.subgraph(degree))
-    figure = new_figure(min(8.0, 3 + len(degree) / 15))
+    figure = new_figure(min(5.5, 3.5 + len(degree) / 30))
     axes = figure.add_subplot()
     points = np.array([place[gene] for gene in degree])
     edges = sorted(graph.edges(data="r"), key=lambda edge: -abs(edge[2]))[:_MOST_LINES]
     lines = [(place[a], place[b]) for a, b, _ in edges]
     styles = ["-" if r > 0 else "--" for *_, r in edges]
     axes.add_collection(LineCollection(lines, colors=GREY, linestyles=styles, linewidths=0.6, alpha=0.4, zorder=1))
-    size = np.clip(4000 / len(points), 14, 90)
+    size = np.clip(2000 / len(points), 8, 60)
     # Hubs are drawn last, so that they lie on top.
     dots = axes.scatter(points[::-1, 0], points[::-1, 1], size, [*degree.values()][::-1], cmap="coolwarm", vmin=0)
-    figure.colorbar(dots, label="Links", shrink=0.5, ticks=MaxNLocator(integer=True))
+    add_colour_bar(axes, dots, "Links").set_ticks(MaxNLocator(4, integer=True))
+    axes.margins(0.1)
     labelled: list[np.ndarray] = []
     room = _LABEL_SIZE * np.ptp(points, axis=0)
     for gene, point in zip(degree, points, strict=True):
         if len(labelled) < _MOST_LABELS and not any((abs(point - other) < room).all() for other in labelled):
             box = {"facecolor": "white", "alpha": 0.7, "linewidth": 0, "pad": 0.5}
-            axes.annotate(shortened(gene, 16), point, (0, 6), textcoords="offset points", ha="center", size=8, bbox=box)
+            axes.annotate(
+                shortened(gene, 13), point, (0, 6), textcoords="offset points", ha="center", size=SMALL, bbox=box
+            )
             labelled.append(point)
     axes.axis("off")
     caption = (

@@ -1,16 +1,20 @@
 """Figures of gene lists: their overlap, their correlation and their coefficients."""
 
+import itertools
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from matplotlib.figure import SubFigure
 from matplotlib.ticker import MaxNLocator
 
 from survtrack.report.blocks import Picture
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture
+from survtrack.report.correlations import draw_correlations, heatmap_height
+from survtrack.report.figures import COLOURS, GREY, SMALL, add_legend, new_figure, new_panels, picture
 
 MOST_INTERSECTIONS = 40
+_BARS_IN_A_PANEL = 20
 
 
 def intersections(lists: Mapping[str, set[str]]) -> list[tuple[tuple[bool, ...], int]]:
@@ -21,21 +25,31 @@ def intersections(lists: Mapping[str, set[str]]) -> list[tuple[tuple[bool, ...],
 
 def upset_plot(lists: Mapping[str, set[str]], caption: str) -> Picture:
     shown = intersections(lists)[:MOST_INTERSECTIONS]
+    parts = list(itertools.batched(shown, _BARS_IN_A_PANEL, strict=False))
+    figure, panels = new_panels(len(parts), 1.7 + 0.17 * len(lists))
+    names = [f"{name} ({len(genes)})" for name, genes in lists.items()]
+    for panel, part in zip(panels, parts, strict=True):
+        _draw_intersections(panel, part, names, tallest=shown[0][1])
+    return picture(figure, caption)
+
+
+def _draw_intersections(
+    panel: SubFigure, shown: Sequence[tuple[tuple[bool, ...], int]], names: list[str], tallest: int
+) -> None:
     member = np.array([pattern for pattern, _ in shown])
     sizes = [size for _, size in shown]
-    figure = new_figure(1.9 + 0.19 * len(lists))
-    bars, dots = figure.subplots(2, sharex=True, height_ratios=[1.6, 0.19 * len(lists)])
-    bars.bar_label(bars.bar(range(len(shown)), sizes, color=COLOURS[0]), fontsize=7.5)
-    bars.set(ylabel="Genes", xticks=[], xlim=(-0.7, max(len(shown), 20) - 0.3), ymargin=0.15)
+    heights = [1.5, 0.17 * len(names)]
+    bars, dots = panel.subplots(2, sharex=True, height_ratios=heights, gridspec_kw={"hspace": 0.05})
+    bars.bar_label(bars.bar(range(len(shown)), sizes, color=COLOURS[0]), fontsize=SMALL)
+    bars.set(ylabel="Genes", xticks=[], xlim=(-0.7, _BARS_IN_A_PANEL - 0.3), ylim=(0, 1.15 * tallest))
     bars.yaxis.set_major_locator(MaxNLocator(4, integer=True))
     columns, rows = np.indices(member.shape).reshape(2, -1)
-    dots.scatter(columns, rows, 34, np.where(member.ravel(), "#1f2937", "#e5e7eb"))
-    dots.vlines(range(len(shown)), member.argmax(axis=1), len(lists) - 1 - member[:, ::-1].argmax(axis=1), "#1f2937")
-    dots.set_yticks(range(len(lists)), [f"{name} ({len(genes)})" for name, genes in lists.items()], fontsize=8.5)
-    dots.set(ylim=(len(lists) - 0.4, -0.6))
+    dots.scatter(columns, rows, 30, np.where(member.ravel(), "#1f2937", "#e5e7eb"))
+    dots.vlines(range(len(shown)), member.argmax(axis=1), len(names) - 1 - member[:, ::-1].argmax(axis=1), "#1f2937")
+    dots.set_yticks(range(len(names)), names, fontsize=SMALL)
+    dots.set(ylim=(len(names) - 0.4, -0.6))
     dots.tick_params(length=0)
     dots.spines[:].set_visible(False)
-    return picture(figure, caption)
 
 
 def correlation_heatmap(pairs: pd.DataFrame, caption: str) -> Picture:
@@ -44,23 +58,16 @@ def correlation_heatmap(pairs: pd.DataFrame, caption: str) -> Picture:
 
     matrix = pairs.pivot(index="gene", columns="other", values="r").fillna(0.0)
     order = leaves_list(linkage(matrix, "average"))
-    matrix, side = matrix.iloc[order, order], 2.2 + 0.15 * len(matrix)
-    figure = new_figure(side, side + 1)
-    axes = figure.add_subplot(aspect="equal")
-    ticks = np.arange(len(matrix)) + 0.5
-    figure.colorbar(axes.pcolormesh(matrix, cmap="RdBu_r", vmin=-1, vmax=1), label="Pearson's r", shrink=0.7)
-    axes.set_xticks(ticks, matrix.index, rotation=90, fontsize=8)
-    axes.set_yticks(ticks, matrix.index, fontsize=8)
-    axes.invert_yaxis()
-    axes.spines[:].set_visible(False)
+    figure = new_figure(heatmap_height(len(matrix)))
+    draw_correlations(figure.add_subplot(), matrix.to_numpy()[np.ix_(order, order)], matrix.index[order].tolist())
     return picture(figure, caption)
 
 
 def random_sets_plot(own: float, random: pd.Series, caption: str) -> Picture:
-    figure = new_figure(2.4, 6.5)
+    figure = new_figure(2.3)
     axes = figure.add_subplot()
     axes.hist(random, 25, color=GREY, alpha=0.5, label="Random sets")
     axes.axvline(own, color=COLOURS[2], linewidth=2, label="Selected genes")
     axes.set(xlabel="Mean held-out Harrell C", ylabel="Sets")
-    figure.legend(loc="outside right upper")
+    add_legend(axes)
     return picture(figure, caption)

@@ -7,7 +7,7 @@ import pandas as pd
 from survtrack.analyses.genes.signature.formula_blocks import formula_blocks
 from survtrack.analyses.genes.signature.tables import RISK_GROUPS, SIGNATURE, SIGNATURE_MODELS
 from survtrack.report.blocks import Block, Picture, Section, Table
-from survtrack.report.figures import new_figure, picture
+from survtrack.report.figures import new_panels, picture
 from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
 from survtrack.report.wording import number
 from survtrack.study.results.reading import StudyResult
@@ -59,8 +59,8 @@ def _side_by_side(models: pd.DataFrame) -> Table:
 
 def _risk_groups(curves: pd.DataFrame, unit: str | None, causes: Sequence[str] | None) -> Picture:
     by_model = list(curves.groupby("model", sort=False))[:2]
-    figure = new_figure(panel_height(curves), 4.5 * len(by_model) + (len(by_model) == 1))
-    for panel, (model, own) in zip(figure.subfigures(1, len(by_model), squeeze=False)[0], by_model, strict=True):
+    figure, panels = new_panels(len(by_model), panel_height(curves))
+    for panel, (model, own) in zip(panels, by_model, strict=True):
         test = log_rank_label(own["log_rank_p"].iloc[0], causes)
         draw_group_curves(panel, own, unit, causes).set_title(f"{model}\n{test}")
     caption = (

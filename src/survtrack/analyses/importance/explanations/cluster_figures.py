@@ -2,30 +2,21 @@
 
 import numpy as np
 import pandas as pd
-from matplotlib.colors import LinearSegmentedColormap
 from scipy.cluster.hierarchy import dendrogram
 
 from survtrack.report.blocks import Picture
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture
-from survtrack.report.importances import MOST_SHOWN, label_rows, shortened
-
-_SIGNED = LinearSegmentedColormap.from_list("signed", [COLOURS[0], "white", COLOURS[2]])
+from survtrack.report.correlations import draw_correlations, heatmap_height
+from survtrack.report.figures import COLOURS, GREY, add_legend, new_axes, new_figure, picture
+from survtrack.report.importances import MOST_SHOWN, label_rows
 
 
 def correlation_picture(correlations: pd.DataFrame, linkage: pd.DataFrame) -> Picture:
     """`correlations` come in the dendrogram's order."""
     names = correlations["first"].unique().tolist()
     cut = linkage["cut"].iloc[0]
-    figure = new_figure(2.4 + 0.18 * len(names))
-    matrix, tree = figure.subplots(1, 2, width_ratios=[3, 2], sharey=True)
-    places = np.arange(len(names))
-    cells = matrix.pcolormesh(
-        places, places, correlations["r"].to_numpy().reshape(len(names), -1), cmap=_SIGNED, vmin=-1, vmax=1
-    )
-    matrix.set_xticks(places, [shortened(name, 18) for name in names], rotation=60, ha="right", rotation_mode="anchor")
-    matrix.set_yticks(places, [shortened(name) for name in names])
-    matrix.set_ylim(len(names) - 0.5, -0.5)
-    figure.colorbar(cells, ax=tree, label="Pearson r", aspect=30)
+    figure, (matrix, tree) = new_axes(2, heatmap_height(len(names)))
+    draw_correlations(matrix, correlations["r"].to_numpy().reshape(len(names), -1), names)
+    label_rows(tree, names, 22)
     drawn = dendrogram(linkage[["one", "other", "distance", "size"]].to_numpy(), no_plot=True)
     for across, distances in zip(drawn["icoord"], drawn["dcoord"], strict=True):
         # SciPy puts the leaves at 5, 15, 25 and so on.
@@ -54,7 +45,7 @@ def partition_picture(table: pd.DataFrame) -> Picture:
         first = spans["row"].min() - 0.36
         last = spans["row"].max() + 0.36
         axes.vlines(spans["whole_cluster"].first(), first, last, color=COLOURS[2], label="A cluster's sum")
-    axes.legend(loc="lower right", fontsize=8.5)
+    add_legend(axes)
     axes.set_xlabel("Mean |SHAP|")
     label_rows(axes, shown["feature"].tolist())
     caption = (

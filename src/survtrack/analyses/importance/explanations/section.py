@@ -19,7 +19,7 @@ from survtrack.analyses.importance.explanations.tables import (
 from survtrack.analyses.importance.pooled import BLOCK_IMPORTANCES, pooled_picture
 from survtrack.core.tables import Tables
 from survtrack.report.blocks import Block, Picture, Section, Table
-from survtrack.report.figures import COLOURS, new_figure, picture
+from survtrack.report.figures import COLOURS, add_legend, new_axes, new_figure, picture
 from survtrack.report.importances import METHODS, MOST_SHOWN, draw_bars, draw_shuffles, height_for
 from survtrack.report.shap_figures import draw_beeswarm, draw_over_time
 from survtrack.report.wording import CAUTION, number, what_is_explained
@@ -54,14 +54,14 @@ def _blocks(model: str, tables: Tables, unit: str | None, events: Events) -> Ite
         yield Table(caption, shown.rename(columns=METHODS).reset_index(names="Column"))
     if RANK_OVERLAP in tables:
         yield _overlap(model, tables[RANK_OVERLAP])
-    figure = new_figure(1.25 * height_for(len(importances)))
+    figure = new_figure(0.4 + 1.2 * height_for(len(importances)))
     draw_beeswarm(figure.add_subplot(), tables[SHAP_VALUES], importances.index.tolist())
     caption = (
         f"{model}: each dot is a held-out subject. Of two levels, the later in the alphabet is high. "
         "Grey marks a missing value, or a category with more levels."
     )
     yield picture(figure, caption)
-    figure = new_figure(3.0)
+    figure = new_figure(2.7)
     over_time = tables[SHAP_OVER_TIME].pivot(index="time", columns="feature", values="importance")
     draw_over_time(figure.add_subplot(ylabel="Mean |SurvSHAP(t)|"), over_time, unit)
     chance = events.interest if events.causes else "being event-free"
@@ -73,9 +73,11 @@ def _blocks(model: str, tables: Tables, unit: str | None, events: Events) -> Ite
 
 def _rankings(model: str, importances: pd.DataFrame, shuffles: pd.DataFrame | None) -> Picture:
     methods = [method for method in ("out_of_bag", "permutation", "shap") if method in importances]
-    figure = new_figure(height_for(len(importances)) + 0.2)
-    for axes, method in zip(figure.subplots(1, len(methods), squeeze=False)[0], methods, strict=True):
-        axes.set(title=METHODS[method], xlabel="Fall in a tree's C" if method == "out_of_bag" else "Change in risk")
+    figure, panels = new_axes(len(methods), height_for(len(importances)) + 0.2)
+    for axes, method in zip(panels, methods, strict=True):
+        axes.set(
+            title=METHODS[method], xlabel="Fall in a tree's C" if method == "out_of_bag" else "Change in risk score"
+        )
         if method == "permutation":
             draw_shuffles(axes, shuffles)
         else:
@@ -86,16 +88,16 @@ def _rankings(model: str, importances: pd.DataFrame, shuffles: pd.DataFrame | No
 
 
 def _overlap(model: str, table: pd.DataFrame) -> Picture:
-    figure = new_figure(3.1)
-    mean, extrapolated = figure.subplots(1, 2, sharey=True)
+    figure, (mean, extrapolated) = new_axes(2, 2.7, share_y=True)
     pairs = table.groupby(["first", "second"], sort=False)
     for ((first, second), rows), colour, style in zip(pairs, COLOURS, ["-", "--", ":"], strict=False):
-        mean.plot(rows["depth"], rows["overlap"], style, color=colour, label=f"{METHODS[first]} and {METHODS[second]}")
-        extrapolated.plot(rows["depth"], rows["extrapolated"], style, color=colour)
-    mean.set(title="Mean overlap", ylabel="Rank-biased overlap", ylim=(0, 1.03))
+        label = f"{METHODS[first]} and {METHODS[second]}"
+        mean.plot(rows["depth"], rows["overlap"], style, color=colour, label=label)
+        extrapolated.plot(rows["depth"], rows["extrapolated"], style, color=colour, label=label)
+    mean.set(title="Mean overlap", ylim=(0, 1.03))
     extrapolated.set_title(f"Extrapolated, p = {table['persistence'].iloc[0]:g}")
     for axes in (mean, extrapolated):
-        axes.set_xlabel("Top columns compared")
-        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
-    mean.legend(loc="lower right", fontsize=8)
+        axes.set(xlabel="Top columns compared", ylabel="Rank-biased overlap")
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        add_legend(axes)
     return picture(figure, f"{model}: how far the rankings agree. 1 is the same order, and 0 no column in common.")

@@ -3,17 +3,18 @@
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import NullLocator
+from matplotlib.ticker import MaxNLocator, NullLocator
 
 from survtrack.analyses.performance.centres.tables import CENTRES, POOLED, SCALES
 from survtrack.core.privacy import STAR, STAR_MEANING
 from survtrack.report.blocks import Block, Picture, Section, Table
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture
+from survtrack.report.figures import COLOURS, GREY, SMALL, new_axes, picture
 from survtrack.report.held_out import featured
+from survtrack.report.importances import shortened
 from survtrack.report.wording import fixed_time_text, interval, number, p_value
 from survtrack.study.results.reading import StudyResult
 
-_LONGEST_NAME = 28
+_LONGEST_NAME = 14
 _RATIO_TICKS = 2.0 ** np.arange(-6, 7)
 
 
@@ -37,8 +38,8 @@ def _forest(result: StudyResult, model: str, scores: pd.DataFrame, pooled: pd.Da
     places = pd.Series(range(len(centres)), centres["centre"])
     bottom = len(centres) + 0.5
     metrics = [metric for metric in SCALES if (scores["metric"] == metric).any()]
-    figure = new_figure(1.2 + 0.21 * len(centres))
-    panels = figure.subplots(1, len(metrics), sharey=True, squeeze=False)[0]
+    labels = [_label(row.centre, row.events, row.subjects) for row in centres.itertuples()]
+    figure, panels = new_axes(len(metrics), 1.2 + 0.18 * len(centres))
     for axes, metric in zip(panels, metrics, strict=True):
         own = scores[scores["metric"] == metric]
         rows = own["centre"].map(places)
@@ -51,10 +52,9 @@ def _forest(result: StudyResult, model: str, scores: pd.DataFrame, pooled: pd.Da
             corners = bottom + np.array([0, 0.4, 0, -0.4])
             axes.fill([row.low, row.value, row.high, row.value], corners, color=COLOURS[2])
         _set_scale(axes, metric, own)
-    labels = [_label(row.centre, row.events, row.subjects) for row in centres.itertuples()]
-    panels[0].set_yticks([*places, bottom], [*labels, "Pooled"], fontsize=8.5)
-    panels[0].set_ylim(bottom + 0.8, -0.8)
-    figure.suptitle(model, fontsize=10)
+        axes.set_yticks([*places, bottom], [*labels, "Pooled"])
+        axes.tick_params(labelsize=SMALL)
+        axes.set(title=model, ylim=(bottom + 0.8, -0.8))
     horizon = fixed_time_text(result, result.timeline.reported_times[-1])
     caption = (
         f"Each {result.manifest.config.data.split_by} (events/subjects), scored by {model} trained on the others, with "
@@ -72,9 +72,10 @@ def _set_scale(axes: Axes, metric: str, scores: pd.DataFrame) -> None:
     high = max(scores["value"].max(), scores["high"].quantile(0.9), SCALES[metric].reference)
     if metric != "observed_over_expected":
         axes.set_xlim(low - 0.1 * (high - low), high + 0.1 * (high - low))
+        axes.xaxis.set_major_locator(MaxNLocator(4, steps=[1, 2, 5, 10]))
         return
     low, high = min(low / 1.2, 0.5), max(high * 1.2, 2.0)
-    ticks = _RATIO_TICKS[::2] if high / low > 40 else _RATIO_TICKS
+    ticks = _RATIO_TICKS[::2] if high / low > 20 else _RATIO_TICKS
     axes.set_xscale("log")
     axes.set_xticks(ticks, [f"{tick:.2g}" for tick in ticks])
     axes.xaxis.set_minor_locator(NullLocator())
@@ -82,7 +83,7 @@ def _set_scale(axes: Axes, metric: str, scores: pd.DataFrame) -> None:
 
 
 def _label(centre: str, events: float, subjects: int) -> str:
-    name = centre if len(centre) <= _LONGEST_NAME else f"{centre[: _LONGEST_NAME - 1]}…"
+    name = shortened(centre, _LONGEST_NAME)
     return f"{name} ({STAR if pd.isna(events) else f'{events:,.0f}'}/{subjects:,})"
 
 

@@ -1,7 +1,5 @@
 """Models as classifiers of survival time."""
 
-import math
-
 import numpy as np
 import pandas as pd
 
@@ -9,11 +7,9 @@ from survtrack.analyses.performance.classes.tables import CLASS_CONFUSION, CLASS
 from survtrack.metrics.classification import CLASS_SCORES as LABELS
 from survtrack.models.classes.ann import CLASS_LOSSES
 from survtrack.report.blocks import Block, Picture, Section, Table
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture
+from survtrack.report.figures import COLOURS, GREY, SMALL, add_legend, new_axes, picture
 from survtrack.report.wording import share, share_with_interval
 from survtrack.study.results.reading import StudyResult
-
-_MOST_COLUMNS = 3
 
 
 def classes_section(result: StudyResult) -> Section | None:
@@ -52,11 +48,8 @@ def _score_table(question: str, rows: pd.DataFrame, models: list[str]) -> list[B
 def _roc_curves(curves: pd.DataFrame, scores: pd.DataFrame, models: list[str]) -> Picture:
     questions = list(curves.groupby("question", sort=False))
     areas = scores[scores["score"] == "auc"].set_index(["question", "model"])["value"]
-    columns = min(len(questions), 2)
-    rows = math.ceil(len(questions) / columns)
-    figure = new_figure(4.0 * rows, 4.5 * columns)
-    for place, (question, own) in enumerate(questions, start=1):
-        axes = figure.add_subplot(rows, columns, place)
+    figure, panels = new_axes(len(questions), 3.3)
+    for axes, (question, own) in zip(panels, questions, strict=True):
         axes.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
         for k, model in enumerate(models):
             curve = own[own["model"] == model]
@@ -65,28 +58,25 @@ def _roc_curves(curves: pd.DataFrame, scores: pd.DataFrame, models: list[str]) -
             label = f"{model} ({share(areas[question, model])})"
             axes.plot(x, y, style, color=COLOURS[k % len(COLOURS)], linewidth=1.2, label=label)
         axes.set(title=f"Event {question}", xlabel="1 - specificity", ylabel="Sensitivity")
-        axes.legend(loc="lower right", fontsize=8.5)
+        add_legend(axes)
     return picture(figure, "ROC curves from the held-out probabilities, averaged over splits, with the AUC.")
 
 
 def _confusion(counts: pd.DataFrame, model: str) -> Picture:
     questions = list(counts.groupby("question", sort=False))
-    columns = min(len(questions), _MOST_COLUMNS)
-    rows = math.ceil(len(questions) / columns)
-    figure = new_figure(2.7 * rows, 3.0 * columns + (columns == 1))
-    for place, (question, own) in enumerate(questions, start=1):
+    figure, panels = new_axes(len(questions), 2.7)
+    for axes, (question, own) in zip(panels, questions, strict=True):
         names = [
             name.replace(" or ", "\nor ").replace(" to ", " to\n").replace("under ", "under\n")
             for name in own["actual"].unique()
         ]
         matrix = own["count"].to_numpy().reshape(len(names), -1)
         shares = matrix / np.maximum(matrix.sum(axis=1, keepdims=True), 1e-9)
-        axes = figure.add_subplot(rows, columns, place)
         axes.pcolormesh(range(len(names)), range(len(names)), shares, cmap="Blues", vmin=0, vmax=1)
         for (row, column), count in np.ndenumerate(matrix):
             colour = "white" if shares[row, column] > 0.55 else "black"
             axes.text(column, row, f"{count:,.0f}", ha="center", va="center", color=colour)
         axes.set(title=str(question).capitalize(), xlabel="Predicted", ylabel="Actual", ylim=(len(names) - 0.5, -0.5))
-        axes.set_xticks(range(len(names)), names, fontsize=8)
-        axes.set_yticks(range(len(names)), names, fontsize=8)
+        axes.set_xticks(range(len(names)), names, rotation=90 * (len(names) > 3), fontsize=SMALL)
+        axes.set_yticks(range(len(names)), names, fontsize=SMALL)
     return picture(figure, f"Confusion matrices of {model}: weighted counts of held-out subjects, shaded by row share.")
