@@ -90,7 +90,7 @@ class Analysis(Settings):
 class ModelAnalysis(Analysis):
     """An analysis of some of the study's `models`: by default the one that it chose."""
 
-    models: Several[str] = Field(default_factory=list)
+    models: Several[str] = Field(default_factory=list, description="the labels of the models to analyse")
 
     def check(self, plan: Plan) -> None:
         known = [candidate.label for candidate in plan.candidates if candidate.label != "km"]

@@ -11,6 +11,7 @@ from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Block, Bullets, Headline, Picture, Section, Table
 from survtrack.report.export import export
 from survtrack.report.figures import COLOURS, GREY, SMALL, new_figure, picture, styled
+from survtrack.report.glossary import model_meanings, score_meanings
 from survtrack.report.importances import shortened
 from survtrack.report.page import page_html
 from survtrack.report.wording import counted, interval, number, p_value, time_text
@@ -33,7 +34,10 @@ def write_cohorts_report(result: CohortsResult, folder: OwnedFolder) -> None:
     headline, *details = rank_verdict(result)
     failures = [f"{model} failed in {message}" for model, message in result.failures.items()]
     metrics = sorted(result.ranks["metric"].unique(), key=lambda metric: metric != result.lead_metric)
-    sections = [Section("Answer", [Headline(headline), Bullets(details + failures)]), _cohorts_section(result)]
+    first = next(iter(result.studies.values()))
+    names = score_meanings(first.events, metrics) + model_meanings(first, result.means.columns)
+    answer = Section("Answer", [Headline(headline), Bullets(details + failures), Bullets(names, "What the names mean")])
+    sections = [answer, _cohorts_section(result)]
     with styled():
         sections += [_metric_section(result, metric) for metric in metrics]
     folder.write(REPORT, page_html(result.name, cohorts_sentence(result), sections), Sharing.ANYWHERE)

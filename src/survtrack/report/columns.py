@@ -1,13 +1,14 @@
 """How much room a table's columns need, so that a page can tell where it must stack their cells."""
 
 import math
+import re
 from dataclasses import dataclass
 
 from survtrack.report.blocks import Table
 
 # Widths are in digits of the table's type. No number is as long as this, so only names are ever broken.
 LONGEST_WORD = 20
-_PADDING = 1.6
+_PADDING = 1.9
 _BOLD = 1.15
 _SMALL_PRINT = 0.85
 # Past this many lines, a cell is easier to read with the whole width of the page.
@@ -46,4 +47,5 @@ def _column(heading: str, cells: list[str], is_label: bool) -> Column:
 
 
 def _longest_word(text: str) -> int:
-    return max(map(len, text.split()), default=0)
+    """A line may also end at a hyphen between letters."""
+    return max(map(len, re.split(r"\s|(?<=[a-z]-)(?=[A-Za-z])", text)))

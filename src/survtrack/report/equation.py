@@ -89,7 +89,8 @@ def _terms(terms: pd.DataFrame, cause: object) -> Table:
     meaning = "Above 1, the event comes later." if ratio == Ratio.TIME else "Above 1, the hazard is higher."
     caption = (
         f"The equation{'' if pd.isna(cause) else f' for {cause}'}. A ratio is for one more of its term, with its 95% "
-        f"interval where the fit has one. {meaning} A joint p tests all the terms of a spline or a category."
+        f"interval where the fit has one. {meaning} A level's ratio is against the level that has no row. A joint p "
+        "tests all the terms of a spline or a category."
     )
     return Table(caption, table.loc[:, (table != "").any()])
 

@@ -31,13 +31,13 @@ COLOURS = ("#0072B2", "#E69F00", "#D55E00", "#009E73", "#CC79A7", "#56B4E9", "#0
 GREY = "#6b7280"
 # The least size of type, in points. On a phone it is 9 pixels high.
 SMALL = 8
+# In that type, with room to spare.
+LETTERS_PER_INCH = 14
 
 # A panel's width in inches, by how many stand in a row.
 _WIDTHS = {1: 4.4, 2: 4.4, 3: 3.3}
 _POINTS_PER_INCH = 72
 _NOTEBOOK_DPI = 130
-# In small type, with room to spare.
-_LETTERS_PER_INCH = 14
 _LETTERS_OF_A_LEGEND_KEY = 7
 _SVG = "{http://www.w3.org/2000/svg}"
 
@@ -96,7 +96,7 @@ def add_legend(axes: Axes, handles: Sequence[Artist] = (), labels: Sequence[str]
     if not handles:
         return
     panel = axes.figure
-    letters = int(_LETTERS_PER_INCH * panel.bbox.width / panel.dpi)
+    letters = int(LETTERS_PER_INCH * panel.bbox.width / panel.dpi)
     columns = max(letters // (max(map(len, labels)) + _LETTERS_OF_A_LEGEND_KEY), 1)
     wrapped = [textwrap.fill(label, letters - _LETTERS_OF_A_LEGEND_KEY) for label in labels]
     panel.legend(handles, wrapped, loc="lower center", ncols=columns, borderaxespad=0.2)

@@ -56,16 +56,6 @@ class HeldOut:
         # What happened, on the clock of the `horizons`.
         self.followed = since_entry(self.y) if self.timeline.since_entry else self.y
 
-    @property
-    def pooling(self) -> list[str]:
-        """A sentence for a section that takes all landmarks together, and otherwise none."""
-        if "landmark" not in self.rows:
-            return []
-        return [
-            "All landmarks are pooled here. A subject counts once for each landmark at which they were still at risk, "
-            "and time counts from that landmark. The model may do better at some landmarks than at others."
-        ]
-
     @cached_property
     def thirds(self) -> Integers:
         """Of risk, as 0, 1 or 2, among all who were tested in the same split: its model has a scale of its own."""

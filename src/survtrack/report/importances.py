@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from survtrack.report.figures import COLOURS, GREY, SMALL
+from survtrack.report.figures import COLOURS, GREY, LETTERS_PER_INCH, SMALL
 
 MOST_SHOWN = 15
+_INCHES_A_TICK = 0.55
 METHODS = {
     "out_of_bag": "Out-of-bag permutation",
     "out_of_bag_normalised": "Normalised",
@@ -34,10 +35,12 @@ def shortened(name: str, width: int = 30) -> str:
 
 def label_rows(axes: Axes, names: list[str], width: int = 28) -> None:
     """Row 0 goes on top."""
-    axes.set_yticks(range(len(names)), [shortened(name, width) for name in names], fontsize=SMALL)
-    axes.tick_params(axis="x", labelsize=SMALL)
+    labels = [shortened(name, width) for name in names]
+    axes.set_yticks(range(len(names)), labels)
+    axes.tick_params(labelsize=SMALL)
     axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
-    axes.xaxis.set_major_locator(MaxNLocator(3, steps=[1, 2, 5, 10], min_n_ticks=2))
+    inches_left = axes.bbox.width / axes.figure.dpi - max(map(len, labels), default=0) / LETTERS_PER_INCH
+    axes.xaxis.set_major_locator(MaxNLocator(max(round(inches_left / _INCHES_A_TICK), 2), steps=[1, 2, 2.5, 5, 10]))
 
 
 def draw_bars(axes: Axes, importance: pd.Series) -> None:

@@ -71,8 +71,8 @@ def _chances(found: SubjectExplanation, times: Floats, events: Events, unit: str
     at = [time_text(time, unit) for time in times]
     sources = f"{_if_event_free(found, unit)}: predicted for this subject, and observed in the training cohort."
     if not events.causes:
-        free = pd.DataFrame({"This subject": 1 - own[0], "Cohort": 1 - cohort[0]}, at).map(_percent)
-        return Table(f"The chance of being event-free{sources}", free.reset_index(names="Event-free at"))
+        risks = pd.DataFrame({"This subject": own[0], "Cohort": cohort[0]}, at).map(_percent)
+        return Table(f"The chance of the event{sources}", risks.reset_index(names="By"))
     rows = [
         (name, time, _percent(own[k, j]), _percent(cohort[k, j]))
         for (k, name), (j, time) in itertools.product(enumerate(events.names), enumerate(at))
@@ -123,7 +123,12 @@ def _if_event_free(found: SubjectExplanation, unit: str | None) -> str:
 
 
 def _percent(chance: float) -> str:
-    return "-" if np.isnan(chance) else f"{chance:z.0%}"
+    """A small chance is not rounded to none, nor a large one to certainty."""
+    if np.isnan(chance):
+        return "-"
+    if 0 < chance < 0.005:
+        return "under 1%"
+    return "over 99%" if 0.995 <= chance < 1 else f"{chance:z.0%}"
 
 
 def _drivers(found: SubjectExplanation, events: Events, unit: str | None) -> Section:

@@ -8,6 +8,7 @@ from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Block, Bullets, Headline, Section, Table
 from survtrack.report.export import export
 from survtrack.report.figures import new_figure, picture, styled
+from survtrack.report.glossary import score_meanings
 from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
 from survtrack.report.page import page_html, tried_section
 from survtrack.report.sections.calibration import calibration_section
@@ -117,7 +118,8 @@ def _scores(validation: Validation) -> Section:
         caption += f" Scores are of the absolute risk of {events.interest}, with {events.competing} competing."
     if validation.recalibrated_scores is not None:
         caption += " The recalibrated model's scores are cross-validated."
-    return Section("Scores", [Table(caption, score_lines(validation))])
+    meanings = score_meanings(events, validation.scores["metric"])
+    return Section("Scores", [Table(caption, score_lines(validation)), Bullets(meanings, "The scores")])
 
 
 def _risk_groups(validation: Validation) -> Section:

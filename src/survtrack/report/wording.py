@@ -77,6 +77,16 @@ def what_is_explained(events: Events) -> list[str]:
     ]
 
 
+def pooled_landmarks(result: Evidence) -> list[str]:
+    """A sentence for a section that takes all landmarks together. Without landmarks, none."""
+    if "landmark" not in result.predictions:
+        return []
+    return [
+        "All landmarks are pooled here. A subject counts once for each landmark at which they were still at risk, "
+        "and time counts from that landmark. A model may do better at some landmarks than at others."
+    ]
+
+
 def cohort_sentence(result: StudyResult) -> str:
     cohort = result.manifest.cohort
     splits = result.manifest.splits

@@ -7,7 +7,8 @@ import pandas as pd
 
 from survtrack.analyses.base import ComparedStudy, ModelAnalysis
 from survtrack.analyses.clinical.axes import column_axes
-from survtrack.analyses.clinical.effects import EFFECTS, effects_picture, effects_table
+from survtrack.analyses.clinical.effect_figures import effect_pictures
+from survtrack.analyses.clinical.effects import EFFECTS, effects_table
 from survtrack.analyses.clinical.nomogram import NOMOGRAM, NOMOGRAM_RISKS, nomogram_tables
 from survtrack.analyses.clinical.nomogram_figures import nomogram_picture, risk_chart
 from survtrack.compose.pipeline import Pipeline
@@ -24,7 +25,11 @@ _MOST_COLUMNS_DRAWN = 21
 
 
 class ModelEquation(ModelAnalysis):
-    """By default, of the chosen model and of each one with a formula or strata. All of them are saved."""
+    """A regression's equation, baseline, effect curves and nomogram: all it takes to work out a risk by hand.
+
+    By default it is of the chosen model and of each one with a formula or strata, all of which are saved. It runs
+    unasked where there are clinical columns or a formula.
+    """
 
     name: ClassVar[str] = "equation"
     takes_weights: ClassVar[bool] = True
@@ -98,7 +103,7 @@ def _blocks(result: StudyResult, label: str) -> list[Block]:
     blocks: list[Block] = [Headline(f"{label}, as it was fitted on all subjects and saved")]
     blocks += equation_blocks(terms, rows_of(BASELINE), rows_of(INPUTS), unit)
     if len(effects := rows_of(EFFECTS)):
-        blocks.append(effects_picture(effects, terms["ratio_of"].iloc[0], causes[0]))
+        blocks += effect_pictures(effects, terms["ratio_of"].iloc[0], causes[0])
     marks = rows_of(NOMOGRAM).fillna({"cause": causes[0]})
     blocks += [nomogram_picture(own, str(cause), unit) for cause, own in marks.groupby("cause", sort=False)]
     if len(grid := rows_of(NOMOGRAM_RISKS)):

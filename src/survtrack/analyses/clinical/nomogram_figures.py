@@ -13,9 +13,11 @@ from survtrack.report.importances import shortened
 # Of a line that is 100 long.
 _LETTER_WIDTH = 1.95
 _TICK = 0.07
+_LONGEST_LABEL = 24
 
 
 def nomogram_picture(marks: pd.DataFrame, event: str, unit: str | None) -> Picture:
+    marks = marks.assign(label=[shortened(label, _LONGEST_LABEL) for label in marks["label"]])
     lines = [own for _, own in marks.groupby("line")]
     columns = [line for line in lines if line["kind"].iloc[0] != RISK]
     risks = [line for line in lines if line["kind"].iloc[0] == RISK]

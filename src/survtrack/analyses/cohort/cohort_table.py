@@ -50,14 +50,21 @@ _COMPETING_HEADINGS = {"competing": "Competing event", "died undiagnosed": "Died
 
 
 class CohortTable(Analysis):
-    """Numbers are compared net of `covariates`, or of those that `covariates_for` gives their column."""
+    """A paper's Table 1: the clinical columns by outcome, with their missing values and a test of each difference.
+
+    It runs unasked on up to 40 clinical columns.
+    """
 
     name: ClassVar[str] = "cohort_table"
     takes_causes: ClassVar[bool] = True
     takes_illness_death: ClassVar[bool] = True
 
-    covariates: Several[str] = Field(default_factory=list)
-    covariates_for: dict[str, Several[str]] = Field(default_factory=dict)
+    covariates: Several[str] = Field(
+        default_factory=list, description="columns to adjust for when numbers are compared"
+    )
+    covariates_for: dict[str, Several[str]] = Field(
+        default_factory=dict, description="for a column, its own covariates in place of those"
+    )
 
     @classmethod
     def is_default(cls, plan: Plan) -> bool:

@@ -54,15 +54,22 @@ _LEAST_EVENTS = 10
 
 
 class Groups(Analysis):
-    """`by` defaults to the columns named age, sex or gender. `bands` gives a numeric column's cut points."""
+    """Kaplan-Meier curves by group, with the log-rank test and a parametric family fitted to each group.
+
+    Where events compete, the curves are of risk, the test is Gray's, and no family is fitted.
+    """
 
     name: ClassVar[str] = "groups"
     takes_causes: ClassVar[bool] = True
     takes_illness_death: ClassVar[bool] = True
 
-    by: Several[str] = Field(default_factory=list)
-    bands: dict[str, Several[float]] = Field(default_factory=dict)
-    family: FamilyName = "pareto"
+    by: Several[str] = Field(
+        default_factory=list, description="the columns to group by; by default those named age, sex or gender"
+    )
+    bands: dict[str, Several[float]] = Field(
+        default_factory=dict, description="for a numeric column, its cut points; by default age bands or quartiles"
+    )
+    family: FamilyName = Field("pareto", description="the family that is fitted to each group")
 
     def check(self, plan: Plan) -> None:
         table = plan.cohort.features

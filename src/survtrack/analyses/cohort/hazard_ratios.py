@@ -46,12 +46,22 @@ _MANY_ROWS = 20_000
 
 
 class HazardRatios(Analysis):
+    """Adjusted hazard ratios from one unpenalised Cox model on all subjects, with a check of proportional hazards.
+
+    Where events compete, it gives cause-specific and Fine-Gray ratios, and for illness and death a ratio for each
+    transition. It runs unasked where the study has `cox` and up to 40 clinical columns.
+    """
+
     name: ClassVar[str] = "hazard_ratios"
     takes_weights: ClassVar[bool] = True
     takes_causes: ClassVar[bool] = True
     takes_illness_death: ClassVar[bool] = True
 
-    imputations: int | None = Field(None, ge=2)
+    imputations: int | None = Field(
+        None,
+        ge=2,
+        description="imputations to pool over where values are missing; by default 20, or 5 where fits are slow",
+    )
 
     @classmethod
     def is_default(cls, plan: Plan) -> bool:

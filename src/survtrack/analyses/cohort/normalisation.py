@@ -10,6 +10,11 @@ from survtrack.study.design.plan import Plan
 
 
 class Normalisation(Analysis):
+    """Notes which columns were taken for counts and transformed, and how many of each block pass its filters.
+
+    It runs unasked where there are counts or named blocks of omics. It only reports: turning it off changes no model.
+    """
+
     name: ClassVar[str] = "normalisation"
     takes_causes: ClassVar[bool] = True
     takes_illness_death: ClassVar[bool] = True

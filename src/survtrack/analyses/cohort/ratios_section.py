@@ -32,7 +32,7 @@ def ratios_section(result: StudyResult) -> Section | None:
         return None
     method = (
         "each ratio adjusted for the other columns. They describe the cohort: they are associations, not causal "
-        f"effects, and not the saved model's coefficients.{_missing_values(ratios)}"
+        f"effects, and not the saved model's coefficients.{_missing_values(result, ratios)}"
     )
     data = result.manifest.config.data
     has_groups = data.group or result.manifest.cohort.has_groups
@@ -52,7 +52,9 @@ def ratios_section(result: StudyResult) -> Section | None:
     return Section("Hazard ratios", blocks)
 
 
-def _missing_values(ratios: pd.DataFrame) -> str:
+def _missing_values(result: StudyResult, ratios: pd.DataFrame) -> str:
+    if not result.manifest.cohort.missing_cells:
+        return ""
     if "imputations" not in ratios:
         return " Missing numbers took the median, which the intervals do not allow for."
     if (count := ratios["imputations"].max()) == 1:

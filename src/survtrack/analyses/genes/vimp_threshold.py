@@ -26,6 +26,11 @@ _THRESHOLD = "vimp__threshold"
 
 
 class VimpThreshold(Analysis):
+    """Held-out C at each forest-importance threshold that a model such as `vimp+lasso` searches.
+
+    It only describes: each split still chooses its threshold from its own training rows.
+    """
+
     name: ClassVar[str] = "vimp_threshold"
     takes_causes: ClassVar[bool] = True
 

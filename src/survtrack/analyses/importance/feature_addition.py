@@ -35,13 +35,20 @@ _MOST_LINEAR = 30
 
 
 class FeatureAddition(ModelAnalysis):
-    """Only a forest has the `out_of_bag` ranking."""
+    """Whether fewer columns would do: held-out C as columns are added in order of importance.
+
+    Inner folds choose the number of columns, so its score is fair. By default it is of the chosen model.
+    """
 
     name: ClassVar[str] = "feature_addition"
     takes_causes: ClassVar[bool] = True
     takes_illness_death: ClassVar[bool] = True
 
-    rankings: Several[Ranking] = Field(["out_of_bag", "permutation", "shap"], min_length=1)
+    rankings: Several[Ranking] = Field(
+        ["out_of_bag", "permutation", "shap"],
+        min_length=1,
+        description="how columns are ranked; only a forest has `out_of_bag`",
+    )
 
     def run(self, study: ComparedStudy) -> Tables:
         tables = [

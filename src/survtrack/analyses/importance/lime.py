@@ -20,12 +20,14 @@ LIME = TableSpec("lime", ["model", "feature", "importance", "subjects", "r2"], p
 
 
 class Lime(ModelAnalysis):
+    """Ranks columns by their mean absolute LIME weight in held-out subjects. By default it is of the chosen model."""
+
     name: ClassVar[str] = "lime"
     takes_causes: ClassVar[bool] = True
     takes_illness_death: ClassVar[bool] = True
 
-    subjects: PositiveInt = 50
-    samples: int = Field(1000, ge=100)
+    subjects: PositiveInt = Field(50, description="how many held-out subjects are explained")
+    samples: int = Field(1000, ge=100, description="how many altered copies of a subject each local fit uses")
 
     def run(self, study: ComparedStudy) -> Tables:
         tables = [_ranking(study, label, self) for label in self.labels(study)]

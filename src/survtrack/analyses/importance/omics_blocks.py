@@ -5,7 +5,7 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 from sklearn.base import clone
 
 from survtrack.analyses.base import ComparedStudy, ModelAnalysis
@@ -39,14 +39,18 @@ _ROWS_FOR_SHAP = 100
 
 
 class OmicsBlocks(ModelAnalysis):
-    """With no `models`: `auto` if the study has it, and otherwise the best model that sees every column."""
+    """What each block of omics adds to the clinical columns, with paired intervals on held-out subjects.
+
+    By default it is of `auto` if the study has it, and otherwise of the best model that sees every column. It runs
+    unasked where the blocks are named.
+    """
 
     name: ClassVar[str] = "blocks"
     takes_weights: ClassVar[bool] = True
     takes_causes: ClassVar[bool] = True
     takes_illness_death: ClassVar[bool] = True
 
-    shuffles: PositiveInt = 10
+    shuffles: PositiveInt = Field(10, description="how many times each block is shuffled in each split")
 
     @classmethod
     def is_default(cls, plan: Plan) -> bool:
@@ -175,7 +179,11 @@ def _picture(result: StudyResult, model: str, gains: pd.DataFrame) -> Picture:
         axes.axvline(0, linestyle=":", color=GREY, linewidth=0.8)
         axes.set_xlabel(_heading(result, metric))
         label_rows(axes, own["block"].tolist())
-    return picture(figure, f"{model}: what each block adds to {_baseline(result)}, with paired 95% intervals.")
+    caption = (
+        f"{model}: what each block adds to {_baseline(result)}, with paired 95% intervals. Unlike the p-values, these "
+        "do not allow for the number of blocks, so one may clear zero by chance."
+    )
+    return picture(figure, caption)
 
 
 def _table(result: StudyResult, model: str, gains: pd.DataFrame) -> Table:
@@ -185,7 +193,7 @@ def _table(result: StudyResult, model: str, gains: pd.DataFrame) -> Table:
     starts = []
     for metric, own in gains.groupby("metric", sort=False):
         shown[_heading(result, metric)] = [
-            f"{number(row.difference)}\n{interval(row.low, row.high)}; p {p_value(row.holm_p)}"
+            f"{number(row.difference)}\n{interval(row.low, row.high)}; Holm p {p_value(row.holm_p)}"
             for row in own.itertuples()
         ]
         starts.append(f"{result.events.label(metric)} {number(own['without'].iloc[0])}")
@@ -193,4 +201,8 @@ def _table(result: StudyResult, model: str, gains: pd.DataFrame) -> Table:
         f"{model} with each block, less {model} on {_baseline(result)} ({', '.join(starts)}). Every held-out subject "
         "is scored, those who lack the block too. P-values have Holm's adjustment over the rows."
     )
+    if ((gains["low"] == 0) & (gains["high"] == 0)).any():
+        caption += (
+            " A change of exactly 0 means that the block altered no prediction, and not that it was shown useless."
+        )
     return Table(caption, pd.DataFrame(shown))

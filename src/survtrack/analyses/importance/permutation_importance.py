@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import ClassVar
 
 import pandas as pd
-from pydantic import PositiveInt
+from pydantic import Field, PositiveInt
 
 from survtrack.analyses.base import ComparedStudy, ModelAnalysis
 from survtrack.compose.pipeline import Pipeline
@@ -28,11 +28,16 @@ _MOST_VALUES_UNASKED = 50_000
 
 
 class PermutationImportance(ModelAnalysis):
+    """How far held-out C falls when each column is shuffled.
+
+    By default it is of the chosen model. It runs unasked on a small table, if that model is quick to fit.
+    """
+
     name: ClassVar[str] = "permutation_importance"
     takes_causes: ClassVar[bool] = True
     takes_illness_death: ClassVar[bool] = True
 
-    shuffles: PositiveInt = 10
+    shuffles: PositiveInt = Field(10, description="how many times each column is shuffled in each split")
 
     @classmethod
     def is_default(cls, plan: Plan) -> bool:

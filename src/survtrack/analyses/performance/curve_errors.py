@@ -11,7 +11,7 @@ from survtrack.core.outcome import Outcome
 from survtrack.core.tables import Tables, TableSpec
 from survtrack.report.blocks import Block, Section, Table
 from survtrack.report.figures import COLOURS, GREY, add_legend, new_axes, picture, time_label
-from survtrack.report.wording import number
+from survtrack.report.wording import number, pooled_landmarks
 from survtrack.stats.incidence import spared_band
 from survtrack.stats.kaplan_meier import confidence_band
 from survtrack.stats.npmle import marginal_curve
@@ -25,6 +25,11 @@ _BARS = 20
 
 
 class CurveErrors(ModelAnalysis):
+    """Sets a model's mean held-out curve against the observed one, and shows its risk scores by outcome.
+
+    By default it is of the chosen model.
+    """
+
     name: ClassVar[str] = "curve_errors"
     takes_causes: ClassVar[bool] = True
     takes_illness_death: ClassVar[bool] = True
@@ -75,7 +80,7 @@ class CurveErrors(ModelAnalysis):
             chances = ["observed", "low", "high", "predicted"]
             curves = curves.assign(**{name: 1 - curves[name] for name in chances})
         axis = {"ylabel": f"Risk{events.of}"} if events.causes else {"ylabel": "Event-free", "ylim": (0, 1.02)}
-        blocks: list[Block] = []
+        blocks: list[Block] = [*pooled_landmarks(result)]
         band = ", with its 95% band" if curves["low"].notna().any() else ""
         for model in errors["model"]:
             figure, (left, right) = new_axes(2, 2.6)

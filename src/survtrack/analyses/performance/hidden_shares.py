@@ -31,12 +31,19 @@ _MARKERS = "osD^v"
 
 
 class HiddenShares(ModelAnalysis):
-    """With no `models`, all but `km`. The study's own share is always among the `shares`."""
+    """Runs the study again with more and more of the training outcomes hidden, to show what unlabelled rows add.
+
+    By default it is of every model but `km`.
+    """
 
     name: ClassVar[str] = "hidden_shares"
     takes_causes: ClassVar[bool] = True
 
-    shares: Several[Annotated[float, Field(ge=0, lt=1)]] = Field([0.0, 0.25, 0.5, 0.75], min_length=1)
+    shares: Several[Annotated[float, Field(ge=0, lt=1)]] = Field(
+        [0.0, 0.25, 0.5, 0.75],
+        min_length=1,
+        description="the shares of training outcomes to hide, besides the study's own",
+    )
 
     def check(self, plan: Plan) -> None:
         super().check(plan)

@@ -26,12 +26,17 @@ _MOST_SUBJECTS = 5000
 
 
 class Optimism(Analysis):
+    """Corrects the best model's score for its having been picked as the best, by a bootstrap of held-out predictions.
+
+    It runs unasked with six models or more and up to 5,000 subjects.
+    """
+
     name: ClassVar[str] = "optimism"
     takes_weights: ClassVar[bool] = True
     takes_causes: ClassVar[bool] = True
     takes_illness_death: ClassVar[bool] = True
 
-    resamples: int = Field(200, ge=20)
+    resamples: int = Field(200, ge=20, description="bootstrap resamples")
 
     @classmethod
     def is_default(cls, plan: Plan) -> bool:

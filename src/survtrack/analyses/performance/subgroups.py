@@ -1,7 +1,7 @@
 """Every model's held-out scores within the levels of chosen columns."""
 
 from itertools import pairwise
-from typing import Annotated, ClassVar
+from typing import ClassVar
 
 import numpy as np
 import pandas as pd
@@ -33,12 +33,16 @@ _MOST_NUMBERS = 5
 
 
 class Subgroups(Analysis):
+    """Every model's held-out C and lead score within subgroups, with intervals."""
+
     name: ClassVar[str] = "subgroups"
     takes_weights: ClassVar[bool] = True
     takes_causes: ClassVar[bool] = True
     takes_illness_death: ClassVar[bool] = True
 
-    columns: Annotated[Several[str], Field(min_length=1)]
+    columns: Several[str] = Field(
+        min_length=1, description="the columns whose levels are the subgroups; a number is cut into thirds"
+    )
 
     def check(self, plan: Plan) -> None:
         features = plan.cohort.features
@@ -81,6 +85,9 @@ class Subgroups(Analysis):
         if table is None:
             return None
         rows = []
+        cohort = result.manifest.cohort
+        has_several_rows = cohort.rows > cohort.subjects or "landmark" in result.predictions
+        counted = "Rows" if has_several_rows else "Subjects"
         shown = table[table["model"].isin(featured(result))]
         for (column, level, subjects, events), own in shown.groupby(
             ["column", "level", "subjects", "events"], sort=False, dropna=False
@@ -89,12 +96,14 @@ class Subgroups(Analysis):
                 f"{METRICS[row.metric].label}, {row.model}": f"{number(row.mean)}\n{interval(row.low, row.high)}"
                 for row in own.sort_values("metric", kind="stable").itertuples()
             }
-            counts = {"Subjects": f"{subjects:,}", "Events": STAR if pd.isna(events) else f"{events:,.0f}"}
+            counts = {counted: f"{subjects:,}", "Events": STAR if pd.isna(events) else f"{events:,.0f}"}
             rows.append({"Column": column, "Level": level} | counts | cells)
         caption = (
             "Held-out scores within each subgroup, with 95% intervals. Compare models along a row. Rows differ in "
             "how alike their subjects are and in how many have the event, and both move the scores."
         )
+        if has_several_rows:
+            caption += " The counts are of the data's rows, of which one subject may have several."
         if table["events"].isna().any():
             caption += f" {STAR_MEANING}"
         return Section("Subgroups", [Table(caption, pd.DataFrame(rows), 2)])

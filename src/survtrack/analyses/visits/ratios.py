@@ -30,7 +30,10 @@ _EVENTS_PER_TERM = 3
 
 
 class TimeVaryingRatios(Analysis):
-    """Hazard ratios for current values, from visits or start-stop rows, with errors clustered by subject."""
+    """Hazard ratios for current values, from a time-varying Cox model with errors clustered by subject.
+
+    It runs unasked where there are visits or start-stop rows, and up to 40 clinical columns.
+    """
 
     name: ClassVar[str] = "time_varying_ratios"
     takes_weights: ClassVar[bool] = True
@@ -94,7 +97,7 @@ class TimeVaryingRatios(Analysis):
         caption = (
             f"One unpenalised Cox model{kind} on start-stop rows, in which each value holds until the next is "
             "measured. Errors are clustered by subject, or by group if there are groups. Each ratio is adjusted for "
-            "the other columns, and is an association, not a causal effect. A value that was not yet measured took "
+            "the other columns, and is an association, not a causal effect. Any value that was not yet measured took "
             "the median. Proportional hazards are assumed, and not checked."
         )
         table = pd.DataFrame([ratio_cells(row) for row in ratios.itertuples()])

@@ -9,7 +9,7 @@ from survtrack.report.blocks import Block, Bullets, Picture, Section, Table
 from survtrack.report.cautions import thin_follow_up
 from survtrack.report.figures import COLOURS, GREY, add_legend, new_axes, new_panels, picture
 from survtrack.report.held_out import HeldOut, featured
-from survtrack.report.wording import interval, number, p_value, time_text
+from survtrack.report.wording import interval, number, p_value, pooled_landmarks, time_text
 from survtrack.stats.paired import Estimate
 from survtrack.study.results.events import Events
 from survtrack.study.results.evidence import Evidence
@@ -23,7 +23,7 @@ def calibration_section(result: Evidence) -> Section | None:
     if not models:
         return None
     first = next(iter(models.values()))
-    blocks: list[Block] = [*first.pooling]
+    blocks: list[Block] = [*pooled_landmarks(result)]
     if first.y.entry is not None and result.timeline.since_entry:
         blocks.append("Times count from each subject's entry, and each risk is conditional on having entered.")
     if first.followed.entry is None:

@@ -8,7 +8,7 @@ from survtrack.report.figures import new_panels, picture
 from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
 from survtrack.report.held_out import HeldOut, featured
 from survtrack.report.incidence import observed_method
-from survtrack.report.wording import NPMLE
+from survtrack.report.wording import NPMLE, pooled_landmarks
 from survtrack.stats.group_curves import group_curves
 from survtrack.stats.log_rank import log_rank_p
 from survtrack.study.results.reading import StudyResult
@@ -43,7 +43,7 @@ def curves_section(result: StudyResult) -> Section | None:
             "dashed lines the mean prediction. Both use the sampling weights, so there is no band and no "
             "test. The counts are of subjects."
         )
-    blocks: list[Block] = [*first.pooling, picture(figure, caption)]
+    blocks: list[Block] = [*pooled_landmarks(result), picture(figure, caption)]
     if result.manifest.cohort.may_hide_competing:
         blocks.append(_IF_EVENTS_COMPETE)
     return Section("Risk groups", blocks)

@@ -6,7 +6,7 @@ from survtrack.metrics.net_benefit import net_benefit
 from survtrack.report.blocks import Section
 from survtrack.report.figures import COLOURS, GREY, add_legend, new_figure, picture
 from survtrack.report.held_out import HeldOut, featured
-from survtrack.report.wording import time_text
+from survtrack.report.wording import pooled_landmarks, time_text
 from survtrack.study.results.evidence import Evidence
 
 _TITLE = "Decision curves"
@@ -43,4 +43,4 @@ def decisions_section(result: Evidence) -> Section | None:
     )
     if events.causes:
         caption += f" Treating someone for whom {events.competing} comes first counts as a false positive."
-    return Section(_TITLE, [*best.pooling, picture(figure, caption)])
+    return Section(_TITLE, [*pooled_landmarks(result), picture(figure, caption)])

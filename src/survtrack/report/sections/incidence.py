@@ -10,7 +10,7 @@ from survtrack.report.blocks import Block, Picture, Section, Table
 from survtrack.report.figures import add_legend, new_axes, picture
 from survtrack.report.held_out import HeldOut, featured
 from survtrack.report.incidence import draw_stack, from_first_time, observed_incidences, observed_method
-from survtrack.report.wording import time_text
+from survtrack.report.wording import pooled_landmarks, time_text
 from survtrack.stats.kaplan_meier import kaplan_meier
 from survtrack.study.results.evidence import Evidence
 
@@ -23,7 +23,7 @@ def incidence_section(result: Evidence) -> Section | None:
         return None
     model = featured(result)[0]
     held_out = HeldOut.of(result, model)
-    blocks: list[Block] = [*held_out.pooling, _stacks(result, model, held_out), _table(result, model, held_out)]
+    blocks: list[Block] = [*pooled_landmarks(result), _stacks(result, model, held_out), _table(result, model, held_out)]
     if held_out.y.competing is not None:
         blocks.append(_contrast(result, held_out))
     return Section("The chance of each event", blocks)

@@ -3,19 +3,10 @@
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Block, Bullets, Picture, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_axes, picture
+from survtrack.report.glossary import model_meanings, score_meanings
 from survtrack.report.importances import label_rows
 from survtrack.report.wording import fixed_time_text, interval, score_table, time_text
 from survtrack.study.results.reading import StudyResult
-
-_MEANINGS = {
-    "c_index": "how often, of two subjects, the one with the earlier event has the higher risk. Chance gives 0.5",
-    "uno_c": "the same, corrected for censoring",
-    "auc": "the area under the ROC curve for having had the event by a time, averaged over times",
-    "ibs": "the integrated Brier score, which is the squared error of the predicted chances, averaged over times",
-    "log_likelihood": "the logarithm of the chance that the model gave to what happened, for an average subject",
-    "mae": "the mean absolute error in {}",
-    "mse": "the same, with errors squared",
-}
 
 
 def scores_section(result: StudyResult) -> Section | None:
@@ -52,11 +43,8 @@ def scores_section(result: StudyResult) -> Section | None:
 
 
 def _terms(result: StudyResult) -> list[Block]:
-    events = result.events
-    time = f"the time lost to {events.interest}" if events.causes else "restricted mean survival time (RMST)"
-    scores = [f"{events.label(name)}: {_MEANINGS[name].format(time)}." for name in result.means if name in _MEANINGS]
-    facts = result.manifest.models
-    models = [f"{label}: {'; '.join(facts[label].steps.values())}." for label in result.means.index if label in facts]
+    scores = score_meanings(result.events, result.means)
+    models = model_meanings(result, result.means.index)
     return [Bullets(scores, "The scores"), *([Bullets(models, "The models")] if models else [])]
 
 

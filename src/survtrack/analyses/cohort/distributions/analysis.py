@@ -40,15 +40,20 @@ _CURVE_POINTS = 200
 
 
 class Distributions(Analysis):
-    """`location` is the Pareto's. `step` is what times were rounded to; by default it is read off the data."""
+    """Fits parametric families to the whole cohort, without covariates, and ranks and tests them.
+
+    It gives each family's parameters, quantiles, curves and conditional survival.
+    """
 
     name: ClassVar[str] = "distributions"
 
-    families: Several[FamilyName] = Field(list(get_args(FamilyName)), min_length=1)
-    location: Location = 0.0
-    step: NonNegativeFloat | None = None
-    rounding: Direction = "nearest"
-    resamples: NonNegativeInt = 199
+    families: Several[FamilyName] = Field(list(get_args(FamilyName)), min_length=1, description="the families to fit")
+    location: Location = Field(0.0, description="the Pareto's location: a time, or `fit` to estimate it")
+    step: NonNegativeFloat | None = Field(
+        None, description="what times were rounded to, or 0 for not at all; by default it is read off the times"
+    )
+    rounding: Direction = Field("nearest", description="how times were rounded: `nearest`, `down` or `up`")
+    resamples: NonNegativeInt = Field(199, description="bootstrap resamples for the tests of fit, or 0 for no tests")
 
     def run(self, study: ComparedStudy) -> Tables:
         plan = study.plan

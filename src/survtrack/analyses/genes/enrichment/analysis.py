@@ -37,12 +37,17 @@ _IN_NETWORK = 6
 
 
 class Enrichment(Analysis):
+    """Tests which gene sets are over-represented in the signature, the consensus and the most stable genes.
+
+    The test is hypergeometric, against the measured genes, with Benjamini and Hochberg's adjustment.
+    """
+
     name: ClassVar[str] = "enrichment"
     takes_causes: ClassVar[bool] = True
 
-    gene_sets: Several[str] = Field(min_length=1)
-    min_size: PositiveInt = 5
-    max_size: PositiveInt = 500
+    gene_sets: Several[str] = Field(min_length=1, description="the collections to test, as GMT files")
+    min_size: PositiveInt = Field(5, description="the fewest measured genes in a set that is tested")
+    max_size: PositiveInt = Field(500, description="the most measured genes in a set that is tested")
 
     def check(self, plan: Plan) -> None:
         for source in self.gene_sets:
@@ -67,16 +72,21 @@ class Enrichment(Analysis):
         table = table if "block" in table else table.assign(block=UNNAMED)
         for (name, collection, block), own in table.groupby(["gene_list", "collection", "block"], sort=False):
             count = int((own["adjusted_p"] < 0.05).sum())
-            subject = f"{collection} in the {name} list of {own['listed'].iloc[0]:,}{in_block(block)}"
+            subject = f"{collection} in the {name} list of {counted(own['listed'].iloc[0], 'gene')}{in_block(block)}"
             finding = counted(count, "set") if count else "no set"
-            blocks += [
-                f"{subject}: {finding} below an adjusted p of 0.05.",
-                dot_plot(
-                    own[:_IN_DOT_PLOT], f"The leading sets of {subject}. Labels and dot sizes count the genes found."
-                ),
-                concept_network(own[:_IN_NETWORK], f"Which genes lie in the leading sets of {subject}."),
-            ]
+            blocks.append(f"{subject}: {finding} below an adjusted p of 0.05.")
+            if own["listed"].iloc[0] > 1:
+                blocks += _pictures(own, subject, is_significant=count > 0)
         return Section("Enrichment", blocks)
+
+
+def _pictures(table: pd.DataFrame, subject: str, is_significant: bool) -> list[Block]:
+    doubt = "" if is_significant else " None is significant, so a list of random genes could look the same."
+    legend = "Labels give the listed genes in a set, out of its measured genes. The colour bar's line is p = 0.05."
+    return [
+        dot_plot(table[:_IN_DOT_PLOT], f"The leading sets of {subject}. {legend}{doubt}"),
+        concept_network(table[:_IN_NETWORK], f"Which genes lie in the leading sets of {subject}.{doubt}"),
+    ]
 
 
 def enrichment_table(plan: Plan, lists: dict[str, list[str]], options: Enrichment) -> pd.DataFrame:

@@ -22,16 +22,23 @@ from survtrack.study.results.reading import StudyResult
 
 
 class GeneNetwork(Analysis):
-    """Of one `block`, by default the first, among the subjects who have it."""
+    """The correlation network of the genes that are associated with the outcome.
+
+    It describes all the subjects who have the block, and validates nothing.
+    """
 
     name: ClassVar[str] = "gene_network"
     takes_causes: ClassVar[bool] = True
 
-    block: str | None = None
-    methods: Several[Literal["pearson", "spearman"]] = Field(["pearson"], min_length=1)
-    threshold: float = Field(0.6, gt=0, lt=1)
-    p_value: float = Field(0.02, gt=0, le=1)
-    max_genes: PositiveInt = 600
+    block: str | None = Field(None, description="the block of omics; by default the first")
+    methods: Several[Literal["pearson", "spearman"]] = Field(
+        ["pearson"], min_length=1, description="the kinds of correlation: `pearson`, `spearman` or both"
+    )
+    threshold: float = Field(
+        0.6, gt=0, lt=1, description="genes are linked where their absolute correlation is above this"
+    )
+    p_value: float = Field(0.02, gt=0, le=1, description="genes enter where the score test's p-value is at most this")
+    max_genes: PositiveInt = Field(600, description="the most genes, taken by smallest p-value")
 
     def check(self, plan: Plan) -> None:
         known = list(plan.cohort.blocks)

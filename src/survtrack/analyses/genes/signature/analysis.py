@@ -37,6 +37,11 @@ _MOST_IN_HEATMAP = 30
 
 
 class Signature(SignatureOptions):
+    """A gene signature: its formula, its held-out risk groups, its stability, and how it compares with random genes.
+
+    The signature is saved as a model of its own. It runs unasked where a Cox model selects or penalises.
+    """
+
     @classmethod
     def is_default(cls, plan: Plan) -> bool:
         return bool(signature_candidates(plan))

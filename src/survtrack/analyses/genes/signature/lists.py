@@ -25,11 +25,17 @@ class SignatureOptions(Analysis):
     name: ClassVar[str] = "signature"
     takes_causes: ClassVar[bool] = True
 
-    model: str | None = None
-    methods: Several[str] = Field(default_factory=list, max_length=2)
-    most_genes: PositiveInt = 100
-    min_splits: PositiveInt = 2
-    random_sets: NonNegativeInt = 200
+    model: str | None = Field(
+        None, description="the model that gives the signature; by default the best with a short list"
+    )
+    methods: Several[str] = Field(
+        default_factory=list,
+        max_length=2,
+        description="two models for overlap and consensus; by default the best two that select differently",
+    )
+    most_genes: PositiveInt = Field(100, description="the most genes in a list that counts as short")
+    min_splits: PositiveInt = Field(2, description="in how many splits both methods must keep a gene of the consensus")
+    random_sets: NonNegativeInt = Field(200, description="how many random sets of genes to compare with, or 0 for none")
 
 
 def signature_candidates(plan: Plan) -> dict[str, Candidate]:

@@ -37,16 +37,23 @@ _DEEPEST = 50
 
 
 class Explanations(ModelAnalysis):
-    """`rows` held-out subjects get SHAP values. `cut` is in 1 - |r|."""
+    """What drives a model on held-out subjects: importances and their agreement, SHAP, and correlated columns.
+
+    By default it is of the chosen model.
+    """
 
     name: ClassVar[str] = "explanations"
     takes_causes: ClassVar[bool] = True
     takes_illness_death: ClassVar[bool] = True
 
-    shuffles: PositiveInt = 10
-    rows: PositiveInt = 200
-    cut: float = Field(CUT, gt=0, lt=1)
-    persistence: float = Field(0.9, gt=0, lt=1)
+    shuffles: PositiveInt = Field(10, description="how many times each column is shuffled in each split")
+    rows: PositiveInt = Field(200, description="how many held-out subjects get SHAP values")
+    cut: float = Field(
+        CUT, gt=0, lt=1, description="columns form a cluster where 1 less their absolute correlation is at most this"
+    )
+    persistence: float = Field(
+        0.9, gt=0, lt=1, description="for rank-biased overlap; the smaller it is, the more the top ranks count"
+    )
 
     def run(self, study: ComparedStudy) -> Tables:
         found = [explain(study.plan, name, list(study.fold_models(name)), self) for name in self.labels(study)]

@@ -95,7 +95,7 @@ def _overlap(model: str, table: pd.DataFrame) -> Picture:
         mean.plot(rows["depth"], rows["overlap"], style, color=colour, label=label)
         extrapolated.plot(rows["depth"], rows["extrapolated"], style, color=colour, label=label)
     mean.set(title="Mean overlap", ylim=(0, 1.03))
-    extrapolated.set_title(f"Extrapolated, p = {table['persistence'].iloc[0]:g}")
+    extrapolated.set_title(f"Extrapolated, with persistence {table['persistence'].iloc[0]:g}")
     for axes in (mean, extrapolated):
         axes.set(xlabel="Top columns compared", ylabel="Rank-biased overlap")
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))

@@ -38,7 +38,10 @@ class _Found:
 
 
 class Centres(Analysis):
-    """C for every model, and calibration for the chosen one and Cox."""
+    """Scores each centre by a model that never saw it, and pools the scores by random effects.
+
+    It gives C for every model, and calibration for the chosen one and Cox. It runs unasked with `--split-by`.
+    """
 
     name: ClassVar[str] = "centres"
     takes_weights: ClassVar[bool] = True

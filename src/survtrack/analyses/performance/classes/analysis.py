@@ -29,6 +29,11 @@ _MOST_SHUFFLED = 100
 
 
 class Classes(Analysis):
+    """Scores every model as a classifier of survival time, with confusion matrices and ROC curves.
+
+    It runs unasked where the study has `cuts` or a classifier.
+    """
+
     name: ClassVar[str] = "classes"
 
     @classmethod

@@ -8,7 +8,7 @@ from survtrack.metrics.classification import CLASS_SCORES as LABELS
 from survtrack.models.classes.ann import CLASS_LOSSES
 from survtrack.report.blocks import Block, Picture, Section, Table
 from survtrack.report.figures import COLOURS, GREY, SMALL, add_legend, new_axes, picture
-from survtrack.report.wording import share, share_with_interval
+from survtrack.report.wording import pooled_landmarks, share, share_with_interval
 from survtrack.study.results.reading import StudyResult
 
 
@@ -18,9 +18,10 @@ def classes_section(result: StudyResult) -> Section | None:
         return None
     models = result.means.index.tolist()
     blocks: list[Block] = [
+        *pooled_landmarks(result),
         "Each model calls the class that it finds likeliest. A subject censored before its class is known is left "
         "out, and those followed for longer count for more in its place. km uses no covariates and always calls the "
-        "commonest class, so its accuracy is the one to beat."
+        "commonest class, so its accuracy is the one to beat.",
     ]
     for question, rows in scores.groupby("question", sort=False):
         blocks += _score_table(str(question), rows, models)
