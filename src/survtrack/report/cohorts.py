@@ -14,7 +14,7 @@ from survtrack.report.figures import COLOURS, GREY, SMALL, new_figure, picture, 
 from survtrack.report.glossary import model_meanings, score_meanings
 from survtrack.report.importances import shortened
 from survtrack.report.page import page_html
-from survtrack.report.wording import counted, interval, number, p_value, time_text
+from survtrack.report.wording import counted, interval, number, p_value, time_text, which_is_better
 from survtrack.stats.ranks import alike_spans
 from survtrack.study.grid.cohorts import COHORTS, CohortsResult
 from survtrack.study.results.reading import REPORT
@@ -31,12 +31,16 @@ _METHODS = (
 
 
 def write_cohorts_report(result: CohortsResult, folder: OwnedFolder) -> None:
-    headline, *details = rank_verdict(result)
+    findings = rank_verdict(result)
+    # The best rank alone would claim too much, so the test of the ranks goes with it.
+    headline = " ".join(findings[:2])
     failures = [f"{model} failed in {message}" for model, message in result.failures.items()]
     metrics = sorted(result.ranks["metric"].unique(), key=lambda metric: metric != result.lead_metric)
     first = next(iter(result.studies.values()))
     names = score_meanings(first.events, metrics) + model_meanings(first, result.means.columns)
-    answer = Section("Answer", [Headline(headline), Bullets(details + failures), Bullets(names, "What the names mean")])
+    answer = Section(
+        "Answer", [Headline(headline), Bullets(findings[2:] + failures), Bullets(names, "What the names mean")]
+    )
     sections = [answer, _cohorts_section(result)]
     with styled():
         sections += [_metric_section(result, metric) for metric in metrics]
@@ -47,8 +51,7 @@ def write_cohorts_report(result: CohortsResult, folder: OwnedFolder) -> None:
 def cohorts_sentence(result: CohortsResult) -> str:
     subjects = sum(study.manifest.cohort.subjects for study in result.studies.values())
     lead = METRICS[result.lead_metric]
-    better = "higher" if lead.higher_is_better else "lower"
-    return f"{counted(len(result.studies), 'cohort')}, {subjects:,} subjects; by {lead.label}, {better} is better."
+    return f"{counted(len(result.studies), 'cohort')}, {subjects:,} subjects; by {lead.label}, {which_is_better(result.lead_metric)}."
 
 
 def rank_verdict(result: CohortsResult) -> list[str]:
@@ -62,7 +65,7 @@ def rank_verdict(result: CohortsResult) -> list[str]:
     if best["friedman_p"] < _LEVEL:
         behind = ranks.index[ranks["mean_rank"] - best["mean_rank"] >= best["critical_difference"]]
         lines.append(f"The models' ranks differ ({test}).")
-        lines.append(f"It leads {listed(behind, 30) or 'no model'} by more than the critical difference.")
+        lines.append(f"{result.winner} leads {listed(behind, 30) or 'no model'} by more than the critical difference.")
     elif not math.isnan(best["friedman_p"]):
         lines.append(f"The order of the models could be chance ({test}).")
     if len(result.studies) < _FEWEST_FOR_WILCOXON:
@@ -102,7 +105,9 @@ def _cohorts_section(result: CohortsResult) -> Section:
 
 def _metric_section(result: CohortsResult, metric: str) -> Section:
     label = METRICS[metric].label
-    caption = f"Mean held-out {label}, with its 95% interval. A star marks each cohort's best."
+    caption = (
+        f"Mean held-out {label} ({which_is_better(metric)}), with its 95% interval. A star marks each cohort's best."
+    )
     blocks: list[Block] = [Table(caption, cohorts_table(result, metric))]
     ranks = result.ranks_by(metric)
     if len(ranks) > 1 and ranks["cohorts"].iloc[0] > 1:
@@ -124,7 +129,11 @@ def _pairs(result: CohortsResult, metric: str) -> Table:
             "Holm p": pairs["holm_p"].map(p_value),
         }
     )
-    return Table("Wilcoxon's signed-rank test over cohorts, with Holm's adjustment for every pair.", table, 2)
+    caption = (
+        "Wins count the cohorts in which the model scored better, and a difference is its score less the other's. "
+        "P-values are from Wilcoxon's signed-rank test over cohorts, with Holm's adjustment for every pair."
+    )
+    return Table(caption, table, 2)
 
 
 def _diagram(ranks: pd.DataFrame, label: str) -> Picture:
@@ -137,13 +146,13 @@ def _diagram(ranks: pd.DataFrame, label: str) -> Picture:
     depth = first_name + math.ceil(count / 2)
     figure = new_figure(1.1 + 0.3 * depth)
     axes = figure.subplots()
-    margin = 0.3 * (count - 1)
+    margin = 0.45 * (count - 1)
     for place, (model, rank) in enumerate(ranks["mean_rank"].items()):
         is_left = place < count / 2
         height = first_name + (place if is_left else count - 1 - place)
         edge = 1 - margin if is_left else count + margin
         axes.plot([rank, rank, edge], [0, height, height], color=GREY, linewidth=1, clip_on=False)
-        name = f"{shortened(str(model), 24)} ({rank:.2f})"
+        name = f"{shortened(str(model), 22)} ({rank:.2f})"
         axes.text(edge, height - 0.08, name, ha="left" if is_left else "right", va="bottom", **_NAME)
     for row, (first, last) in enumerate(spans, start=1):
         axes.plot(mean_ranks[[first, last]], [row / 2] * 2, color=COLOURS[0], linewidth=4, solid_capstyle="round")
@@ -156,7 +165,8 @@ def _diagram(ranks: pd.DataFrame, label: str) -> Picture:
     axes.spines[["left", "bottom"]].set_visible(False)
     axes.spines["top"].set(visible=True, position=("data", 0), bounds=(1, count))
     caption = (
-        f"Mean ranks by {label} over {tests['cohorts']} cohorts; 1 is best. A bar joins models that Nemenyi's test "
-        f"does not tell apart at 5%. Friedman's statistic is {tests['friedman']:.2f}, p {p_value(tests['friedman_p'])}."
+        f"Mean ranks by {label} over {tests['cohorts']} cohorts; 1 is best. A blue bar joins models whose ranks are closer "
+        "than the critical difference, so that Nemenyi's test does not tell them apart at 5%. "
+        f"Friedman's statistic is {tests['friedman']:.2f}, p {p_value(tests['friedman_p'])}."
     )
     return picture(figure, caption)

@@ -92,6 +92,8 @@ def _terms(terms: pd.DataFrame, cause: object) -> Table:
         f"interval where the fit has one. {meaning} A level's ratio is against the level that has no row. A joint p "
         "tests all the terms of a spline or a category."
     )
+    if (terms["term"].str.contains(":") & terms["definition"].str.contains(" * ", regex=False)).any():
+        caption += " A term that is also part of an interaction has its ratio where the other part is 0."
     return Table(caption, table.loc[:, (table != "").any()])
 
 

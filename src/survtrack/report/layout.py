@@ -39,13 +39,17 @@ def fit_panel(panel: Figure | SubFigure, foot: float, renderer: RendererBase) ->
         text: text.get_text() for axes in every_axes for text in (axes.title, axes.xaxis.label, axes.yaxis.label)
     }
     room = panel.bbox.padded(-_PADDING)
+    first = _block(panel)
+    _move(panel, Bbox.from_extents(first.x0, first.y0 + foot, first.x1, first.y1))
     for _ in range(_MOST_PASSES):
         for axes in every_axes:
             across = axes.bbox.width + _LEAST_SIDE_MARGIN
             _wrap(axes.title, headings[axes.title], across, renderer)
             _wrap(axes.xaxis.label, headings[axes.xaxis.label], across, renderer)
-            _wrap(axes.yaxis.label, headings[axes.yaxis.label], axes.bbox.height + _LEAST_SIDE_MARGIN, renderer)
-        block = Bbox.union([axes.bbox for axes in every_axes])
+            _wrap(
+                axes.yaxis.label, headings[axes.yaxis.label], (1 - _SETTLED) * axes.bbox.height + 2 * _PADDING, renderer
+            )
+        block = _block(panel)
         measured = [axes.get_tightbbox(renderer, for_layout_only=True) for axes in every_axes]
         labelled = Bbox.union([box for box in measured if box is not None])
         left = room.x0 + max(block.x0 - labelled.x0, _LEAST_SIDE_MARGIN)
@@ -55,11 +59,19 @@ def fit_panel(panel: Figure | SubFigure, foot: float, renderer: RendererBase) ->
         target = Bbox.from_bounds(
             left, bottom, max(right - left, _LEAST_AXES_SIDE), max(top - bottom, _LEAST_AXES_SIDE)
         )
-        move = BboxTransform(block, target) + panel.transSubfigure.inverted()
-        for axes in every_axes:
-            axes.set_position(axes.bbox.frozen().transformed(move))
-        if abs(target.width / block.width - 1) < _SETTLED and target.height / block.height > 1 - 2 * _SETTLED:
+        _move(panel, target)
+        if abs(target.width / block.width - 1) < _SETTLED and target.height / block.height > 1 - _SETTLED:
             return
+
+
+def _block(panel: FigureBase) -> Bbox:
+    return Bbox.union([axes.bbox for axes in panel.axes])
+
+
+def _move(panel: Figure | SubFigure, target: Bbox) -> None:
+    move = BboxTransform(_block(panel), target) + panel.transSubfigure.inverted()
+    for axes in panel.axes:
+        axes.set_position(axes.bbox.frozen().transformed(move))
 
 
 def _fix_tick_counts(axes: Axes) -> None:

@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from survtrack.core.arrays import Floats
 from survtrack.report.figures import COLOURS, GREY, SMALL, add_colour_bar, add_legend, time_label
 from survtrack.report.importances import MOST_SHOWN, label_rows, shortened
-from survtrack.report.wording import number
+from survtrack.report.wording import number, signed
 
 LOWER = COLOURS[0]
 RAISE = COLOURS[2]
@@ -41,16 +41,15 @@ def draw_waterfall(axes: Axes, shares: pd.Series, base: float) -> None:
     rows = np.arange(len(shares))
     size = shares.abs().max()
     bars = axes.barh(rows, shares, 0.65, ends - shares, color=np.where(shares > 0, RAISE, LOWER))
-    signed = [f"+{number(share, size)}" if share > 0 else number(share, size) for share in shares]
-    axes.bar_label(bars, signed, padding=3, fontsize=SMALL)
+    axes.bar_label(bars, [signed(share, size) for share in shares], padding=3, fontsize=SMALL)
     axes.vlines(ends.iloc[1:], rows[1:] - 1, rows[1:], color=GREY, linewidth=0.6)
     axes.axvline(base, color=GREY, linestyle=":", zorder=0, label=f"Average score {number(base)}")
     axes.axvline(ends.iloc[0], color="black", linewidth=0.8, zorder=0, label=f"This subject {number(ends.iloc[0])}")
     add_legend(axes)
     axes.use_sticky_edges = False
-    axes.margins(x=0.3)
+    axes.margins(x=0.4)
     axes.set_xlabel("Risk score")
-    label_rows(axes, shares.index.tolist())
+    label_rows(axes, shares.index.tolist(), 32)
 
 
 def draw_force(axes: Axes, shares: pd.Series, base: float) -> None:

@@ -5,6 +5,7 @@ import numbers
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import PercentFormatter
 
 from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
@@ -15,12 +16,13 @@ from survtrack.report.held_out import HeldOut
 from survtrack.report.importances import height_for, shortened
 from survtrack.report.incidence import draw_stack, from_first_time, observed_incidences
 from survtrack.report.shap_figures import draw_force, draw_over_time, draw_waterfall
-from survtrack.report.wording import CAUTION, counted, number, time_text, what_is_explained
+from survtrack.report.wording import CAUTION, counted, number, signed, time_text, what_is_explained
 from survtrack.study.results.events import Events
 from survtrack.study.results.reading import StudyResult
 
 _MOST_DRIVERS = 10
-_LONGEST_LABEL = 28
+_LONGEST_LABEL = 32
+_LONGEST_VALUE = 16
 
 
 def subject_sections(found: SubjectExplanation, held_out: HeldOut, times: Floats, result: StudyResult) -> list[Section]:
@@ -99,6 +101,7 @@ def _curve(found: SubjectExplanation, held_out: HeldOut, result: StudyResult) ->
         observed = shown(_observed(held_out.y[members], times, weights))
         label = f"{GRADES[third].capitalize()} risk, observed"
         axes.plot(times, observed, color=COLOURS[third], linewidth=1, label=label)
+    axes.yaxis.set_major_formatter(PercentFormatter(1))
     add_legend(axes)
     caption = (
         "The cohort is the training subjects. The grades are the study's held-out subjects, in thirds of predicted "
@@ -109,7 +112,7 @@ def _curve(found: SubjectExplanation, held_out: HeldOut, result: StudyResult) ->
     if events.causes:
         axes.set(ylabel=f"Risk{events.of}", ylim=(0, None))
         return Section(f"The risk{events.of} over time", [picture(figure, caption)])
-    axes.set(ylabel="Event-free", ylim=(0, 1.02))
+    axes.set(ylabel="Chance of being event-free", ylim=(0, 1.02))
     return Section("Survival curve", [picture(figure, caption)])
 
 
@@ -145,19 +148,32 @@ def _drivers(found: SubjectExplanation, events: Events, unit: str | None) -> Sec
     chance = events.interest if events.causes else "being event-free"
     draw_over_time(over_time.add_subplot(ylabel=f"Change in chance of {chance}"), found.over_time, unit)
     pictures = [
-        picture(waterfall, "SHAP values: the steps from the training subjects' average risk to this subject's."),
+        picture(waterfall, "SHAP values: the steps from the training subjects' average risk score to this subject's."),
         picture(force, "The same values as forces. Orange raises the risk, and blue lowers it."),
         picture(over_time, "SurvSHAP(t): how far each column moves this subject's curve from the average one."),
     ]
-    return Section("What drives it", [CAUTION, *what_is_explained(events), *pictures])
+    return Section("What drives it", [CAUTION, *what_is_explained(events), _values(found), *pictures])
+
+
+def _values(found: SubjectExplanation) -> Table:
+    """With the names in full, which the figures must shorten."""
+    shares = found.shares.iloc[:_MOST_DRIVERS]
+    size = shares.abs().max()
+    rows = [
+        (name, _value(found.values[name]) if name in found.values else "", signed(share, size))
+        for name, share in shares.items()
+    ]
+    caption = "The columns that move this subject's risk score most, from that of the average training subject."
+    return Table(caption, pd.DataFrame(rows, columns=["Column", "Value", "Change in risk score"]), 2)
 
 
 def _with_value(name: str, value: object) -> str:
-    """Short enough for a figure's label. It is the name that gives way, and never a number."""
+    """Short enough for a figure's label. No number is long enough to be shortened."""
+    text = shortened(_value(value), _LONGEST_VALUE)
+    return f"{shortened(name, _LONGEST_LABEL - len(text) - len(' = '))} = {text}"
+
+
+def _value(value: object) -> str:
     if pd.isna(value):
-        text = "imputed"
-    elif isinstance(value, numbers.Real) and not isinstance(value, bool):
-        text = f"{value:.6g}"
-    else:
-        text = shortened(str(value), _LONGEST_LABEL // 2)
-    return f"{shortened(name, _LONGEST_LABEL - len(text) - 3)} = {text}"
+        return "missing, imputed"
+    return f"{value:.6g}" if isinstance(value, numbers.Real) and not isinstance(value, bool) else str(value)

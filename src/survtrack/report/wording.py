@@ -5,6 +5,7 @@ import math
 import pandas as pd
 
 from survtrack.core.times.round_times import whole_years
+from survtrack.metrics.scorer import METRICS
 from survtrack.study.results.events import Events
 from survtrack.study.results.evidence import Evidence
 from survtrack.study.results.reading import StudyResult
@@ -19,6 +20,10 @@ def number(value: float, like: float | None = None) -> str:
         return "-"
     size = abs(value if like is None else like)
     return f"{value:z,.{0 if size >= 100 else 2 if size >= 10 else 3 if size >= 0.3 else 4}f}"
+
+
+def signed(value: float, like: float | None = None) -> str:
+    return f"+{number(value, like)}" if value > 0 else number(value, like)
 
 
 def interval(low: float, high: float) -> str:
@@ -41,6 +46,10 @@ def counted(count: int, noun: str) -> str:
 
 def p_value(p: float) -> str:
     return "-" if math.isnan(p) else "<0.001" if p < 0.001 else f"{p:.3f}"
+
+
+def which_is_better(metric: str) -> str:
+    return "higher is better" if METRICS[metric].higher_is_better else "lower is better"
 
 
 def time_text(time: float, unit: str | None) -> str:

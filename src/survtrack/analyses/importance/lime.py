@@ -9,7 +9,6 @@ from pydantic import Field, PositiveInt
 
 from survtrack.analyses.base import ComparedStudy, ModelAnalysis
 from survtrack.core.tables import Tables, TableSpec
-from survtrack.explain.lime import lime
 from survtrack.report.blocks import Block, Section
 from survtrack.report.figures import new_figure, picture
 from survtrack.report.importances import draw_bars, height_for
@@ -54,6 +53,8 @@ class Lime(ModelAnalysis):
 
 def _ranking(study: ComparedStudy, label: str, options: Lime) -> pd.DataFrame:
     """Each subject is explained by the model of its own fold. A column that a fold does not use counts as 0."""
+    from survtrack.explain.lime import lime
+
     plan = study.plan
     parts = []
     r2 = []

@@ -19,7 +19,7 @@ from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Block, Picture, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_axes, picture
 from survtrack.report.importances import height_for, label_rows
-from survtrack.report.wording import interval, number, p_value
+from survtrack.report.wording import interval, number, p_value, which_is_better
 from survtrack.stats.paired import holm
 from survtrack.study.design.candidates import Candidate
 from survtrack.study.design.plan import Plan
@@ -165,8 +165,7 @@ def _finding(result: StudyResult, model: str, gains: pd.DataFrame) -> str:
 
 
 def _heading(result: StudyResult, metric: str) -> str:
-    better = "higher" if METRICS[metric].higher_is_better else "lower"
-    return f"Change in {result.events.label(metric)} ({better} is better)"
+    return f"Change in {result.events.label(metric)} ({which_is_better(metric)})"
 
 
 def _picture(result: StudyResult, model: str, gains: pd.DataFrame) -> Picture:

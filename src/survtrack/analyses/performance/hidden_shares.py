@@ -17,7 +17,7 @@ from survtrack.metrics.scorer import METRICS
 from survtrack.models.cascade.deep_forest import CASCADE
 from survtrack.report.blocks import Block, Picture, Section, Table
 from survtrack.report.figures import add_legend, new_axes, picture
-from survtrack.report.wording import number
+from survtrack.report.wording import number, which_is_better
 from survtrack.study.design.plan import Plan, make_plan
 from survtrack.study.results.comparison import Comparison
 from survtrack.study.results.reading import StudyResult
@@ -122,8 +122,7 @@ def _by_share(table: pd.DataFrame, lead_metric: str) -> Picture:
         label = METRICS[metric].label
         for (model, own), marker in zip(scores.groupby("model", sort=False), itertools.cycle(_MARKERS)):
             axes.plot(own["hidden_share"], own["mean"], marker=marker, markersize=4, label=model)
-        better = "higher" if METRICS[metric].higher_is_better else "lower"
-        axes.set(xlabel="Training outcomes hidden", ylabel=f"{label} ({better} is better)")
+        axes.set(xlabel="Training outcomes hidden", ylabel=f"{label} ({which_is_better(metric)})")
         axes.set_xticks(table["hidden_share"].unique())
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         margins.append(f"{(scores['high'] - scores['mean']).median():.2g} for {label}")

@@ -44,7 +44,7 @@ def _weights(model: str, rows: pd.DataFrame, events: Events) -> Table:
             "Member": weight.index,
             "Covers": weight.index.map(_COVERS),
             "Weight": [f"{mean:.0%}\n{low:.0%} to {high:.0%}" for mean, low, high in weight.to_numpy()],
-            "Log-likelihood gained over km": [f"{gain:+.3f}" for gain in likelihood - likelihood["km"]],
+            "Log-likelihood gained over km": [f"{gain:+z.3f}" for gain in likelihood - likelihood["km"]],
         }
     )
     if len(final := rows[rows["fold"] < 0]):

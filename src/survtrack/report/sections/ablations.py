@@ -2,9 +2,8 @@
 
 import pandas as pd
 
-from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Block, Section, Table
-from survtrack.report.wording import interval, number, p_value
+from survtrack.report.wording import interval, number, p_value, which_is_better
 from survtrack.study.results.reading import StudyResult
 
 
@@ -21,11 +20,9 @@ def _table(result: StudyResult, base: str, names: list[str]) -> Table:
 
     def cell(name: str, metric: str) -> str:
         row = result.difference(f"{base}-{name}", base, metric)
-        return f"{number(row['difference'])}\n{interval(row['low'], row['high'])}; p {p_value(row['holm_p'])}"
+        return f"{number(row['difference'])}\n{interval(row['low'], row['high'])}; Holm p {p_value(row['holm_p'])}"
 
-    headings = [
-        f"{result.events.label(m)} ({'higher' if METRICS[m].higher_is_better else 'lower'} is better)" for m in metrics
-    ]
+    headings = [f"{result.events.label(metric)} ({which_is_better(metric)})" for metric in metrics]
     rows = [[name, *(cell(name, metric) for metric in metrics)] for name in names]
     caption = f"Each variant minus {base}, with its 95% interval. P-values have Holm's adjustment over the variants."
     return Table(caption, pd.DataFrame(rows, columns=["Variant", *headings]))

@@ -5,7 +5,7 @@ from survtrack.report.blocks import Block, Bullets, Picture, Section, Table
 from survtrack.report.figures import COLOURS, GREY, new_axes, picture
 from survtrack.report.glossary import model_meanings, score_meanings
 from survtrack.report.importances import label_rows
-from survtrack.report.wording import fixed_time_text, interval, score_table, time_text
+from survtrack.report.wording import fixed_time_text, interval, score_table, time_text, which_is_better
 from survtrack.study.results.reading import StudyResult
 
 
@@ -67,7 +67,6 @@ def _by_split(result: StudyResult) -> Picture:
         axes.hlines(rows, summary["low"], summary["high"], color=COLOURS[0])
         axes.plot(scores["value"], scores["model"].map(models.index), "|", color=GREY, markersize=8)
         axes.plot(summary["mean"], rows, "o", color=COLOURS[0])
-        better = "higher" if METRICS[metric].higher_is_better else "lower"
-        axes.set_xlabel(f"{result.events.label(metric)} ({better} is better)")
+        axes.set_xlabel(f"{result.events.label(metric)} ({which_is_better(metric)})")
         label_rows(axes, models)
     return picture(figure, "Dots are means, lines 95% intervals, and ticks the single splits.")
