@@ -50,8 +50,8 @@ def write_cohorts_report(result: CohortsResult, folder: OwnedFolder) -> None:
 
 def cohorts_sentence(result: CohortsResult) -> str:
     subjects = sum(study.manifest.cohort.subjects for study in result.studies.values())
-    lead = METRICS[result.lead_metric]
-    return f"{counted(len(result.studies), 'cohort')}, {subjects:,} subjects; by {lead.label}, {which_is_better(result.lead_metric)}."
+    lead = f"{METRICS[result.lead_metric].label}, {which_is_better(result.lead_metric)}"
+    return f"{counted(len(result.studies), 'cohort')}, {subjects:,} subjects; by {lead}."
 
 
 def rank_verdict(result: CohortsResult) -> list[str]:
@@ -165,8 +165,8 @@ def _diagram(ranks: pd.DataFrame, label: str) -> Picture:
     axes.spines[["left", "bottom"]].set_visible(False)
     axes.spines["top"].set(visible=True, position=("data", 0), bounds=(1, count))
     caption = (
-        f"Mean ranks by {label} over {tests['cohorts']} cohorts; 1 is best. A blue bar joins models whose ranks are closer "
-        "than the critical difference, so that Nemenyi's test does not tell them apart at 5%. "
+        f"Mean ranks by {label} over {tests['cohorts']} cohorts; 1 is best. A blue bar joins models whose ranks are "
+        "closer than the critical difference, so that Nemenyi's test does not tell them apart at 5%. "
         f"Friedman's statistic is {tests['friedman']:.2f}, p {p_value(tests['friedman_p'])}."
     )
     return picture(figure, caption)
