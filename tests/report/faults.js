@@ -28,6 +28,9 @@
     const copy = new DOMParser().parseFromString(new TextDecoder().decode(bytes), "image/svg+xml").documentElement;
     copy.style = `position: fixed; width: ${image.width}px; height: ${image.height}px`;
     document.body.append(copy);
+    for (const [, id] of copy.outerHTML.matchAll(/(?:href="|url\()#(\w+)/g)) {
+      if (!copy.getElementById(id)) faults.push(`${place(image)}: a panel lacks its marker or clipping path ${id}`);
+    }
     const frame = copy.getBoundingClientRect();
     const scale = frame.width / copy.viewBox.baseVal.width;
     const labels = [...copy.querySelectorAll("text")].filter((text) => text.textContent.trim());

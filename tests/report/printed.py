@@ -130,7 +130,7 @@ def _equation(tables, result):
 
 
 def _subgroups(tables, result):
-    scores = _read(result, "tables/subgroups").set_index(["column", "level", "model", "metric"])
+    scores = _read(result, "tables/subgroups").astype({"level": str}).set_index(["column", "level", "model", "metric"])
     cells = tables[0].set_index(["Column", "Level"]).drop(columns=["Subjects", "Events"]).stack()
     for (column, level, heading), text in cells.items():
         name, model = heading.split(", ")

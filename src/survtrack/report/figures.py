@@ -6,6 +6,7 @@ side by side or stacks them, as there is room.
 
 import io
 import math
+import re
 import textwrap
 import warnings
 from collections.abc import Iterator, Sequence
@@ -142,15 +143,23 @@ def _sized(across: int, down: int, height: float) -> Figure:
 
 
 def _cut_apart(svg: str, figure: Figure) -> list[Panel]:
-    """Each panel gets every definition, since a marker is defined only in the first panel that uses it."""
     whole = ElementTree.fromstring(svg)
-    definitions = list(whole.iter(f"{_SVG}defs"))
     groups = [group for group in whole.iter(f"{_SVG}g") if group.get("id", "").startswith("subfigure_")]
     parts = []
     for panel, group in zip(figure.subfigs, groups, strict=True):
         box = panel.bbox
         view = f"{box.x0:g} {figure.bbox.height - box.y1:g} {box.width:g} {box.height:g}"
         part = ElementTree.Element(whole.tag, width=f"{box.width:g}pt", height=f"{box.height:g}pt", viewBox=view)
-        part.extend([*definitions, group])
+        part.extend([_borrowed_definitions(whole, group), group])
         parts.append(Panel(ElementTree.tostring(part, "unicode"), box.width, box.height))
     return parts
+
+
+def _borrowed_definitions(whole: ElementTree.Element, group: ElementTree.Element) -> ElementTree.Element:
+    """The style, and the markers and clipping paths that a panel uses but that stand elsewhere in the figure."""
+    values = " ".join(value for element in group.iter() for value in element.attrib.values())
+    lacking = set(re.findall(r"#(\w+)", values)) - {element.get("id") for element in group.iter()}
+    definitions = ElementTree.Element(f"{_SVG}defs")
+    definitions.extend(whole.findall(f".//{_SVG}style"))
+    definitions.extend([own for own in whole.findall(f".//{_SVG}defs/*") if own.get("id") in lacking])
+    return definitions
