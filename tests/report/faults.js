@@ -32,7 +32,7 @@
       if (!copy.getElementById(id)) faults.push(`${place(image)}: a panel lacks its marker or clipping path ${id}`);
     }
     const frame = copy.getBoundingClientRect();
-    const scale = frame.width / copy.viewBox.baseVal.width;
+    const scale = Math.min(frame.width / copy.viewBox.baseVal.width, frame.height / copy.viewBox.baseVal.height);
     const labels = [...copy.querySelectorAll("text")].filter((text) => text.textContent.trim());
     const upright = [];
     for (const label of labels) {

@@ -81,7 +81,9 @@ def _tests(result: GridResult, experiment: str) -> list[Table]:
         "Wilcoxon's signed-rank test over replications, with Holm's adjustment for every pair in a setting."
     )
     return [
-        Table(caption, _laid_out(rows.assign(text=text, column="p = " + rows["features"].astype(str)), "Against"), 3)
+        Table(
+            caption, _laid_out(rows.assign(text=text, column=rows["features"].astype(str) + " features"), "Against"), 3
+        )
     ]
 
 

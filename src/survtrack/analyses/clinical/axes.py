@@ -87,4 +87,4 @@ def linked_columns(equation: Equation) -> list[list[str]]:
 
 
 def value_text(value: Any) -> str:
-    return value if isinstance(value, str) else f"{value:g}"
+    return value if isinstance(value, str) else f"{value:zg}"

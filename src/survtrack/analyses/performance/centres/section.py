@@ -54,7 +54,7 @@ def _forest(result: StudyResult, model: str, scores: pd.DataFrame, pooled: pd.Da
         _set_scale(axes, metric, own)
         axes.set_yticks([*places, bottom], [*labels, "Pooled"])
         axes.tick_params(labelsize=SMALL)
-        axes.set(title=model, ylim=(bottom + 0.8, -0.8))
+        axes.set(title=shortened(model, 20), ylim=(bottom + 0.8, -0.8))
     horizon = fixed_time_text(result, result.timeline.reported_times[-1])
     caption = (
         f"Each {result.manifest.config.data.split_by} (events/subjects), scored by {model} trained on the others, with "
