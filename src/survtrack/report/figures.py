@@ -118,8 +118,9 @@ def picture(figure: Figure, caption: str) -> Picture:
     figure.set_figheight(figure.get_figheight() * (1 + foot / panels[0].bbox.height))
     buffer = io.StringIO()
     drawing = RendererSVG(*figure.bbox.size, buffer, metadata={"Date": None, "Creator": None})
+    width, height = figure.get_size_inches()
     # Measuring with the renderer that draws lets it keep each label's size.
-    renderer: Any = MixedModeRenderer(figure, *figure.get_size_inches(), _POINTS_PER_INCH, drawing)
+    renderer: Any = MixedModeRenderer(figure, width, height, _POINTS_PER_INCH, drawing)
     for panel in panels:
         fit_panel(panel, foot, renderer)
     figure.draw(renderer)
@@ -139,7 +140,10 @@ def _sized(across: int, down: int, height: float) -> Figure:
     """The margins are a first guess at those of the usual panel."""
     width = _WIDTHS[across]
     margins = SubplotParams(left=0.6 / width, right=1 - 0.25 / width, bottom=0.45 / height, top=1 - 0.25 / height)
-    return Figure(figsize=(across * width, down * height), dpi=_POINTS_PER_INCH, subplotpars=margins)
+    # `savefig` takes the resolution that a figure was made with, and an SVG is laid out in points.
+    figure = Figure(figsize=(across * width, down * height), dpi=_NOTEBOOK_DPI, subplotpars=margins)
+    figure.set_dpi(_POINTS_PER_INCH)
+    return figure
 
 
 def _cut_apart(svg: str, figure: Figure) -> list[Panel]:

@@ -64,7 +64,7 @@ def fit_panel(panel: Figure | SubFigure, foot: float, renderer: RendererBase) ->
             return
 
 
-def _block(panel: FigureBase) -> Bbox:
+def _block(panel: Figure | SubFigure) -> Bbox:
     return Bbox.union([axes.bbox for axes in panel.axes])
 
 

@@ -4,6 +4,7 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
+from matplotlib.ticker import MaxNLocator
 
 from survtrack.analyses.base import ComparedStudy, ModelAnalysis
 from survtrack.core.arrays import Floats
@@ -95,7 +96,7 @@ class CurveErrors(ModelAnalysis):
             right.stairs(bars["censored"], edges, fill=True, color=COLOURS[0], alpha=0.35, label=others)
             right.stairs(bars["event"], edges, color=COLOURS[2], linewidth=1.5, label="Event")
             right.set(title=model, xlabel="Risk score", ylabel="Subjects")
-            right.yaxis.get_major_locator().set_params(integer=True)
+            right.yaxis.set_major_locator(MaxNLocator(5, integer=True))
             add_legend(left)
             add_legend(right)
             caption = (

@@ -1,5 +1,7 @@
 """Parametric families fitted to the whole cohort."""
 
+from typing import Any
+
 import pandas as pd
 
 from survtrack.analyses.cohort.distributions.tables import (
@@ -104,7 +106,7 @@ def _ranking(ranking: pd.DataFrame, tests: pd.DataFrame) -> Table:
 def _curves(curves: pd.DataFrame, order: list[str], time: str) -> Picture:
     figure, panels = new_axes(len(_PANELS), 2.6)
     observed = curves[curves["family"] == order[0]]
-    band = {"step": "post", "color": GREY, "alpha": 0.2, "linewidth": 0}
+    band: dict[str, Any] = {"step": "post", "color": GREY, "alpha": 0.2, "linewidth": 0}
     panels[0].fill_between(observed["time"], observed["observed_low"], observed["observed_high"], **band)
     panels[0].step(observed["time"], observed["observed"], where="post", color="black", linewidth=1, label="Observed")
     panels[1].step(observed["time"], 1 - observed["observed"], where="post", color="black", linewidth=1)
