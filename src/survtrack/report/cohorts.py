@@ -1,6 +1,7 @@
 """The report of a study of several cohorts: cohorts by models, mean ranks, tests, and critical differences."""
 
 import math
+from typing import Any
 
 import pandas as pd
 
@@ -9,13 +10,16 @@ from survtrack.core.output.ownership import OwnedFolder, Sharing
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Block, Bullets, Headline, Picture, Section, Table
 from survtrack.report.export import export
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture, styled
+from survtrack.report.figures import COLOURS, GREY, SMALL, new_figure, picture, styled
+from survtrack.report.glossary import model_meanings, score_meanings
+from survtrack.report.importances import shortened
 from survtrack.report.page import page_html
-from survtrack.report.wording import counted, interval, number, p_value, time_text
+from survtrack.report.wording import counted, interval, number, p_value, time_text, which_is_better
 from survtrack.stats.ranks import alike_spans
 from survtrack.study.grid.cohorts import COHORTS, CohortsResult
 from survtrack.study.results.reading import REPORT
 
+_NAME: dict[str, Any] = {"fontsize": SMALL, "bbox": {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 0.5}}
 _LEVEL = 0.05
 # With fewer cohorts, the two-sided signed-rank test cannot reach 5% even if one model always wins.
 _FEWEST_FOR_WILCOXON = 6
@@ -27,10 +31,17 @@ _METHODS = (
 
 
 def write_cohorts_report(result: CohortsResult, folder: OwnedFolder) -> None:
-    headline, *details = rank_verdict(result)
+    findings = rank_verdict(result)
+    # The best rank alone would claim too much, so the test of the ranks goes with it.
+    headline = " ".join(findings[:2])
     failures = [f"{model} failed in {message}" for model, message in result.failures.items()]
     metrics = sorted(result.ranks["metric"].unique(), key=lambda metric: metric != result.lead_metric)
-    sections = [Section("Answer", [Headline(headline), Bullets(details + failures)]), _cohorts_section(result)]
+    first = next(iter(result.studies.values()))
+    names = score_meanings(first.events, metrics) + model_meanings(first, result.means.columns)
+    answer = Section(
+        "Answer", [Headline(headline), Bullets(findings[2:] + failures), Bullets(names, "What the names mean")]
+    )
+    sections = [answer, _cohorts_section(result)]
     with styled():
         sections += [_metric_section(result, metric) for metric in metrics]
     folder.write(REPORT, page_html(result.name, cohorts_sentence(result), sections), Sharing.ANYWHERE)
@@ -39,9 +50,8 @@ def write_cohorts_report(result: CohortsResult, folder: OwnedFolder) -> None:
 
 def cohorts_sentence(result: CohortsResult) -> str:
     subjects = sum(study.manifest.cohort.subjects for study in result.studies.values())
-    lead = METRICS[result.lead_metric]
-    better = "higher" if lead.higher_is_better else "lower"
-    return f"{counted(len(result.studies), 'cohort')}, {subjects:,} subjects; by {lead.label}, {better} is better."
+    lead = f"{METRICS[result.lead_metric].label}, {which_is_better(result.lead_metric)}"
+    return f"{counted(len(result.studies), 'cohort')}, {subjects:,} subjects; by {lead}."
 
 
 def rank_verdict(result: CohortsResult) -> list[str]:
@@ -55,7 +65,7 @@ def rank_verdict(result: CohortsResult) -> list[str]:
     if best["friedman_p"] < _LEVEL:
         behind = ranks.index[ranks["mean_rank"] - best["mean_rank"] >= best["critical_difference"]]
         lines.append(f"The models' ranks differ ({test}).")
-        lines.append(f"It leads {listed(behind, 30) or 'no model'} by more than the critical difference.")
+        lines.append(f"{result.winner} leads {listed(behind, 30) or 'no model'} by more than the critical difference.")
     elif not math.isnan(best["friedman_p"]):
         lines.append(f"The order of the models could be chance ({test}).")
     if len(result.studies) < _FEWEST_FOR_WILCOXON:
@@ -95,7 +105,9 @@ def _cohorts_section(result: CohortsResult) -> Section:
 
 def _metric_section(result: CohortsResult, metric: str) -> Section:
     label = METRICS[metric].label
-    caption = f"Mean held-out {label}, with its 95% interval. A star marks each cohort's best."
+    caption = (
+        f"Mean held-out {label} ({which_is_better(metric)}), with its 95% interval. A star marks each cohort's best."
+    )
     blocks: list[Block] = [Table(caption, cohorts_table(result, metric))]
     ranks = result.ranks_by(metric)
     if len(ranks) > 1 and ranks["cohorts"].iloc[0] > 1:
@@ -117,7 +129,11 @@ def _pairs(result: CohortsResult, metric: str) -> Table:
             "Holm p": pairs["holm_p"].map(p_value),
         }
     )
-    return Table("Wilcoxon's signed-rank test over cohorts, with Holm's adjustment for every pair.", table, 2)
+    caption = (
+        "Wins count the cohorts in which the model scored better, and a difference is its score less the other's. "
+        "P-values are from Wilcoxon's signed-rank test over cohorts, with Holm's adjustment for every pair."
+    )
+    return Table(caption, table, 2)
 
 
 def _diagram(ranks: pd.DataFrame, label: str) -> Picture:
@@ -128,26 +144,29 @@ def _diagram(ranks: pd.DataFrame, label: str) -> Picture:
     spans = alike_spans(mean_ranks, tests["critical_difference"])
     first_name = 1 + len(spans) / 2
     depth = first_name + math.ceil(count / 2)
-    figure = new_figure(1.1 + 0.25 * depth, 7.5)
+    figure = new_figure(1.1 + 0.3 * depth)
     axes = figure.subplots()
+    margin = 0.45 * (count - 1)
     for place, (model, rank) in enumerate(ranks["mean_rank"].items()):
         is_left = place < count / 2
         height = first_name + (place if is_left else count - 1 - place)
-        edge = 0.9 if is_left else count + 0.1
+        edge = 1 - margin if is_left else count + margin
         axes.plot([rank, rank, edge], [0, height, height], color=GREY, linewidth=1, clip_on=False)
-        axes.text(edge, height, f" {model} ({rank:.2f}) ", ha="right" if is_left else "left", va="center")
+        name = f"{shortened(str(model), 22)} ({rank:.2f})"
+        axes.text(edge, height - 0.08, name, ha="left" if is_left else "right", va="bottom", **_NAME)
     for row, (first, last) in enumerate(spans, start=1):
         axes.plot(mean_ranks[[first, last]], [row / 2] * 2, color=COLOURS[0], linewidth=4, solid_capstyle="round")
     # With few cohorts it may be longer than the axis.
     reach = min(1 + tests["critical_difference"], count)
     axes.plot([1, reach], [-1.6, -1.6], "|-", color="black", clip_on=False)
     axes.text(1, -1.9, f"Critical difference {tests['critical_difference']:.2f}")
-    axes.set(xlim=(0.9, count + 0.1), ylim=(depth, -2.8), xticks=range(1, count + 1), yticks=[])
+    axes.set(xlim=(1 - margin, count + margin), ylim=(depth, -2.8), xticks=range(1, count + 1), yticks=[])
     axes.xaxis.tick_top()
     axes.spines[["left", "bottom"]].set_visible(False)
-    axes.spines["top"].set(visible=True, position=("data", 0))
+    axes.spines["top"].set(visible=True, position=("data", 0), bounds=(1, count))
     caption = (
-        f"Mean ranks by {label} over {tests['cohorts']} cohorts; 1 is best. A bar joins models that Nemenyi's test "
-        f"does not tell apart at 5%. Friedman's statistic is {tests['friedman']:.2f}, p {p_value(tests['friedman_p'])}."
+        f"Mean ranks by {label} over {tests['cohorts']} cohorts; 1 is best. A blue bar joins models whose ranks are "
+        "closer than the critical difference, so that Nemenyi's test does not tell them apart at 5%. "
+        f"Friedman's statistic is {tests['friedman']:.2f}, p {p_value(tests['friedman_p'])}."
     )
     return picture(figure, caption)

@@ -89,8 +89,11 @@ def _terms(terms: pd.DataFrame, cause: object) -> Table:
     meaning = "Above 1, the event comes later." if ratio == Ratio.TIME else "Above 1, the hazard is higher."
     caption = (
         f"The equation{'' if pd.isna(cause) else f' for {cause}'}. A ratio is for one more of its term, with its 95% "
-        f"interval where the fit has one. {meaning} A joint p tests all the terms of a spline or a category."
+        f"interval where the fit has one. {meaning} A level's ratio is against the level that has no row. A joint p "
+        "tests all the terms of a spline or a category."
     )
+    if (terms["term"].str.contains(":") & terms["definition"].str.contains(" * ", regex=False)).any():
+        caption += " A term that is also part of an interaction has its ratio where the other part is 0."
     return Table(caption, table.loc[:, (table != "").any()])
 
 

@@ -21,7 +21,7 @@ from survtrack.prepare.columns import holds_numbers, pooled_labels
 from survtrack.report.blocks import Block, Section, Table
 from survtrack.report.figures import new_figure, picture, time_label
 from survtrack.report.group_curves import draw_group_curves, log_rank_label, panel_height
-from survtrack.report.wording import share
+from survtrack.report.wording import NPMLE, share
 from survtrack.stats.group_curves import group_curves
 from survtrack.stats.log_rank import compare_curves
 from survtrack.stats.parametric.families import FAMILIES, FamilyName
@@ -54,15 +54,22 @@ _LEAST_EVENTS = 10
 
 
 class Groups(Analysis):
-    """`by` defaults to the columns named age, sex or gender. `bands` gives a numeric column's cut points."""
+    """Kaplan-Meier curves by group, with the log-rank test and a parametric family fitted to each group.
+
+    Where events compete, the curves are of risk, the test is Gray's, and no family is fitted.
+    """
 
     name: ClassVar[str] = "groups"
     takes_causes: ClassVar[bool] = True
     takes_illness_death: ClassVar[bool] = True
 
-    by: Several[str] = Field(default_factory=list)
-    bands: dict[str, Several[float]] = Field(default_factory=dict)
-    family: FamilyName = "pareto"
+    by: Several[str] = Field(
+        default_factory=list, description="the columns to group by; by default those named age, sex or gender"
+    )
+    bands: dict[str, Several[float]] = Field(
+        default_factory=dict, description="for a numeric column, its cut points; by default age bands or quartiles"
+    )
+    family: FamilyName = Field("pareto", description="the family that is fitted to each group")
 
     def check(self, plan: Plan) -> None:
         table = plan.cohort.features
@@ -150,9 +157,10 @@ def _tested(y: Outcome, groups: pd.Categorical) -> pd.DataFrame:
 
 def _caption(curves: pd.DataFrame, causes: list[str] | None) -> str:
     if causes is None:
+        observed = NPMLE if curves["low"].isna().all() else "Kaplan-Meier with 95% bands"
         family = FAMILIES[curves["family"].iloc[0]].label
         return (
-            f"Solid lines are Kaplan-Meier with 95% bands, or the NPMLE for intervals. Dashed lines are the "
+            f"Solid lines are {observed}. Dashed lines are the "
             f"{family} distribution, fitted to each group that has ten events or more."
         )
     if curves["low"].isna().all():

@@ -19,7 +19,7 @@ from survtrack.explain.addition import Ranking, ranked_columns, scores_by_size, 
 from survtrack.explain.columns import final_step
 from survtrack.explain.importances import training_set
 from survtrack.report.blocks import Block, Section, Table
-from survtrack.report.figures import COLOURS, new_figure, picture
+from survtrack.report.figures import COLOURS, add_legend, new_axes, picture
 from survtrack.report.importances import METHODS
 from survtrack.report.wording import number
 from survtrack.study.design.plan import Plan
@@ -35,13 +35,20 @@ _MOST_LINEAR = 30
 
 
 class FeatureAddition(ModelAnalysis):
-    """Only a forest has the `out_of_bag` ranking."""
+    """Whether fewer columns would do: held-out C as columns are added in order of importance.
+
+    Inner folds choose the number of columns, so its score is fair. By default it is of the chosen model.
+    """
 
     name: ClassVar[str] = "feature_addition"
     takes_causes: ClassVar[bool] = True
     takes_illness_death: ClassVar[bool] = True
 
-    rankings: Several[Ranking] = Field(["out_of_bag", "permutation", "shap"], min_length=1)
+    rankings: Several[Ranking] = Field(
+        ["out_of_bag", "permutation", "shap"],
+        min_length=1,
+        description="how columns are ranked; only a forest has `out_of_bag`",
+    )
 
     def run(self, study: ComparedStudy) -> Tables:
         tables = [
@@ -60,8 +67,7 @@ class FeatureAddition(ModelAnalysis):
             return None
         blocks: list[Block] = []
         for model, own in table.groupby("model", sort=False):
-            figure = new_figure(3.0)
-            inner, test = figure.subplots(1, 2, sharey=True)
+            figure, (inner, test) = new_axes(2, 2.7, share_y=True)
             for (ranking, rows), colour, marker in zip(
                 own.groupby("ranking", sort=False), COLOURS, "os^", strict=False
             ):
@@ -69,11 +75,10 @@ class FeatureAddition(ModelAnalysis):
                 for axes, score in ((inner, "inner_c"), (test, "test_c")):
                     axes.plot(means[score], color=colour, marker=marker, markersize=3.5, label=METHODS[ranking])
             scale = "log" if own["columns"].max() > _MOST_LINEAR else "linear"
-            inner.set(title="Inner folds", xlabel="Columns", ylabel="Harrell C", xscale=scale)
-            test.set(title="Held-out rows", xlabel="Columns", xscale=scale)
-            for axes in (inner, test):
+            for axes, title in ((inner, "Inner folds"), (test, "Held-out rows")):
+                axes.set(title=title, xlabel="Columns", ylabel="Harrell C", xscale=scale)
                 axes.xaxis.set_major_formatter("{x:g}")
-            inner.legend(fontsize=8.5)
+                add_legend(axes)
             caption = (
                 f"{model}, fitted again on the top columns of each ranking. Rankings come from training rows alone."
             )

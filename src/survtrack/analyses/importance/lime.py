@@ -9,7 +9,6 @@ from pydantic import Field, PositiveInt
 
 from survtrack.analyses.base import ComparedStudy, ModelAnalysis
 from survtrack.core.tables import Tables, TableSpec
-from survtrack.explain.lime import lime
 from survtrack.report.blocks import Block, Section
 from survtrack.report.figures import new_figure, picture
 from survtrack.report.importances import draw_bars, height_for
@@ -20,12 +19,14 @@ LIME = TableSpec("lime", ["model", "feature", "importance", "subjects", "r2"], p
 
 
 class Lime(ModelAnalysis):
+    """Ranks columns by their mean absolute LIME weight in held-out subjects. By default it is of the chosen model."""
+
     name: ClassVar[str] = "lime"
     takes_causes: ClassVar[bool] = True
     takes_illness_death: ClassVar[bool] = True
 
-    subjects: PositiveInt = 50
-    samples: int = Field(1000, ge=100)
+    subjects: PositiveInt = Field(50, description="how many held-out subjects are explained")
+    samples: int = Field(1000, ge=100, description="how many altered copies of a subject each local fit uses")
 
     def run(self, study: ComparedStudy) -> Tables:
         tables = [_ranking(study, label, self) for label in self.labels(study)]
@@ -38,7 +39,7 @@ class Lime(ModelAnalysis):
             return None
         blocks: list[Block] = [*what_is_explained(result.events)]
         for model, rows in table.groupby("model", sort=False):
-            figure = new_figure(height_for(len(rows)), 6.5)
+            figure = new_figure(height_for(len(rows)))
             axes = figure.add_subplot(title=model, xlabel="Mean absolute LIME weight, in units of the model's risk")
             draw_bars(axes, rows.set_index("feature")["importance"])
             caption = (
@@ -52,6 +53,8 @@ class Lime(ModelAnalysis):
 
 def _ranking(study: ComparedStudy, label: str, options: Lime) -> pd.DataFrame:
     """Each subject is explained by the model of its own fold. A column that a fold does not use counts as 0."""
+    from survtrack.explain.lime import lime
+
     plan = study.plan
     parts = []
     r2 = []

@@ -16,8 +16,8 @@ from survtrack.core.tables import Tables, TableSpec
 from survtrack.metrics.scorer import METRICS
 from survtrack.models.cascade.deep_forest import CASCADE
 from survtrack.report.blocks import Block, Picture, Section, Table
-from survtrack.report.figures import new_figure, picture
-from survtrack.report.wording import number
+from survtrack.report.figures import add_legend, new_axes, picture
+from survtrack.report.wording import number, which_is_better
 from survtrack.study.design.plan import Plan, make_plan
 from survtrack.study.results.comparison import Comparison
 from survtrack.study.results.reading import StudyResult
@@ -31,12 +31,19 @@ _MARKERS = "osD^v"
 
 
 class HiddenShares(ModelAnalysis):
-    """With no `models`, all but `km`. The study's own share is always among the `shares`."""
+    """Runs the study again with more and more of the training outcomes hidden, to show what unlabelled rows add.
+
+    By default it is of every model but `km`.
+    """
 
     name: ClassVar[str] = "hidden_shares"
     takes_causes: ClassVar[bool] = True
 
-    shares: Several[Annotated[float, Field(ge=0, lt=1)]] = Field([0.0, 0.25, 0.5, 0.75], min_length=1)
+    shares: Several[Annotated[float, Field(ge=0, lt=1)]] = Field(
+        [0.0, 0.25, 0.5, 0.75],
+        min_length=1,
+        description="the shares of training outcomes to hide, besides the study's own",
+    )
 
     def check(self, plan: Plan) -> None:
         super().check(plan)
@@ -108,19 +115,18 @@ def _students(table: pd.DataFrame) -> Table:
 
 
 def _by_share(table: pd.DataFrame, lead_metric: str) -> Picture:
-    figure = new_figure(3.2)
+    figure, panels = new_axes(2, 2.8)
     margins = []
-    for axes, metric in zip(figure.subplots(1, 2), ("c_index", lead_metric), strict=True):
+    for axes, metric in zip(panels, ("c_index", lead_metric), strict=True):
         scores = table[table["metric"] == metric]
         label = METRICS[metric].label
         for (model, own), marker in zip(scores.groupby("model", sort=False), itertools.cycle(_MARKERS)):
             axes.plot(own["hidden_share"], own["mean"], marker=marker, markersize=4, label=model)
-        better = "higher" if METRICS[metric].higher_is_better else "lower"
-        axes.set(xlabel="Training outcomes hidden", ylabel=f"{label} ({better} is better)")
+        axes.set(xlabel="Training outcomes hidden", ylabel=f"{label} ({which_is_better(metric)})")
         axes.set_xticks(table["hidden_share"].unique())
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         margins.append(f"{(scores['high'] - scores['mean']).median():.2g} for {label}")
-    figure.legend(*axes.get_legend_handles_labels(), loc="outside right upper")
+        add_legend(axes)
     caption = (
         "Mean held-out scores, on the same test rows throughout. At each share every model has the same labelled "
         "rows, and self-trained models also have the hidden rows' columns. A typical 95% interval is plus or minus "

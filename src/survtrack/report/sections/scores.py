@@ -1,22 +1,12 @@
 """Every model's scores, with intervals."""
 
-from matplotlib.ticker import MaxNLocator
-
 from survtrack.metrics.scorer import METRICS
 from survtrack.report.blocks import Block, Bullets, Picture, Section, Table
-from survtrack.report.figures import COLOURS, GREY, new_figure, picture
-from survtrack.report.wording import fixed_time_text, interval, score_table, time_text
+from survtrack.report.figures import COLOURS, GREY, new_axes, picture
+from survtrack.report.glossary import model_meanings, score_meanings
+from survtrack.report.importances import label_rows
+from survtrack.report.wording import fixed_time_text, interval, score_table, time_text, which_is_better
 from survtrack.study.results.reading import StudyResult
-
-_MEANINGS = {
-    "c_index": "how often, of two subjects, the one with the earlier event has the higher risk. Chance gives 0.5",
-    "uno_c": "the same, corrected for censoring",
-    "auc": "the area under the ROC curve for having had the event by a time, averaged over times",
-    "ibs": "the integrated Brier score, which is the squared error of the predicted chances, averaged over times",
-    "log_likelihood": "the logarithm of the chance that the model gave to what happened, for an average subject",
-    "mae": "the mean absolute error in {}",
-    "mse": "the same, with errors squared",
-}
 
 
 def scores_section(result: StudyResult) -> Section | None:
@@ -53,11 +43,8 @@ def scores_section(result: StudyResult) -> Section | None:
 
 
 def _terms(result: StudyResult) -> list[Block]:
-    events = result.events
-    time = f"the time lost to {events.interest}" if events.causes else "restricted mean survival time (RMST)"
-    scores = [f"{events.label(name)}: {_MEANINGS[name].format(time)}." for name in result.means if name in _MEANINGS]
-    facts = result.manifest.models
-    models = [f"{label}: {'; '.join(facts[label].steps.values())}." for label in result.means.index if label in facts]
+    scores = score_meanings(result.events, result.means)
+    models = model_meanings(result, result.means.index)
     return [Bullets(scores, "The scores"), *([Bullets(models, "The models")] if models else [])]
 
 
@@ -72,16 +59,14 @@ def _what_is_scored(result: StudyResult) -> str:
 
 def _by_split(result: StudyResult) -> Picture:
     models = result.means.index.tolist()
-    figure = new_figure(1.0 + 0.35 * len(models))
-    for axes, metric in zip(figure.subplots(1, 2, sharey=True), (result.lead_metric, "c_index"), strict=True):
+    figure, panels = new_axes(2, 0.9 + 0.27 * len(models))
+    for axes, metric in zip(panels, (result.lead_metric, "c_index"), strict=True):
         scores = result.scores[result.scores["metric"] == metric]
         summary = result.summary[result.summary["metric"] == metric]
         rows = summary["model"].map(models.index)
         axes.hlines(rows, summary["low"], summary["high"], color=COLOURS[0])
         axes.plot(scores["value"], scores["model"].map(models.index), "|", color=GREY, markersize=8)
         axes.plot(summary["mean"], rows, "o", color=COLOURS[0])
-        better = "higher" if METRICS[metric].higher_is_better else "lower"
-        axes.set(xlabel=f"{result.events.label(metric)} ({better} is better)", ylim=(len(models) - 0.5, -0.5))
-        axes.set_yticks(range(len(models)), models)
-        axes.xaxis.set_major_locator(MaxNLocator(6))
+        axes.set_xlabel(f"{result.events.label(metric)} ({which_is_better(metric)})")
+        label_rows(axes, models)
     return picture(figure, "Dots are means, lines 95% intervals, and ticks the single splits.")
