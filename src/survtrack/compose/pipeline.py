@@ -257,7 +257,7 @@ class Pipeline(Wrapper):
     def extra_predictions(self, features: Features) -> dict[str, Floats]:
         return self.model_.extra_predictions(self.selected(features))
 
-    def _predictor(self) -> SurvivalModel:
+    def _wrapped(self) -> SurvivalModel:
         return self.model_
 
     def _handed_on(self, features: Features) -> Features:

@@ -102,7 +102,7 @@ class SelfTraining(Wrapper):
             losses.append([curve_loss(model, fold.held_out, grid) for model in (teacher, student)])
         return np.mean(losses, axis=0) if losses else np.full(2, np.nan)
 
-    def _predictor(self) -> SurvivalModel:
+    def _wrapped(self) -> SurvivalModel:
         return self.model_
 
 

@@ -64,7 +64,7 @@ class Recalibrated(Wrapper):
             hazards = self.original_.cumulative_hazard(features, np.array([self.time_]))
         return np.log(np.maximum(hazards, _LEAST_HAZARD))
 
-    def _predictor(self) -> SurvivalModel:
+    def _wrapped(self) -> SurvivalModel:
         return self.update_
 
 

@@ -9,7 +9,7 @@ from survtrack.models.base import SurvivalModel
 class Wrapper(SurvivalModel):
     """A subclass says which fitted model predicts, and what that model is handed."""
 
-    def _predictor(self) -> SurvivalModel:
+    def _wrapped(self) -> SurvivalModel:
         raise NotImplementedError
 
     def _handed_on(self, features: Features) -> Features:
@@ -18,24 +18,24 @@ class Wrapper(SurvivalModel):
     def curves(self, features: Features, times: Floats) -> Curves:
         if self.substitute_:
             return self.substitute_.curves(features, times)
-        return self._predictor().curves(self._handed_on(features), times)
+        return self._wrapped().curves(self._handed_on(features), times)
 
     def spared_time(self, features: Features, taus: Floats) -> Floats:
         if self.substitute_:
             return self.substitute_.spared_time(features, taus)
-        return self._predictor().spared_time(self._handed_on(features), taus)
+        return self._wrapped().spared_time(self._handed_on(features), taus)
 
     def _risk(self, features: Features) -> Floats:
-        return self._predictor().predict(self._handed_on(features))
+        return self._wrapped().predict(self._handed_on(features))
 
     def _survival(self, features: Features, times: Floats) -> Floats:
-        return self._predictor().survival(self._handed_on(features), times)
+        return self._wrapped().survival(self._handed_on(features), times)
 
     def _incidences(self, features: Features, times: Floats) -> Floats:
-        return self._predictor().incidences(self._handed_on(features), times)
+        return self._wrapped().incidences(self._handed_on(features), times)
 
     def _after_onset(self, features: Features, times: Floats) -> Floats:
-        return self._predictor().after_onset(self._handed_on(features), times)
+        return self._wrapped().after_onset(self._handed_on(features), times)
 
     def _rmst(self, features: Features, taus: Floats) -> Floats:
-        return self._predictor().rmst(self._handed_on(features), taus)
+        return self._wrapped().rmst(self._handed_on(features), taus)

@@ -88,7 +88,7 @@ class WithTerms(Wrapper):
         values = np.hstack((matrix.values, term_values(self.strata_, reader_of(features), len(features))))
         return own_columns(values, self.design_.terms + self.strata_)
 
-    def _predictor(self) -> SurvivalModel:
+    def _wrapped(self) -> SurvivalModel:
         return self.model_
 
 
