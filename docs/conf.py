@@ -3,6 +3,8 @@
 import runpy
 from pathlib import Path
 
+from sphinx.application import Sphinx
+
 import survtrack
 
 project = "survtrack"
@@ -17,3 +19,12 @@ autodoc_default_options = {"exclude-members": "set_fit_request"}
 default_role = "code"
 
 runpy.run_path(str(Path(__file__).with_name("write_reference.py")), run_name="__main__")
+
+
+def _follow_copied_pages(app: Sphinx, page: str, source: list[str]) -> None:
+    """Links are written for the repository. In the site, the benchmarks' pages are copies under reference/."""
+    source[0] = source[0].replace("](../benchmarks/", "](/reference/benchmarks/").replace("](../docs/", "](/")
+
+
+def setup(app: Sphinx) -> None:
+    app.connect("source-read", _follow_copied_pages)

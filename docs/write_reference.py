@@ -1,8 +1,10 @@
-"""Writes the reference pages, from the code, into docs/reference."""
+"""Writes the reference pages, from the code, into docs/reference, and copies the benchmarks' pages there."""
 
 import argparse
 import inspect
 import json
+import re
+import shutil
 import typing
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -22,13 +24,17 @@ def commands() -> Iterator[str]:
     yield "# Commands"
     for name, parser in command_parsers(argparse.ArgumentParser(prog="survtrack", color=False)).items():
         yield f"## {name}"
-        yield f"```text\n{parser.format_help()}```"
+        text = parser.format_help()
+        if name != "run":
+            text = re.sub(r"^(data|study) options:\n(?:  .*\n)+", r"\1 options: as for run\n", text, flags=re.MULTILINE)
+        yield f"```text\n{text}```"
 
 
 def config_keys() -> Iterator[str]:
     yield "# Config keys"
-    yield "Give a key in a study file, or on the command line as `KEY=VALUE`. Capitals stand for a name of your own."
-    keys = _keys(StudyConfig, "")
+    yield "Give a key in a study file, or on the command line as `KEY=VALUE`. `NAME` is a label of your own."
+    yield "Each of the `cohorts` takes the same keys as `data`. Those keys are also [options](commands.md#run)."
+    keys = [(key, field) for key, field in _keys(StudyConfig, "") if not key.startswith("cohorts.")]
     rows = [(f"`{key}`", _default(field), field.description or field.title or "") for key, field in keys]
     yield _table(["Key", "Default", "Meaning"], rows)
 
@@ -38,19 +44,27 @@ def analyses() -> Iterator[str]:
     yield "Ask for one with `analyses.NAME=true`, or by setting an option, as in `analyses.NAME.OPTION=VALUE`."
     for name, analysis in ANALYSES.items():
         yield f"## {name}"
-        yield inspect.cleandoc(analysis.__doc__ or inspect.getmodule(analysis).__doc__)
+        yield inspect.getdoc(inspect.getmodule(analysis))
+        yield inspect.cleandoc(analysis.__doc__ or "")
         if options := [(f"`{key}`", _default(field)) for key, field in _keys(analysis, "")]:
             yield _table(["Option", "Default"], options)
 
 
 def models() -> Iterator[str]:
     yield "# Models and selectors"
-    yield "Fix a parameter under `settings.LABEL.params`, or search it under `settings.LABEL.search`."
+    yield "All take right-censored outcomes and competing risks. This table says what else each takes."
     steps = {name: model_class(name) for name in MODELS} | {name: selector_class(name) for name in SELECTORS}
+    outcomes = []
+    for name, step in steps.items():
+        takes = (step.takes_intervals, step.takes_entry, step.takes_illness_death)
+        outcomes.append([f"[`{name}`](#{name})", *("Yes" if is_taken else "" for is_taken in takes)])
+    yield _table(["Name", "Interval censoring", "Delayed entry", "Illness and death"], outcomes)
+    yield "Fix a parameter under `settings.LABEL.params`, or search it under `settings.LABEL.search`."
+    yield "[How the models work](../model-methods.md) explains them."
     for name, step in steps.items():
         yield f"## {name}"
         yield inspect.getdoc(step)
-        searched = {key: f"`{values}`" for key, values in step.search_space.items()}
+        searched = {key: _searched(values) for key, values in step.search_space.items()}
         defaults = step().get_params(deep=False)
         rows = [(f"`{key}`", f"`{value!r}`", searched.get(key, "")) for key, value in defaults.items()]
         yield _table(["Parameter", "Default", "Searched over"], rows)
@@ -83,6 +97,12 @@ def _default(field: FieldInfo) -> str:
     return "" if is_empty else f"`{json.dumps(to_jsonable_python(value))}`"
 
 
+def _searched(values: object) -> str:
+    if isinstance(values, survtrack.Range):
+        return f"{values.low:g} to {values.high:g}" + (", on a log scale" if values.log else "")
+    return f"`{values}`"
+
+
 def _table(header: list[str], rows: Iterable[Iterable[str]]) -> str:
     lines = [header, ["---"] * len(header), *rows]
     return "\n".join("| " + " | ".join(cell.replace("|", r"\|") for cell in line) + " |" for line in lines)
@@ -90,6 +110,8 @@ def _table(header: list[str], rows: Iterable[Iterable[str]]) -> str:
 
 if __name__ == "__main__":
     folder = Path(__file__).with_name("reference")
-    folder.mkdir(exist_ok=True)
+    (folder / "benchmarks").mkdir(parents=True, exist_ok=True)
+    for measured in Path(__file__).parents[1].glob("benchmarks/*.md"):
+        shutil.copy2(measured, folder / "benchmarks")
     for page in (commands, config_keys, analyses, models, python_api):
         (folder / f"{page.__name__.replace('_', '-')}.md").write_text("\n\n".join(page()) + "\n")

@@ -1,6 +1,8 @@
-"""The manual's `sh` and `python` blocks run, on small example files. Its `yaml` blocks and links are valid."""
+"""The manual's examples run, and its links lead somewhere. docs/walk_through.py runs the walk-throughs."""
 
+import argparse
 import re
+import runpy
 import shlex
 from pathlib import Path
 
@@ -10,17 +12,15 @@ import pytest
 import yaml
 
 import survtrack as st
+from survtrack.cli.main import command_parsers
+from survtrack.study.design.config import StudyConfig
 from survtrack.study.design.loading import load_config
 from tests.helpers import ROOT, cohort_table
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+README = ROOT / "README.md"
+PAGES = [README, *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("benchmarks/*.md"))]
 GENES = [f"GENE{j}" for j in range(24)]
-SMALL = ["folds=2", "repeats=1", "trials=0", "jobs=1", "tracking.enabled=false"]
-SMALL_SIMULATION = "simulation={experiment: 1, subjects: 80, features: 12, n_taus: 1, replications: 1}"
-# Each of these runs as it is written in tests/report/test_browser.py.
-ON_BUNDLED_DATA = re.compile(
-    r"run (registry|signatures|deep_forest|explainability|rmst_genes|rmst_simulation)( --out \S+)?$"
-)
+SMALL = ["folds=2", "trials=0", "jobs=1", "tracking.enabled=false"]
 
 
 def blocks(page, language):
@@ -28,9 +28,15 @@ def blocks(page, language):
 
 
 def pages_with(language):
-    return pytest.mark.parametrize(
-        "page", [page for page in PAGES if blocks(page, language)], ids=lambda page: page.name
-    )
+    pages = [page for page in PAGES if blocks(page, language)]
+    return pytest.mark.parametrize("page", pages, ids=lambda page: page.name)
+
+
+def commands(page, language):
+    """The words after each `survtrack`."""
+    text = "".join(blocks(page, language)).replace("\\\n", " ")
+    lines = re.findall(r'^(?:\$ )?survtrack ((?:"[^"]*"|[^"&\n])*)', text, re.MULTILINE)
+    return [shlex.split(line, comments=True) for line in lines]
 
 
 def example(seed, scale=12, n=120):
@@ -48,7 +54,7 @@ def lab_values(table):
 
 
 def write_example_files():
-    (clinical, genes), (other, other_genes), (in_days, _) = example(0), example(1), example(2, scale=365)
+    (clinical, genes), (other, other_genes) = example(0), example(1)
     unlabeled = other.drop(columns=["time", "event"]).assign(id=other["id"] + 1000)
     visits = pd.concat(
         clinical.drop(columns=["time", "event"]).assign(
@@ -58,50 +64,44 @@ def write_example_files():
     )
     tables = {
         "cohort.csv": clinical,
-        "clinical.csv": in_days.assign(time=clinical["time"] * 30, event=clinical["event"], marker=clinical["marker"]),
-        "clinical.tsv": clinical,
-        "glioma.csv": in_days,
-        "intervals.csv": cohort_table(120, "interval"),
         "visits.csv": visits.rename(columns={"id": "ID"}),
         "lab_values.csv": lab_values(clinical),
-        "new_lab_values.csv": lab_values(other.assign(id=unlabeled["id"])),
-        "other/lab_values.csv": lab_values(other),
-        "other/clinical.csv": other,
-        "string.tsv": pd.DataFrame({"protein1": GENES[:1] * 8, "protein2": GENES[1:9]}),
-        **dict.fromkeys(["new_patients.csv", "new.csv", "more_patients.csv"], unlabeled),
-        **dict.fromkeys(["expression.csv", "expression.csv.gz", "data_mrna_seq_v2_rsem.txt"], genes),
+        "expression.csv": genes,
         "protein.csv": genes.iloc[20:, :9],
+        "new.csv": unlabeled,
+        "new_patients.csv": unlabeled,
+        "new_lab_values.csv": lab_values(other.assign(id=unlabeled["id"])),
+        "other/clinical.csv": other,
+        "other/lab_values.csv": lab_values(other),
+        "other/expression.csv": other_genes,
         "other/protein.csv": other_genes.iloc[20:, :9],
-        **dict.fromkeys(["other/expression.csv", "other/array.csv"], other_genes),
     }
     Path("other").mkdir()
     for name, table in tables.items():
-        table.to_csv(name, index=False, sep="\t" if name.endswith((".tsv", ".txt")) else ",")
-    Path("reactome.gmt").write_text(
-        "".join(f"Set {k}\tR{k}\t" + "\t".join(GENES[k : k + 6]) + "\n" for k in (0, 6, 12))
-    )
+        table.to_csv(name, index=False)
 
 
 @pages_with("sh")
 def test_commands_run(page, cli):
     write_example_files()
-    text = "".join(blocks(page, "sh")).replace("\\\n", " ")
-    if "runs/a" in text:
-        study = {
-            "data": {"omics": "expression.csv", "features": "omics", "time_unit": "months"},
-            "models": "rsf,lasso",
-            "folds": 2,
-        }
-        st.run_study("cohort.csv", "runs/a", trials=0, jobs=1, tracking={"enabled": False}, **study)
-    commands = [shlex.split(line, comments=True) for line in re.split(r"^survtrack ", text, flags=re.MULTILINE)[1:]]
-    assert commands
-    for words in commands:
-        if ON_BUNDLED_DATA.match(" ".join(words)):
-            continue
-        small = SMALL + [SMALL_SIMULATION] * ("rmst_simulation" in words) if words[0] == "run" else []
-        replaced = {word.partition("=")[0] for word in small}
-        code, _, errors = cli(*(word for word in words if word.partition("=")[0] not in replaced), *small)
+    assert commands(page, "sh")
+    for words in commands(page, "sh"):
+        smaller = []
+        if words[0] == "run":
+            smaller = SMALL if "--models" in words else [*SMALL, "models=cox"]
+        code, _, errors = cli(*words, *smaller)
         assert code == 0, f"survtrack {shlex.join(words)}\n{errors[-2000:]}"
+
+
+def test_every_command_shown_has_real_options_and_keys():
+    parsers = command_parsers(argparse.ArgumentParser())
+    shown = [words for page in PAGES for words in commands(page, r"\w+")]
+    assert len(shown) > 40
+    for name, *words in shown:
+        options, left_over = parsers[name].parse_known_args(words)
+        assert not [word for word in left_over if word.startswith("-")], words
+        for override in [*left_over, *vars(options).get("overrides", [])]:
+            assert re.split(r"[.=]", override)[0] in StudyConfig.model_fields
 
 
 @pages_with("python")
@@ -109,7 +109,7 @@ def test_python_runs(page):
     (table, genes), (other, other_genes) = example(0, scale=365), example(1)
     X, more = (t.iloc[:, 3:].join(g[GENES]) for t, g in ((table, genes), (other, other_genes)))
     y = st.Outcome.right_censored(table["time"], table["event"], unit="days")
-    names = {"st": st, "X": X, "y": y, "genes": GENES, "X_without_outcomes": more}
+    names = {"st": st, "X": X, "y": y, "X_without_outcomes": more}
     for block in blocks(page, "python"):
         exec(compile(block, page.name, "exec"), names)
 
@@ -121,12 +121,38 @@ def test_study_files_are_valid(page):
         assert load_config(values).model_fields_set == set(values)
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_links_lead_somewhere_and_the_readme_lists_every_page(page):
-    assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text()
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: str(page.relative_to(ROOT)))
+def test_links_lead_somewhere(page):
+    """Those to the generated reference are left to `make docs`."""
+    for target, anchor in re.findall(r"\]\((?!http|reference/)([^)#]*)#?([^)]*)\)", page.read_text()):
         path = page.parent / target if target else page
         assert path.is_file()
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
             assert anchor in [re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings]
+
+
+def test_the_readme_lists_every_page():
+    pages = {page.name for page in ROOT.glob("docs/*.md")} - {"index.md"}
+    assert set(re.findall(r"\(docs/([\w-]+\.md)", README.read_text())) == pages
+
+
+def test_pages_that_the_code_names_exist():
+    patterns = ("src/**/*.py", "conf/**/*.yaml", "benchmarks/**/*.py")
+    text = "".join(path.read_text() for pattern in patterns for path in ROOT.glob(pattern))
+    named = re.findall(r"(?:docs|benchmarks)/[\w-]+\.md", text)
+    assert [name for name in named if not (ROOT / name).is_file()] == []
+
+
+@pytest.mark.parametrize(
+    ("quoted", "is_outdated"),
+    [("C is 0.680.", False), ("C is  0.681.", False), ("C is 0.700.", True), ("AUC is 0.680.", True)],
+)
+def test_a_walk_through_notices_outdated_output(quoted, is_outdated, tmp_path):
+    script = runpy.run_path(str(ROOT / "docs/walk_through.py"))
+    page = (
+        "<!-- file: said.txt -->\n```text\nC is 0.680.\n```\n\n```console\n$ echo unquoted\n$ cat said.txt\n{}\n```\n"
+    )
+    walk = script["Walk"](tmp_path, update=False)
+    assert script["STEP"].sub(walk.follow, page.format(quoted)) == page.format("C is 0.680.")
+    assert bool(walk.differences) == is_outdated
