@@ -24,7 +24,8 @@ import textwrap
 from collections.abc import Iterator
 from pathlib import Path
 
-from PIL import Image
+import numpy as np
+from PIL import Image, ImageOps
 from playwright.sync_api import sync_playwright
 
 DOCS = Path(__file__).resolve().parent
@@ -90,15 +91,18 @@ class Walk:
             chromium = shutil.which("chromium") or shutil.which("google-chrome")
             browser = playwright.chromium.launch(executable_path=chromium)
             page = browser.new_page(viewport=WINDOW if is_file else UI_WINDOW)
+            page.set_default_timeout(300_000)
             page.add_init_script(NO_ASSISTANT)
             page.goto(url)
             part = page.locator(selector).first
-            part.wait_for(timeout=120_000)
+            part.wait_for()
             # In a UI, the selector only says when the page has loaded.
             picture = Image.open(io.BytesIO(part.screenshot() if is_file else page.screenshot()))
-        picture = picture.crop((0, 0, picture.width, min(picture.height, WINDOW["height"])))
-        image.parent.mkdir(exist_ok=True)
-        picture.convert("RGB").quantize(128, Image.Quantize.FASTOCTREE).save(image, optimize=True)
+
+        picture = picture.convert("RGB")
+        if is_file:
+            picture = _framed(picture)
+        picture.quantize(128, Image.Quantize.FASTOCTREE).save(image, optimize=True)
 
     @contextlib.contextmanager
     def _serving(self, source: str) -> Iterator[str]:
@@ -121,6 +125,15 @@ def agrees(quoted: str, printed: str) -> bool:
         return False
     old, new = ([float(found.replace(",", "")) for found in NUMBER.findall(text)] for text in (quoted, printed))
     return all(math.isclose(a, b, rel_tol=0.01, abs_tol=0.0015) for a, b in zip(old, new, strict=True))
+
+
+def _framed(picture: Image.Image) -> Image.Image:
+    """The top of a tall picture, cut between two lines of text, with a margin."""
+    height = picture.height
+    if height > WINDOW["height"]:
+        is_blank = (np.asarray(picture)[: WINDOW["height"]] == 255).all(axis=(1, 2))
+        height = np.flatnonzero(is_blank)[-1]
+    return ImageOps.expand(picture.crop((0, 0, picture.width, height)), border=12, fill="white")
 
 
 def _wrapped(output: str) -> str:

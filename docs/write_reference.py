@@ -35,7 +35,7 @@ def config_keys() -> Iterator[str]:
     yield "Give a key in a study file, or on the command line as `KEY=VALUE`. `NAME` is a label of your own."
     yield "Each of the `cohorts` takes the same keys as `data`. Those keys are also [options](commands.md#run)."
     keys = [(key, field) for key, field in _keys(StudyConfig, "") if not key.startswith("cohorts.")]
-    rows = [(f"`{key}`", _default(field), field.description or field.title or "") for key, field in keys]
+    rows = [_described(key, field) for key, field in keys]
     yield _table(["Key", "Default", "Meaning"], rows)
 
 
@@ -44,10 +44,9 @@ def analyses() -> Iterator[str]:
     yield "Ask for one with `analyses.NAME=true`, or by setting an option, as in `analyses.NAME.OPTION=VALUE`."
     for name, analysis in ANALYSES.items():
         yield f"## {name}"
-        yield inspect.getdoc(inspect.getmodule(analysis))
-        yield inspect.cleandoc(analysis.__doc__ or "")
-        if options := [(f"`{key}`", _default(field)) for key, field in _keys(analysis, "")]:
-            yield _table(["Option", "Default"], options)
+        yield inspect.getdoc(analysis)
+        if options := [_described(key, field) for key, field in _keys(analysis, "")]:
+            yield _table(["Option", "Default", "Meaning"], options)
 
 
 def models() -> Iterator[str]:
@@ -87,6 +86,10 @@ def _keys(block: type[BaseModel], prefix: str) -> Iterator[tuple[str, FieldInfo]
         for kind in kinds:
             if inspect.isclass(kind) and issubclass(kind, BaseModel):
                 yield from _keys(kind, prefix + name + place)
+
+
+def _described(key: str, field: FieldInfo) -> tuple[str, str, str]:
+    return f"`{key}`", _default(field), field.description or field.title or ""
 
 
 def _default(field: FieldInfo) -> str:
