@@ -11,6 +11,7 @@ project = "survtrack"
 release = survtrack.__version__
 extensions = ["myst_parser", "sphinx.ext.autodoc", "sphinx.ext.napoleon"]
 html_theme = "furo"
+pygments_style = "tango"  # It sets a command apart from its output.
 html_show_copyright = False
 myst_heading_anchors = 3
 autodoc_member_order = "bysource"

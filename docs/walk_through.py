@@ -37,6 +37,7 @@ STEP = re.compile(
 )
 COMMAND = re.compile(r"^\$ (?P<command>(?:[^\n]*\\\n)*[^\n]*)\n(?P<output>(?:(?!\$ )[^\n]*\n)*)", re.MULTILINE)
 NUMBER = re.compile(r"[-+]?\d[\d,]*(?:\.\d+)?")
+HASH = re.compile(r"(?<![\w.])[0-9a-f]{10,}\b")
 LINE_WIDTH = 88
 WINDOW = {"width": 900, "height": 700}
 UI_WINDOW = {"width": 1200, "height": 680}
@@ -120,7 +121,8 @@ class Walk:
 
 
 def agrees(quoted: str, printed: str) -> bool:
-    """The words must be the same. Numbers may differ a little, as they can between processors."""
+    """The words must be the same, hashes aside. Numbers may differ a little, as they can between processors."""
+    quoted, printed = HASH.sub("hash", quoted), HASH.sub("hash", printed)
     if NUMBER.sub("#", quoted).split() != NUMBER.sub("#", printed).split():
         return False
     old, new = ([float(found.replace(",", "")) for found in NUMBER.findall(text)] for text in (quoted, printed))
@@ -128,12 +130,13 @@ def agrees(quoted: str, printed: str) -> bool:
 
 
 def _framed(picture: Image.Image) -> Image.Image:
-    """The top of a tall picture, cut between two lines of text, with a margin."""
+    """The top of a tall picture, cut between two lines of text, in a frame."""
     height = picture.height
     if height > WINDOW["height"]:
         is_blank = (np.asarray(picture)[: WINDOW["height"]] == 255).all(axis=(1, 2))
-        height = np.flatnonzero(is_blank)[-1]
-    return ImageOps.expand(picture.crop((0, 0, picture.width, height)), border=12, fill="white")
+        height = int(np.flatnonzero(is_blank)[-1])
+    with_margin = ImageOps.expand(picture.crop((0, 0, picture.width, height)), border=12, fill="white")
+    return ImageOps.expand(with_margin, border=1, fill="silver")
 
 
 def _wrapped(output: str) -> str:

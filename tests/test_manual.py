@@ -4,6 +4,7 @@ import argparse
 import re
 import runpy
 import shlex
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -105,7 +106,8 @@ def test_every_command_shown_has_real_options_and_keys():
 
 
 @pages_with("python")
-def test_python_runs(page):
+def test_python_runs(page, monkeypatch):
+    monkeypatch.setattr(st, "run_study", partial(st.run_study, tracking={"enabled": False}))
     (table, genes), (other, other_genes) = example(0, scale=365), example(1)
     X, more = (t.iloc[:, 3:].join(g[GENES]) for t, g in ((table, genes), (other, other_genes)))
     y = st.Outcome.right_censored(table["time"], table["event"], unit="days")
@@ -146,13 +148,18 @@ def test_pages_that_the_code_names_exist():
 
 @pytest.mark.parametrize(
     ("quoted", "is_outdated"),
-    [("C is 0.680.", False), ("C is  0.681.", False), ("C is 0.700.", True), ("AUC is 0.680.", True)],
+    [
+        ("C is 0.6800000000123 at 0a88a953012", False),
+        ("C is  0.681 at ad793bdb295", False),
+        ("C is 0.6990000000123 at 0a88a953012", True),
+        ("AUC is 0.680 at 0a88a953012", True),
+    ],
 )
 def test_a_walk_through_notices_outdated_output(quoted, is_outdated, tmp_path):
     script = runpy.run_path(str(ROOT / "docs/walk_through.py"))
-    page = (
-        "<!-- file: said.txt -->\n```text\nC is 0.680.\n```\n\n```console\n$ echo unquoted\n$ cat said.txt\n{}\n```\n"
-    )
+    printed = "C is 0.6800000000123 at 0a88a953012"
+    saving = f"<!-- file: said.txt -->\n```text\n{printed}\n```\n\n"
+    page = saving + "```console\n$ echo unquoted\n$ cat said.txt\n{}\n```\n"
     walk = script["Walk"](tmp_path, update=False)
-    assert script["STEP"].sub(walk.follow, page.format(quoted)) == page.format("C is 0.680.")
+    assert script["STEP"].sub(walk.follow, page.format(quoted)) == page.format(printed)
     assert bool(walk.differences) == is_outdated
