@@ -1,4 +1,4 @@
-"""Runs what the folder does not hold yet, and prints the tables of docs/auto.md. Empty it after a model changes."""
+"""Runs what the folder does not hold yet, and prints tables of benchmarks/accuracy.md. Empty it if a model changes."""
 
 import argparse
 from pathlib import Path

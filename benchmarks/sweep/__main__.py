@@ -1,4 +1,4 @@
-"""Prints the tables of docs/costs.md. Each cell is processor seconds / megabytes."""
+"""Prints the tables of benchmarks/costs.md. Each cell is processor seconds / megabytes."""
 
 import argparse
 import warnings

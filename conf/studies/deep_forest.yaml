@@ -1,5 +1,5 @@
 # A self-trained deep survival forest beside four rivals, with half the training outcomes hidden from all of them.
-# By default on 198 breast cancers with 76 genes (GSE7390). docs/deep-forest.md shows it on your own files.
+# By default on 198 breast cancers with 76 genes (GSE7390). docs/papers.md shows it on your own files.
 data:
   table: gse7390
 hide_outcomes: 0.5

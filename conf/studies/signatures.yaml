@@ -1,5 +1,5 @@
 # Gene signatures by selection and penalised Cox models, over ten 70/30 splits. By default on 198 breast cancers with
-# 76 genes (GSE7390), and with a network of their correlations. docs/signatures.md shows it on your own files.
+# 76 genes (GSE7390), and with a network of their correlations. docs/papers.md shows it on your own files.
 data:
   table: gse7390
 holdout: 0.3
