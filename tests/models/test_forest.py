@@ -60,7 +60,7 @@ def test_every_split_is_the_best_by_the_log_rank_statistic_of_its_own_rows(seed,
 
 def test_leaves_give_scikit_survivals_curves_and_risks():
     X, y, _ = tied_cohort(0, False)
-    model = make_model("rsf", min_samples_leaf=8, **ONE_TREE).fit(X, y)
+    model = make_model("rsf", min_samples_leaf=8, time_pieces=None, **ONE_TREE).fit(X, y)
     leaf = model.trees_.leaves(model.prepare(X).values)[0]
     # Given the leaf as its only column, their tree ends with the same leaves.
     theirs = SurvivalTree(min_samples_leaf=1, min_samples_split=2).fit(leaf[:, None], Surv.from_arrays(y.event, y.left))
@@ -68,6 +68,32 @@ def test_leaves_give_scikit_survivals_curves_and_risks():
     for each in np.unique(leaf):
         times, survival = kaplan_meier_estimator(y.event[leaf == each], y.left[leaf == each])
         np.testing.assert_allclose(model.predict_survival(X[leaf == each], times)[0], survival, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pooled_leaves_are_exact_where_pieces_end_and_follow_the_cohort_between(seed):
+    X, y = simulate(300, seed=seed)
+    exact, pooled = (
+        make_model("rsf", n_estimators=5, time_pieces=pieces, random_state=0).fit(X, y) for pieces in (None, 8)
+    )
+    ends = pooled.trees_.ends
+    assert len(ends) == 8
+    np.testing.assert_allclose(pooled.predict_survival(X, ends), exact.predict_survival(X, ends), atol=1e-6)
+    assert np.corrcoef(pooled.predict(X), exact.predict(X))[0, 1] > 0.995
+    stump = make_model("rsf", min_samples_leaf=300, **ONE_TREE).fit(X, y)
+    times, survival = kaplan_meier_estimator(y.event, y.left)
+    np.testing.assert_allclose(stump.predict_survival(X[:1], times)[0], survival, atol=1e-6)
+
+
+@pytest.mark.parametrize("kind", ["right", "mixed"])
+def test_rmst_is_the_area_under_the_curve(kind):
+    X, y = simulate(200, kind)
+    forest = make_model("rsf", n_estimators=5, random_state=0).fit(X, y)
+    taus = np.array([0.1, 0.5, 1.0]) * y.follow_up
+    areas = [
+        tau * forest.predict_survival(X[:5], (np.arange(20_000) + 0.5) / 20_000 * tau).mean(axis=1) for tau in taus
+    ]
+    np.testing.assert_allclose(forest.predict_rmst(X[:5], taus).T, areas, atol=1e-3)
 
 
 def test_interval_scores_are_the_slope_of_the_likelihood_in_the_log_hazard_ratio():
@@ -205,7 +231,7 @@ def test_size_grows_with_rows_and_not_with_rows_times_distinct_times():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(100_000, 2)), Outcome.right_censored(rng.exponential(size=100_000), np.ones(100_000))
     forest = make_model("rsf", n_estimators=2, random_state=0).fit(X, y)
-    assert len(archive.to_bytes(forest)) < 30 * 2 * 100_000
+    assert len(archive.to_bytes(forest)) < 20 * 2 * 100_000
     assert forest.predict_survival(X[:2000], [1]).mean() == pytest.approx(np.exp(-1), abs=0.02)
 
 

@@ -20,7 +20,7 @@ def sequenced(n, p, planted, seed=0):
 
 
 def test_factors_equal_edgers_and_values_equal_vooms():
-    preparer = Preparer(omics=GENES, min_count=0).fit(COUNTS)
+    preparer = Preparer(omics=GENES, min_count=0, tmm_reference="sample").fit(COUNTS)
     fitted = preparer.normalisers_["omics"]
     factors = tmm_factors(COUNTS.to_numpy(float), fitted.reference) / fitted.mean_factor
     np.testing.assert_allclose(factors, reference_table("rnaseq_tmm.csv")["tmm_factor"], atol=1e-10)
@@ -77,7 +77,7 @@ def test_a_signature_needs_its_own_genes_alone_unless_depth_is_needed():
     assert len(model.preparer_.needed_) < 30
     assert not model.holds_training_rows()
     counts, y = sequenced(150, 100, planted=2)
-    assert model.fit(counts, y).holds_training_rows()
+    assert model.set_params(preparer__tmm_reference="sample").fit(counts, y).holds_training_rows()
     with pytest.raises(InputError, match="needs most of the 100 genes"):
         model.predict(counts[model.preparer_.needed_])
 

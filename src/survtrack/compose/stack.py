@@ -1,5 +1,6 @@
 """`auto`: a weighted mean of several models' curves."""
 
+import math
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -41,6 +42,10 @@ ILLNESS_MEMBERS: dict[str, type[SurvivalModel]] = {
 }
 # Once this many events have been held out, further folds would not change five weights.
 _ENOUGH_EVENTS = 1000
+# The more rows, the less a tree differs from the next, so the forest has fewer: from 300 down to 100.
+_ROWS_IN_ALL_TREES = 1_500_000
+_LEAF_OVER_ROOT_OF_ROWS = 0.3
+_MOST_COLUMNS_TRIED = 15
 
 STACK_WEIGHTS = TableSpec("stack_weights", ["member", "weight", "log_likelihood"], per_subject=False)
 
@@ -63,6 +68,9 @@ class Auto(SurvivalModel):
         names = np.array(list(self.members_))
         weights = STACK_WEIGHTS.record(member=names, weight=self.weights_, log_likelihood=self.held_out_)
         return weights if self.is_illness_death_ else weights | self.members_["sparse_bayes"].records()
+
+    def holds_training_rows(self) -> bool:
+        return any(member.holds_training_rows() for member in self.members_.values())
 
     @property
     def _families(self) -> dict[str, type[SurvivalModel]]:
@@ -103,6 +111,8 @@ class Auto(SurvivalModel):
 
     def _member(self, cls: type[SurvivalModel], data: TrainingSet, **params: Any) -> SurvivalModel:
         """Rows with no time at risk support no hazard model, and give the marginal curve."""
+        if cls is RandomSurvivalForest:
+            params = _forest_settings(data) | params
         model = cls(random_state=self.random_state, **params) if data.outcome.has_time_at_risk else KaplanMeier()
         return model.fit_prepared(data).in_effect()
 
@@ -129,6 +139,18 @@ class Auto(SurvivalModel):
 
     def _mixed(self, predictions: list[Floats]) -> Floats:
         return np.add.reduce([weight * own for weight, own in zip(self.weights_, predictions, strict=True)])
+
+
+def _forest_settings(data: TrainingSet) -> dict[str, Any]:
+    """Leaves are large enough to hide their subjects. That leaves fewer splits, so each tries more clinical columns."""
+    n, p = data.features.values.shape
+    tried = max(min(math.ceil(p / 2), _MOST_COLUMNS_TRIED), math.ceil(math.sqrt(p)), 1)
+    return {
+        "n_estimators": int(np.clip(_ROWS_IN_ALL_TREES // n, 100, 300)),
+        "min_samples_leaf": math.ceil(_LEAF_OVER_ROOT_OF_ROWS * math.sqrt(n)),
+        "hide_subjects": True,
+        "max_features": "sqrt" if data.features.is_omics.any() else tried,
+    }
 
 
 def _ill_and_alive(onsets: Floats, hazards: Floats) -> Floats:

@@ -26,6 +26,23 @@ def subject_codes(n_rows: int, groups: Array | None) -> Integers:
     return codes if are_subjects else np.arange(n_rows)
 
 
+def rows_of_enough_subjects(n_rows: int, groups: Array | None) -> int:
+    """So many rows, whichever they are, belong to five subjects or more."""
+    sizes = np.sort(np.bincount(subject_codes(n_rows, groups)))
+    return int(sizes[1 - FEWEST_SUBJECTS :].sum()) + 1
+
+
+def run_ends(counts: Array, least: float) -> Integers:
+    """Cuts `counts` into runs that each add up to `least` or more, if all do. Gives each run's last place."""
+    totals = np.cumsum(counts)
+    following = np.searchsorted(totals, totals + least).tolist()
+    ends = [int(np.searchsorted(totals, least))]
+    while ends[-1] < len(totals):
+        ends.append(following[ends[-1]])
+    # What is left after the last full run joins it.
+    return np.array([*ends[:-2], len(totals) - 1])
+
+
 def count_subjects(codes: Integers, n_codes: int, subjects: Integers) -> Integers:
     """For each code from 0 to `n_codes` - 1, the number of different subjects that have it. Many rows are never few."""
     rows = np.bincount(codes, minlength=n_codes)

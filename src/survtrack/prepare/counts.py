@@ -5,6 +5,7 @@ import numpy as np
 from survtrack.core.arrays import Flags, Floats
 from survtrack.core.cache import cached, fingerprint
 from survtrack.core.errors import InputError
+from survtrack.core.privacy import FEWEST_SUBJECTS
 from survtrack.core.stored import Storable, Stored
 from survtrack.prepare.scaling import robust_centre_and_scale
 
@@ -29,13 +30,15 @@ def is_whole(values: Floats) -> Flags:
 class LogCounts(Storable):
     """log2((count + 0.5) / (library size x TMM factor + 1) x 1e6), each sample on its own.
 
-    The training rows give the genes that are `kept`, the `reference` sample and the factors' geometric mean.
+    The training rows give the genes that are `kept`, the `reference` and the factors' geometric mean. The reference
+    is the mean of all samples at the median depth if it `is_pooled`, and otherwise edgeR's: the most typical sample.
     A small panel has no reference, and takes log2(value + 0.5). Missing values stay missing.
     """
 
-    stored = Stored("kept", "reference", "mean_factor")
+    stored = Stored("kept", "reference", "mean_factor", optional=["is_pooled"])
+    is_pooled = False
 
-    def __init__(self, values: Floats, min_count: float, min_share: float) -> None:
+    def __init__(self, values: Floats, min_count: float, min_share: float, pooled: bool) -> None:
         is_measured = ~np.isnan(values).all(axis=1)
         counts = np.fmax(values if is_measured.all() else values[is_measured], 0, order="C")
         self.kept = np.ones(counts.shape[1], bool)
@@ -50,11 +53,8 @@ class LogCounts(Storable):
         if not self.kept.any():
             raise InputError(f"No gene has {least:g} counts in {min_share:.0%} of samples. Lower preparer__min_count.")
         counts = counts.compress(self.kept, axis=1)
-        upper = np.quantile(counts[:, counts.any(axis=0)], 0.75, axis=1) / _library_sizes(counts)
-        typical = (
-            np.abs(upper - upper.mean()).argmin() if np.median(upper) > 0 else np.sqrt(counts).sum(axis=1).argmax()
-        )
-        self.reference = counts[typical].copy()
+        self.is_pooled = pooled and len(counts) >= FEWEST_SUBJECTS
+        self.reference = _mean_sample(counts) if self.is_pooled else _typical_sample(counts)
         self.mean_factor = float(np.exp(np.log(tmm_factors(counts, self.reference)).mean()))
 
     def __call__(self, values: Floats) -> Floats:
@@ -77,9 +77,11 @@ class LogCounts(Storable):
         return np.log2(logged, out=logged)
 
 
-def learn_log_counts(values: Floats, min_count: float, min_share: float) -> tuple[LogCounts, Floats, Floats]:
+def learn_log_counts(
+    values: Floats, min_count: float, min_share: float, pooled: bool
+) -> tuple[LogCounts, Floats, Floats]:
     """Also gives each gene's centre and scale, once it is transformed; a filtered gene's are 0."""
-    log_counts = LogCounts(values, min_count, min_share)
+    log_counts = LogCounts(values, min_count, min_share, pooled)
     counts = values[:, log_counts.kept]
     logged = log_counts(counts)
     # A gene that is never seen would still vary, with the depth.
@@ -120,6 +122,18 @@ def _central(values: Floats, trim: float) -> Flags:
     low_rank, high_rank = (np.searchsorted(ordered, ends) + np.searchsorted(ordered, ends, side="right") - 1) / 2
     above = values >= ends[0] if low_rank >= cut else values > ends[0]
     return above & (values <= ends[1] if high_rank <= len(values) - cut - 1 else values < ends[1])
+
+
+def _mean_sample(counts: Floats) -> Floats:
+    sizes = _library_sizes(counts)
+    return (np.median(sizes) / sizes) @ counts / len(counts)
+
+
+def _typical_sample(counts: Floats) -> Floats:
+    """The one whose upper quartile is nearest the mean."""
+    upper = np.quantile(counts[:, counts.any(axis=0)], 0.75, axis=1) / _library_sizes(counts)
+    typical = np.abs(upper - upper.mean()).argmin() if np.median(upper) > 0 else np.sqrt(counts).sum(axis=1).argmax()
+    return counts[typical].copy()
 
 
 def _library_sizes(counts: Floats) -> Floats:

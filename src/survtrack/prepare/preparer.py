@@ -42,8 +42,9 @@ class Preparer(Estimator):
     are pooled, and one not seen in training is unknown. Constant columns are left out, and so are numbers that under
     five subjects have. `omics` names the columns that are genes or the like, whose outliers are pulled in for every
     model; `columns` can limit it to them, or to the rest. Omics that are `counts` become log counts per million first,
-    and a gene needs `min_count` in `min_share` of the samples. The `forest` imputer fills clinical numbers and
-    categories. A gap in the omics is 0 where `omics_missing` is `undetected`.
+    and a gene needs `min_count` in `min_share` of the samples. TMM's reference is the samples' mean or, as in edgeR,
+    one `sample`. The `forest` imputer fills clinical numbers and categories. A gap in the omics is 0 where
+    `omics_missing` is `undetected`.
 
     `blocks` names the columns of each of several kinds of omics. Each is normalised and filtered on its own, and the
     settings for omics may be given by block. `columns` may then list blocks, and `clinical`. A subject with no value in
@@ -60,6 +61,7 @@ class Preparer(Estimator):
     counts: Counts | dict[str, Counts] = "auto"
     min_count: NonNegativeFloat | dict[str, NonNegativeFloat] = _MIN_COUNT
     min_share: Share | dict[str, Share] = _MIN_SHARE
+    tmm_reference: Literal["mean", "sample"] = "mean"
     only: tuple[str, ...] = ()
     categorical: tuple[str, ...] = ()
 
@@ -179,7 +181,9 @@ class Preparer(Estimator):
         names = self._wanted(frame.columns[holds_numbers(frame)].tolist())
         values = self._numbers(frame, names)
         counted = self._count_columns(values, names)
-        return {block: LogCounts(values[:, own], *self._filter(block)) for block, own in counted.items()} or None
+        return {
+            block: LogCounts(values[:, own], *self._count_settings(block)) for block, own in counted.items()
+        } or None
 
     def need_only(self, sources: Iterable[str]) -> None:
         """Let new tables lack the omics columns that are not among `sources`, since no later step reads them."""
@@ -188,7 +192,7 @@ class Preparer(Estimator):
 
     def holds_training_rows(self) -> bool:
         """Whether a subject's own values are stored: as TMM's reference sample, or in the imputer's leaves."""
-        has_reference = any(own.reference is not None for own in self.normalisers_.values())
+        has_reference = any(own.reference is not None and not own.is_pooled for own in self.normalisers_.values())
         return has_reference or bool(self.imputer_ and self.imputer_.forests)
 
     def __sklearn_clone__(self) -> Self:
@@ -254,8 +258,9 @@ class Preparer(Estimator):
         with _naming(block):
             return normaliser(counts)
 
-    def _filter(self, block: str) -> tuple[float, float]:
-        return of_block(self.min_count, block, _MIN_COUNT), of_block(self.min_share, block, _MIN_SHARE)
+    def _count_settings(self, block: str) -> tuple[float, float, bool]:
+        min_count = of_block(self.min_count, block, _MIN_COUNT)
+        return min_count, of_block(self.min_share, block, _MIN_SHARE), self.tmm_reference == "mean"
 
     def _fit_numbers(self, frame: pd.DataFrame, names: list[str], subjects: Integers) -> None:
         values = self._numbers(frame, names)
@@ -266,7 +271,7 @@ class Preparer(Estimator):
         is_plain = np.ones(len(names), bool)
         for block, own in self._count_columns(values, names).items():
             counts = values if own.all() else values[:, own]
-            settings = self._filter(block)
+            settings = self._count_settings(block)
             with _naming(block):
                 learned = memoised(fingerprint(counts, *settings), partial(learn_log_counts, counts, *settings))
             self.normalisers_[block], centre[own], scale[own] = learned

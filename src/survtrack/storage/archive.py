@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,14 +22,27 @@ from survtrack.storage.objects import as_record, built, is_import_path
 from survtrack.storage.record import Record
 
 FORMAT_VERSION = 2
+_QUICKEST_COMPRESSION = 1
 
 
 def to_bytes(value: object) -> bytes:
     arrays: dict[str, Any] = {}
     document = json.dumps({"format": FORMAT_VERSION, "value": _encode(value, arrays)})
     buffer = io.BytesIO()
-    np.savez(buffer, document=np.frombuffer(document.encode(), np.uint8), **arrays)
+    with zipfile.ZipFile(buffer, "w") as file:
+        _add(file, "document", np.frombuffer(document.encode(), np.uint8), zipfile.ZIP_STORED)
+        for name, array in arrays.items():
+            # Measured values in double precision would take long to compress, and hardly shrink.
+            _add(file, name, array, zipfile.ZIP_STORED if array.dtype == np.float64 else zipfile.ZIP_DEFLATED)
     return buffer.getvalue()
+
+
+def _add(file: zipfile.ZipFile, name: str, array: Array, compression: int) -> None:
+    entry = zipfile.ZipInfo(f"{name}.npy")
+    entry.compress_type = compression
+    entry.compress_level = _QUICKEST_COMPRESSION
+    with file.open(entry, "w", force_zip64=True) as stream:
+        np.lib.format.write_array(stream, array, allow_pickle=False)
 
 
 def load[T](path: Path, expected: type[T]) -> T:
@@ -60,7 +74,7 @@ def _opened(path: Path, kind: str) -> Iterator[tuple[Any, Any]]:
             yield document["value"], arrays
     except InputError:
         raise
-    except (zipfile.BadZipFile, EOFError, ValueError, KeyError, TypeError, AttributeError) as error:
+    except (zipfile.BadZipFile, zlib.error, EOFError, ValueError, KeyError, TypeError, AttributeError) as error:
         raise InputError(f"{path} is damaged, or is not a saved {kind}: {error}") from None
 
 

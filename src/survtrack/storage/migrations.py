@@ -20,8 +20,20 @@ def _preparer_by_block(record: Record) -> None:
         state["blocks"] = state.pop("is_omics").astype(int)
 
 
+def _trees_follow_a_curve(record: Record) -> None:
+    """Their leaves fell in a straight line across each piece of time, as they do when the curve is straight."""
+    if state := record.state:
+        begins = state.pop("begins")
+        ends = state["ends"]
+        straight = {"left": begins, "right": ends, "after": np.linspace(1, 0, len(ends) + 1)[1:]}
+        state["curve"] = None if begins is None else Record("survival_curve", 1, {}, straight)
+
+
 # The nth function under a tag changes a record of version n into one of version n + 1.
-MIGRATIONS: dict[str, list[Callable[[Record], None]]] = {"preparer": [_preparer_by_block]}
+MIGRATIONS: dict[str, list[Callable[[Record], None]]] = {
+    "preparer": [_preparer_by_block],
+    "trees": [_trees_follow_a_curve],
+}
 
 
 def current_version(tag: str) -> int:

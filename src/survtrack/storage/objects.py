@@ -1,6 +1,6 @@
 """Between objects and records. Each way, the state must be just what the class declares."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from typing import Any
 
 from survtrack.core.errors import InputError, listed
@@ -32,6 +32,17 @@ def as_record(value: Storable) -> Record:
         declared = _with_all(declared, attributes)
     _require_same(f"{cls.__name__}, by its `stored`,", attributes, declared.keys, declared.optional)
     return Record(tag, current_version(tag), params, {declared.keys[name]: item for name, item in attributes.items()})
+
+
+def storables_within(value: Any) -> Iterator[Storable]:
+    """Every object that would be stored with `value`."""
+    if isinstance(value, Storable):
+        yield value
+        record = as_record(value)
+        yield from storables_within([record.params, record.state])
+    elif isinstance(value, list | tuple | dict):
+        for item in value.values() if isinstance(value, dict) else value:
+            yield from storables_within(item)
 
 
 def built(value: Any) -> Any:

@@ -3,6 +3,7 @@
 import base64
 import hashlib
 import logging
+import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -41,7 +42,8 @@ def log_artifacts(
     if not may_hold_subjects and saved.pipeline.holds_training_rows():
         obstacle = (
             f"{result.chosen} holds training subjects' data, so it was not sent to the tracking server. "
-            "To send it, run the same command with tracking.upload_patient_data=true."
+            "To send it, run the same command with tracking.upload_patient_data=true. "
+            "Or pick a model that holds none, such as auto or cox, with --choose."
         )
         if not config.register_as:
             logger.warning(obstacle)
@@ -49,7 +51,9 @@ def log_artifacts(
     from survtrack.tracking.logged_models import MODEL_HASH, log_model, register
 
     facts = {**tags, MODEL_HASH: saved.hash, "survtrack.model": result.chosen}
-    logged = log_model(client, run_id, saved, facts)
+    with tempfile.TemporaryDirectory() as scratch:
+        sent = saved if may_hold_subjects else saved.shareable_copy(Path(scratch))
+        logged = log_model(client, run_id, sent, facts)
     client.set_tag(run_id, "survtrack.model_uri", logged.model_uri)
     if not config.register_as:
         return logged.model_id, None

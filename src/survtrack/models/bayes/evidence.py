@@ -105,7 +105,9 @@ def baseline_for(linear: Floats, log_baseline: Floats, data: TrainingSet) -> Cal
     """The spline for interval data. Exact times get Cox's steps instead, which follow ties as no spline can."""
     if data.outcome.has_intervals:
         return SplineLikelihood(np.empty((len(data), 0)), data.outcome, data.weights).baseline(log_baseline)
-    return PartialLikelihood(linear[:, None], data.outcome, data.weights).baseline(np.ones(1))
+    steps = PartialLikelihood(linear[:, None], data.outcome, data.weights).baseline(np.ones(1))
+    steps.pool_steps()
+    return steps
 
 
 def _next_variances(variances: Floats, guesses: Floats, squares: Array, freedom: Array) -> Floats:

@@ -12,6 +12,7 @@ from survtrack.models.bayes.bases import principal_axes
 from survtrack.models.bayes.evidence import Block, baseline_for, fit_blocks
 from survtrack.models.cox.cox import Cox
 from survtrack.models.cox.linear import ProportionalHazards
+from survtrack.models.cox.partial_likelihood import StepBaseline
 from survtrack.stats.spline_likelihood import SplineLikelihood
 
 # First ideas of the variance that each kind of column adds to the log hazard.
@@ -57,6 +58,8 @@ class DenseLinear(ProportionalHazards):
             self.centre_ = self.centre_ + self.scaled_coef_ * cox.centre_[0] / (self.scaled_coef_ @ self.scaled_coef_)
             self.scaled_coef_ = self.scaled_coef_ * cox.scaled_coef_[0]
             self.baseline_ = cox.baseline_
+            if isinstance(self.baseline_, StepBaseline):
+                self.baseline_.pool_steps()
 
     def _risk(self, features: Features) -> Floats:
         return super()._risk(replace(features, values=features.bounded()))

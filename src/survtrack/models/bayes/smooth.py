@@ -33,6 +33,9 @@ class SmoothBasis(SurvivalModel):
 
     stored = Stored("columns_", "axes_", "scores_", "interacting_", "centre_")
 
+    def holds_training_rows(self) -> bool:
+        return False
+
     def _learn_blocks(self, data: TrainingSet) -> list[Block]:
         x = data.features.bounded()
         is_omics = data.features.is_omics

@@ -1,23 +1,49 @@
 """Cox's partial likelihood with Efron's ties, weights and delayed entry."""
 
+from itertools import pairwise
+
 import numpy as np
+from numpy.typing import ArrayLike
 from scipy import sparse
 
-from survtrack.core.arrays import Floats, Integers
+from survtrack.core.arrays import Array, Floats, Integers
 from survtrack.core.outcome import Outcome
+from survtrack.core.privacy import FEWEST_SUBJECTS, run_ends
 from survtrack.core.stored import Storable, Stored
 from survtrack.models.equation.uncertainty import StepUncertainty
 from survtrack.stats.matrices import weighted_gram
 
 
 class StepBaseline(Storable):
-    """A cumulative hazard that jumps at the event times."""
+    """A cumulative hazard that jumps at the event times.
 
-    stored = Stored("times", "cumulative")
+    Until its steps are pooled, it also has the number of `events` at each, and the jumps of no covariates in `plain`.
+    """
 
-    def __init__(self, times: Floats, cumulative: Floats) -> None:
+    stored = Stored("times", "cumulative", optional=["events", "plain"])
+    events: Array | None = None
+
+    def __init__(
+        self, times: Floats, cumulative: Floats, events: Array | None = None, plain: Floats | None = None
+    ) -> None:
         self.times = times
         self.cumulative = cumulative
+        self.events = events
+        self.plain = plain
+
+    def pool_steps(self, exact_at: ArrayLike = ()) -> None:
+        """Share out each five events' rise as if there were no covariates. Nothing changes at the times `exact_at`.
+
+        A step is one over the summed hazard ratios of those at risk. So two steps in a row give the exact ratio of
+        the subject who left in between, and the ratio of a few columns gives their values.
+        """
+        if self.events is None:
+            return
+        starts = np.unique([0, *np.searchsorted(self.times, exact_at, side="right"), len(self.times)])
+        ends = np.concatenate([a + run_ends(self.events[a:b], FEWEST_SUBJECTS) for a, b in pairwise(starts)])
+        guide = np.cumsum(self.events if self.plain is None else self.plain)
+        self.cumulative = np.interp(guide, np.append(0, guide[ends]), np.append(0.0, self.cumulative[ends]))
+        self.events = self.plain = None
 
     def __call__(self, times: Floats) -> Floats:
         return np.append(0.0, self.cumulative)[np.searchsorted(self.times, times, side="right")]
@@ -64,14 +90,17 @@ class PartialLikelihood:
         )
 
     def baseline(self, beta: Floats) -> StepBaseline:
-        faced = self._faced((self.weights * np.exp(self.x @ beta))[:, None])[:, 0]
-        return StepBaseline(self.times, np.bincount(self.slot, self.mean_weight / faced).cumsum())
+        jumps = self._jumps(self.weights * np.exp(self.x @ beta))
+        return StepBaseline(self.times, jumps.cumsum(), np.bincount(self.slot), self._jumps(self.weights))
 
     def uncertainty(self, beta: Floats) -> StepUncertainty:
         risk = (self.weights * np.exp(self.x @ beta))[:, None]
         faced = self._faced(risk)[:, 0]
         jumps = self.mean_weight / faced
         return StepUncertainty.of(jumps, jumps / faced, self._faced(risk * self.x) / faced[:, None])
+
+    def _jumps(self, risk: Floats) -> Floats:
+        return np.bincount(self.slot, self.mean_weight / self._faced(risk[:, None])[:, 0])
 
     def _faced(self, values: Floats) -> Floats:
         """For each event, the sum of `values` over the risk set that it faces."""

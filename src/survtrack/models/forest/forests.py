@@ -12,15 +12,17 @@ from pydantic import Field, PositiveInt
 from survtrack.core.arrays import Array, Floats, Integers
 from survtrack.core.blocks import UNNAMED
 from survtrack.core.errors import InputError
+from survtrack.core.privacy import rows_of_enough_subjects
 from survtrack.core.space import Dimension, Range
 from survtrack.core.splits import group_codes
 from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
 from survtrack.models.forest.draws import Bagging, out_of_bag
+from survtrack.models.forest.hiding import Hiding
 from survtrack.models.forest.permutation import permutation_falls
-from survtrack.models.forest.planting import plant
-from survtrack.models.forest.pools import pools_of, weighted
+from survtrack.models.forest.planting import Grid, plant
+from survtrack.models.forest.pools import Pools, pools_of, weighted
 from survtrack.models.forest.splitting import Rules
 from survtrack.models.forest.tree_shap import MOST_NODES_WITH_BACKGROUND, forest_shap, largest_tree
 from survtrack.models.forest.trees import Trees
@@ -36,6 +38,9 @@ class RandomSurvivalForest(SurvivalModel):
 
     With `by_block`, a node tries `max_features` of the clinical columns and of each block of omics. That is the
     default where blocks have names. A pilot forest first finds how much each block is to be favoured.
+
+    A leaf keeps its curve's fall in each of about `time_pieces` pieces of time, or with None at every event time.
+    `hide_subjects` makes leaves and pieces as large as they must be for the fitted forest to be shared.
 
     The `oob_` and importance methods take the `TrainingSet` that the forest was fitted on.
     """
@@ -54,10 +59,16 @@ class RandomSurvivalForest(SurvivalModel):
     max_depth: PositiveInt | None = None
     bootstrap: bool = True
     max_samples: Share = 1.0
+    time_pieces: PositiveInt | None = 12
+    hide_subjects: bool = False
     by_block: bool | None = None
     n_jobs: PositiveInt = 1
 
-    stored = Stored("seeds_", "training_shape_", "trees_")
+    stored = Stored("seeds_", "training_shape_", "trees_", optional=["hides_subjects_"])
+    hides_subjects_ = False
+
+    def holds_training_rows(self) -> bool:
+        return not self.hides_subjects_
 
     @property
     def leaves_rows_out(self) -> bool:
@@ -118,6 +129,10 @@ class RandomSurvivalForest(SurvivalModel):
         self.seeds_: Integers = np.random.default_rng(self.random_state).integers(1 << 62, size=self.n_estimators)
         self.training_shape_ = data.features.values.shape
         self.trees_ = self._plant(data.features.values, data)
+        hiding = Hiding.of(data)
+        leaf, pieces = self._coarseness(data)
+        has_few_pieces = pieces is not None and pieces <= hiding.most_pieces(leaf)
+        self.hides_subjects_ = leaf >= hiding.smallest_leaf and has_few_pieces
 
     def _risk(self, features: Features) -> Floats:
         return self.trees_.average(features.values, self.trees_.total_risk, self.n_jobs)
@@ -139,8 +154,13 @@ class RandomSurvivalForest(SurvivalModel):
         pools = pools_of(np.tile(labels, copies), lambda size: self._columns_tried(size // copies))
         if len(pools.tried) > 1:
             pools = weighted(pools, self._pilot_importances(data))
-        bagging = self._bagging(data)
-        return plant(values, data.outcome, data.weights, bagging, self._rules(data), pools, self.seeds_, self.n_jobs)
+        return self._grown(values, data, self._bagging(data), pools, self.seeds_)
+
+    def _grown(self, values: Floats, data: TrainingSet, bagging: Bagging, pools: Pools, seeds: Integers) -> Trees:
+        leaf, pieces = self._coarseness(data)
+        rules = Rules(leaf, max(self.min_samples_split, 2 * leaf), self.max_depth or len(data), self.cuts_at_random)
+        grid = Grid(pieces, rows_of_enough_subjects(len(data), data.groups))
+        return plant(values, data, bagging, rules, grid, pools, seeds, self.n_jobs)
 
     def _pilot_importances(self, data: TrainingSet) -> Floats:
         """How far a small forest's out-of-bag C falls when each block is shuffled whole."""
@@ -149,13 +169,16 @@ class RandomSurvivalForest(SurvivalModel):
         bagging = self._bagging(data)
         bagging = bagging._replace(n_draws=bagging.n_groups, with_replacement=True)
         pools = pools_of(blocks, self._columns_tried)
-        values = data.features.values
-        trees = plant(values, data.outcome, data.weights, bagging, self._rules(data), pools, seeds, self.n_jobs)
+        trees = self._grown(data.features.values, data, bagging, pools, seeds)
         return permutation_falls(trees, data, blocks, bagging, seeds, self.n_jobs)[0][: len(pools.tried)]
 
-    def _rules(self, data: TrainingSet) -> Rules:
-        min_split = max(self.min_samples_split, 2 * self.min_samples_leaf)
-        return Rules(self.min_samples_leaf, min_split, self.max_depth or len(data), self.cuts_at_random)
+    def _coarseness(self, data: TrainingSet) -> tuple[int, int | None]:
+        """The fewest rows in a leaf, and its pieces of time."""
+        if not self.hide_subjects:
+            return self.min_samples_leaf, self.time_pieces
+        hiding = Hiding.of(data)
+        leaf = max(self.min_samples_leaf, hiding.smallest_leaf)
+        return leaf, min(self.time_pieces or leaf, hiding.most_pieces(leaf))
 
     def _columns_tried(self, p: int) -> int:
         match self.max_features:

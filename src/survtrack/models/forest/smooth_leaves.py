@@ -13,6 +13,7 @@ from survtrack.core.outcome import Outcome
 from survtrack.models.forest.draws import kernel
 from survtrack.models.forest.growing import Grown
 from survtrack.models.forest.leaves import Leaves
+from survtrack.models.forest.pieces import Pooling
 
 _QUANTILE_PIECES = 14
 _EVEN_PIECES = 6
@@ -48,6 +49,16 @@ def spans_of(y: Outcome, bounds: Floats) -> Spans:
     return Spans(entry, left, right, y.event.astype(np.float64))
 
 
+def events_in_each_span(spans: Spans, count: int) -> Floats:
+    """An event within an interval is shared among the spans that it may be in."""
+    left = spans.left[spans.event > 0]
+    right = spans.right[spans.event > 0]
+    is_exact = left == right
+    exact = np.bincount(np.maximum(np.ceil(right[is_exact]).astype(int) - 1, 0), minlength=count)
+    passed = np.clip((np.arange(count + 1)[:, None] - left[~is_exact]) / (right - left)[~is_exact], 0, 1)
+    return exact + np.diff(passed.sum(axis=1))
+
+
 def cohort_hazard(spans: Spans, weights: Floats, bounds: Floats) -> Floats:
     """The cumulative hazard within each piece, drawn slightly towards one constant rate."""
     rate = (
@@ -58,14 +69,14 @@ def cohort_hazard(spans: Spans, weights: Floats, bounds: Floats) -> Floats:
 
 
 @kernel
-def smooth_leaves(grown: Grown, spans: Spans, cohort: Floats) -> Leaves:
-    k = len(cohort)
+def smooth_leaves(grown: Grown, spans: Spans, cohort: Floats, pooling: Pooling) -> Leaves:
+    k = np.int64(pooling.piece[-1]) + 1
     n_nodes = len(grown.skip)
     n_leaves = (n_nodes + len(grown.sizes)) // 2
     risk = np.zeros(n_nodes, np.float32)
     n_steps = np.zeros(n_nodes, np.uint32)
     slots = np.empty(n_leaves * k, np.uint32)
-    drops = np.empty(n_leaves * k, np.float32)
+    drops = np.zeros(n_leaves * k, np.float32)
     step = 0
     for node in range(n_nodes):
         if grown.skip[node]:
@@ -74,13 +85,14 @@ def smooth_leaves(grown: Grown, spans: Spans, cohort: Floats) -> Leaves:
         hazard = _fit_hazard(grown.members[inside], grown.member_weights[inside], spans, cohort, _LEAF_ROUNDS)
         survival = 1.0
         total = 0.0
-        for piece in range(k):
-            drop = -survival * np.expm1(-hazard[piece])
-            slots[step] = piece
-            drops[step] = drop
+        for span in range(len(cohort)):
+            drop = -survival * np.expm1(-hazard[span])
+            piece = pooling.piece[span]
+            slots[step + piece] = piece
+            drops[step + piece] += drop
             survival = survival - drop
-            total = total + hazard[piece] * (k - piece)
-            step = step + 1
+            total = total + hazard[span] * pooling.worth[span]
+        step = step + k
         risk[node] = total
         n_steps[node] = k
     return Leaves(risk, n_steps, slots, drops)

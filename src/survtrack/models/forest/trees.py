@@ -7,8 +7,10 @@ from typing import Self
 import numpy as np
 
 from survtrack.core.arrays import Array, Flags, Floats, Integers
+from survtrack.core.curve import SurvivalCurve
 from survtrack.core.stored import Storable
 from survtrack.models.forest.draws import kernel
+from survtrack.models.forest.pieces import Pieces
 from survtrack.models.forest.threads import in_batches
 
 _LEAVES_AT_ONCE = 1 << 21
@@ -21,8 +23,9 @@ _VALUES_AT_ONCE = 1 << 17
 class Trees(Storable):
     """All trees' nodes, end to end. A row moves `skip` nodes on, and one more if its value is above `threshold`.
 
-    A leaf has no skip and an infinite threshold. Its curve falls by `drop[s]` across the span of time numbered
-    `slot[s]`, for s in first_step[leaf]:first_step[leaf + 1]. Spans end at `ends`; `begins` is None for sheer steps.
+    A leaf has no skip and an infinite threshold. Its curve falls by `drop[s]` across the piece of time numbered
+    `slot[s]`, for s in first_step[leaf]:first_step[leaf + 1]. Pieces end at `ends`. Within one, a leaf follows the
+    cohort's `curve`; without that, it takes a sheer step at the end.
     """
 
     roots: Integers
@@ -35,7 +38,7 @@ class Trees(Storable):
     first_step: Integers
     slot: Array
     drop: Array
-    begins: Floats | None
+    curve: SurvivalCurve | None
     ends: Floats
 
     def leaves(self, values: Floats) -> Array:
@@ -79,19 +82,18 @@ class Trees(Storable):
 
     def total_fallen(self, leaves: Array, times: Floats) -> Floats:
         """(columns of `leaves`, times): the sum of 1 - S(t)."""
-        if self.begins is None:
+        if self.curve is None:
             return self._falls_by(leaves, times, np.ones(len(self.ends)))
-        share = np.clip((times - self.begins[:, None]) / (self.ends - self.begins)[:, None], 0, 1)
-        return self._falls(leaves, np.arange(len(self.ends)), np.ones(len(self.ends)), len(self.ends)) @ share
+        return self._falls_in_each_piece(leaves) @ Pieces(self.curve, self.ends).fallen(times)
 
     def total_lost(self, leaves: Array, taus: Floats) -> Floats:
         """The same for the time lost before each tau, which is the area above the curve."""
-        if self.begins is None:
+        if self.curve is None:
             return self.total_fallen(leaves, taus) * taus - self._falls_by(leaves, taus, self.ends)
-        widths = (self.ends - self.begins)[:, None]
-        inside = np.clip(taus - self.begins[:, None], 0, widths)
-        lost = inside**2 / (2 * widths) + np.maximum(taus - self.ends[:, None], 0)
-        return self._falls(leaves, np.arange(len(self.ends)), np.ones(len(self.ends)), len(self.ends)) @ lost
+        return self._falls_in_each_piece(leaves) @ Pieces(self.curve, self.ends).lost(taus)
+
+    def _falls_in_each_piece(self, leaves: Array) -> Floats:
+        return self._falls(leaves, np.arange(len(self.ends)), np.ones(len(self.ends)), len(self.ends))
 
     def _falls_by(self, leaves: Array, times: Floats, worth: Floats) -> Floats:
         distinct, place = np.unique(times, return_inverse=True)

@@ -1,6 +1,7 @@
 """The chosen pipeline on disk, and the one way in which it turns raw columns into a table of predictions."""
 
 import re
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -24,7 +25,9 @@ from survtrack.core.output.ownership import OwnedFolder
 from survtrack.core.output.writing import file_hash
 from survtrack.core.times.units import conversion
 from survtrack.metrics.curves import Curves, at_times
+from survtrack.models.cox.partial_likelihood import StepBaseline
 from survtrack.storage import archive
+from survtrack.storage.objects import storables_within
 
 MODEL_FOLDER = "model"
 PIPELINE_FILE = "model.npz"
@@ -76,6 +79,20 @@ class SavedModel:
     @property
     def hash(self) -> str:
         return file_hash(self.file)[:16]
+
+    def shareable_bytes(self, exact_at: ArrayLike) -> bytes:
+        """Its file, for use elsewhere: any Cox baseline is pooled between the times `exact_at`, to hide subjects."""
+        pipeline = archive.load(self.file, Pipeline)
+        for part in storables_within(pipeline):
+            if isinstance(part, StepBaseline):
+                part.pool_steps(exact_at)
+        return archive.to_bytes(pipeline)
+
+    def shareable_copy(self, folder: Path) -> Self:
+        """In an empty folder. At its own times, it predicts as this one does."""
+        shutil.copyfile(self.file.with_name(CARD_FILE), folder / CARD_FILE)
+        (folder / PIPELINE_FILE).write_bytes(self.shareable_bytes(self.card.times))
+        return self.load(folder)
 
     def allowing(self, allowed: Allowances) -> Self:
         """The same model for one request, which leaves the gate as it is for others."""
