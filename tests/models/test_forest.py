@@ -8,11 +8,11 @@ from sksurv.util import Surv
 
 from survtrack import InputError, Outcome, concordance, make_model, npmle
 from survtrack.core.training import TrainingSet
-from survtrack.models.forest.bins import BINS, binned
-from survtrack.models.forest.draws import Bagging, out_of_bag, times_drawn
-from survtrack.models.forest.logrank import expected_events
 from survtrack.models.forest.pair_sweep import LEVELS, agreeing, sweep_of
 from survtrack.prepare.preparer import Preparer
+from survtrack.stats.trees.bins import BINS, binned
+from survtrack.stats.trees.draws import Bagging, out_of_bag, times_drawn
+from survtrack.stats.trees.logrank import expected_events
 from survtrack.storage import archive
 from tests.helpers import censor, simulate, small_outcomes
 

@@ -4,10 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.ensemble import RandomForestRegressor
+from sklearn.tree import DecisionTreeRegressor
 
 from survtrack import make_model
 from survtrack.prepare.forest_imputer import StoredForest
 from survtrack.prepare.preparer import Preparer
+from survtrack.stats.trees.bins import binned
+from survtrack.stats.trees.draws import Bagging
+from survtrack.stats.trees.pools import pools_of
+from survtrack.stats.trees.regression import grow_regression
 from survtrack.storage import archive
 from tests.helpers import simulate
 
@@ -25,11 +30,25 @@ def preparer():
     return Preparer(imputer="forest").fit(mixed_table(300, 0)[1])
 
 
-def test_stored_trees_predict_as_scikit_learns():
+def test_a_regression_tree_splits_its_rows_as_scikit_learns_does():
+    rng = np.random.default_rng(0)
+    x = rng.integers(0, 9, (300, 4)).astype(float)
+    target = np.sin(x[:, 0]) * x[:, 1] + rng.normal(size=300) - 5
+    every_row = Bagging(np.arange(300), 300, 300, False)
+    pools = pools_of(np.zeros(4, int), lambda size: size)
+    grown, means = grow_regression(binned(x, np.arange(300))[0], target, every_row, 10, pools, np.array([0]))
+    fitted = np.empty(300)
+    for leaf in np.flatnonzero(grown.skip == 0):
+        fitted[grown.members[grown.start[leaf] : grown.stop[leaf]]] = means[leaf]
+    np.testing.assert_allclose(fitted, DecisionTreeRegressor(min_samples_leaf=10).fit(x, target).predict(x))
+
+
+def test_a_forest_predicts_as_well_as_scikit_learns():
     x, new = np.random.default_rng(0).normal(size=(2, 2500, 4))
-    forest = RandomForestRegressor(5, random_state=0).fit(x[:200], x[:200, :2] ** 2)
-    stored = StoredForest.of([tree.tree_ for tree in forest.estimators_])
-    np.testing.assert_allclose(stored.predict(new), forest.predict(new), atol=1e-6)
+    theirs = RandomForestRegressor(50, min_samples_leaf=3, max_features=0.5, random_state=0)
+    forests = StoredForest.fit(x[:400], np.abs(x[:400, :2])), theirs.fit(x[:400], np.abs(x[:400, :2]))
+    own_error, their_error = (np.mean((forest.predict(new) - np.abs(new[:, :2])) ** 2) for forest in forests)
+    assert own_error < 1.1 * their_error
 
 
 def test_numbers_and_categories_of_new_rows_are_recovered(preparer):

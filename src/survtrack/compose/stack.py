@@ -1,14 +1,16 @@
 """`auto`: a weighted mean of several models' curves."""
 
 import math
-from typing import Annotated, Any, ClassVar
+from collections.abc import Callable
+from functools import partial
+from typing import Annotated, Any, ClassVar, cast
 
 import numpy as np
 from pydantic import Field
 from scipy.special import exprel
 
 from survtrack.compose.stack_weights import HeldOutLikelihood
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Floats, Integers
 from survtrack.core.splits import independent_events
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
@@ -19,6 +21,7 @@ from survtrack.models.base import SurvivalModel
 from survtrack.models.bayes.linear import DenseLinear
 from survtrack.models.bayes.smooth import SmoothEffects
 from survtrack.models.bayes.sparse import SparseBayes
+from survtrack.models.changes import FollowsChanges, WhenChanged, for_each_copy
 from survtrack.models.forest.forests import RandomSurvivalForest
 from survtrack.models.illness.shrunken import LinearTransitions, SmoothTransitions
 from survtrack.models.inner_folds import inner_folds
@@ -71,6 +74,17 @@ class Auto(SurvivalModel):
 
     def holds_training_rows(self) -> bool:
         return any(member.holds_training_rows() for member in self.members_.values())
+
+    def risk_when_changed(self, features: Features) -> WhenChanged:
+        if self.causes_:
+            return super().risk_when_changed(features)
+        members = [_survival_when_changed(member, features, self.risk_times_) for member in self.members_.values()]
+
+        def risk_for(columns: Integers) -> Callable[[Features], Floats]:
+            curves = [survival_for(columns) for survival_for in members]
+            return lambda copies: 1 - self._mixed([survival(copies) for survival in curves]).mean(axis=1)
+
+        return risk_for
 
     @property
     def _families(self) -> dict[str, type[SurvivalModel]]:
@@ -139,6 +153,13 @@ class Auto(SurvivalModel):
 
     def _mixed(self, predictions: list[Floats]) -> Floats:
         return np.add.reduce([weight * own for weight, own in zip(self.weights_, predictions, strict=True)])
+
+
+def _survival_when_changed(member: SurvivalModel, features: Features, times: Floats) -> WhenChanged:
+    """Every member follows changes but one that reads no column, as `km` does."""
+    if member.used_columns(features.names).any():
+        return cast(FollowsChanges, member).survival_when_changed(features, times)
+    return lambda _columns: partial(for_each_copy, member.survival(features, times))
 
 
 def _forest_settings(data: TrainingSet) -> dict[str, Any]:

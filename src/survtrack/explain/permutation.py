@@ -21,6 +21,7 @@ def permutation_importance(model: SurvivalModel, X: Any, y: Any, shuffles: int =
     risk most get a row.
     """
     step, features = final_step(model, X)
+    features = step.narrowed(features)
     units = units_to_vary(step, features, MOST_SHUFFLED)
     if len(units.names) > _SHORTLIST:
         changes = risk_changes(step.predict, features, units.unit, seed)

@@ -1,5 +1,6 @@
-"""missForest (Stekhoven and Buehlmann) on scikit-learn's forests, kept as arrays so that it can fill new rows."""
+"""missForest (Stekhoven and Buehlmann), with its forests kept as arrays so that it can fill new rows."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,6 +10,7 @@ from survtrack.core.arrays import Array, Flags, Floats, Integers
 from survtrack.core.stored import Storable, Stored
 
 _TREES = 50
+_FEWEST_TREES = 10
 _LEAF = 3
 _MOST_ROUNDS = 5
 # These bound the stored size, and the memory of a prediction.
@@ -27,46 +29,60 @@ class StoredForest(Storable):
     threshold: Floats
     value: Array
     depth: int
+    # The trees come in so many equal runs, each with its own columns of the prediction.
+    runs: int
 
     @classmethod
     def fit(cls, x: Floats, targets: Floats) -> Self:
-        from sklearn.ensemble import RandomForestRegressor
+        """Each of the `targets` has its own share of the trees."""
+        # Few studies impute, and the others need not load the kernels.
+        from survtrack.stats.trees.bins import binned
+        from survtrack.stats.trees.draws import Bagging
+        from survtrack.stats.trees.pools import pools_of
+        from survtrack.stats.trees.regression import grow_regression
 
-        forest = RandomForestRegressor(
-            _TREES, min_samples_leaf=_LEAF, max_features=0.5 if x.shape[1] < 16 else "sqrt", random_state=0
-        )
-        forest.set_params(max_samples=min(len(x), _ROWS_A_TREE)).fit(
-            x, targets if targets.shape[1] > 1 else targets[:, 0]
-        )
-        return cls.of([tree.tree_ for tree in forest.estimators_])
-
-    @classmethod
-    def of(cls, trees: list) -> Self:
-        roots = np.cumsum([0, *(tree.node_count for tree in trees[:-1])])
-        children = []
-        for root, tree in zip(roots, trees, strict=True):
-            pairs = np.column_stack((tree.children_left, tree.children_right))
-            children.append(root + np.where(pairs < 0, np.arange(tree.node_count)[:, None], pairs))
-        return cls(
-            roots,
-            np.concatenate(children).astype(np.int32),
-            np.concatenate([np.maximum(tree.feature, 0) for tree in trees]).astype(np.int32),
-            np.concatenate([tree.threshold for tree in trees]),
-            np.concatenate([tree.value[:, :, 0] for tree in trees]).astype(np.float32),
-            max(tree.max_depth for tree in trees),
-        )
+        n, p = x.shape
+        n_targets = targets.shape[1]
+        codes, edges = binned(x, np.arange(n))
+        bagging = Bagging(np.arange(n), n, min(n, _ROWS_A_TREE), True)
+        pools = pools_of(np.zeros(p, int), _columns_tried)
+        seeds = np.random.default_rng(0).integers(1 << 62, size=(n_targets, max(_TREES // n_targets, _FEWEST_TREES)))
+        nodes = []
+        for target, own_seeds in zip(targets.T, seeds, strict=True):
+            grown, means = grow_regression(codes, target, bagging, _LEAF, pools, own_seeds)
+            nodes.append((grown.sizes, grown.skip.copy(), grown.column.copy(), grown.last_bin.copy(), means))
+        sizes, skip, feature, last_bin, means = map(np.concatenate, zip(*nodes, strict=True))
+        left = np.arange(len(skip)) + skip
+        children = np.column_stack((left, left + (skip > 0))).astype(np.int32)
+        roots = sizes.cumsum() - sizes
+        value = means[:, None].astype(np.float32)
+        return cls(roots, children, feature, edges[feature, last_bin], value, _depth(roots, children), n_targets)
 
     def predict(self, x: Floats) -> Floats:
-        means = np.empty((len(x), self.value.shape[1]))
+        means = np.empty((len(x), self.runs * self.value.shape[1]))
         for start in range(0, len(x), _ROWS_AT_ONCE):
-            # scikit-learn's trees compare in single precision.
+            # Trees compare in single precision.
             block = x[start : start + _ROWS_AT_ONCE].astype(np.float32)
             nodes = np.tile(self.roots, (len(block), 1))
             for _ in range(self.depth):
                 goes_right = np.take_along_axis(block, self.feature[nodes], axis=1) > self.threshold[nodes]
                 nodes = self.children[nodes, goes_right.astype(np.intp)]
-            means[start : start + _ROWS_AT_ONCE] = self.value[nodes].mean(axis=1, dtype=np.float64)
+            by_run = self.value[nodes.reshape(len(block), self.runs, -1)].mean(axis=2, dtype=np.float64)
+            means[start : start + _ROWS_AT_ONCE] = by_run.reshape(len(block), -1)
         return means
+
+
+def _columns_tried(p: int) -> int:
+    return max(p // 2, 1) if p < 16 else math.isqrt(p)
+
+
+def _depth(roots: Integers, children: Array) -> int:
+    depth = 0
+    nodes = roots
+    while len(inner := nodes[children[nodes, 0] != nodes]):
+        nodes = children[inner].ravel()
+        depth += 1
+    return depth
 
 
 class ForestImputer(Storable):
@@ -91,7 +107,7 @@ class ForestImputer(Storable):
             before = filled.copy()
             for number, own in enumerate(self.variables):
                 known = filled[~missing[:, own.argmax()]]
-                # Regression on a category's indicators splits as a classifier's Gini index does.
+                # Each level of a category is told from the rest, and the likeliest wins.
                 commonest = [1 - known[:, own].sum(axis=1)] if self.is_category[number] else []
                 self.forests[number] = StoredForest.fit(known[:, ~own], np.column_stack((*commonest, known[:, own])))
                 self._fill(filled, missing, number)

@@ -29,10 +29,17 @@ def _trees_follow_a_curve(record: Record) -> None:
         state["curve"] = None if begins is None else Record("survival_curve", 1, {}, straight)
 
 
+def _imputing_forest_in_runs(record: Record) -> None:
+    """Every tree predicted every column."""
+    if state := record.state:
+        state["runs"] = 1
+
+
 # The nth function under a tag changes a record of version n into one of version n + 1.
 MIGRATIONS: dict[str, list[Callable[[Record], None]]] = {
     "preparer": [_preparer_by_block],
     "trees": [_trees_follow_a_curve],
+    "imputing_forest": [_imputing_forest_in_runs],
 }
 
 

@@ -1,6 +1,7 @@
 """Many small linear effects."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import optimize
@@ -10,6 +11,7 @@ from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.bayes.bases import principal_axes
 from survtrack.models.bayes.evidence import Block, baseline_for, fit_blocks
+from survtrack.models.changes import WhenChanged, bounded_change, for_each_copy
 from survtrack.models.cox.cox import Cox
 from survtrack.models.cox.linear import ProportionalHazards
 from survtrack.models.cox.partial_likelihood import StepBaseline
@@ -30,6 +32,18 @@ class DenseLinear(ProportionalHazards):
     """
 
     stored = Stored("penalties_")
+
+    def survival_when_changed(self, features: Features, times: Floats) -> WhenChanged:
+        risks = self._risk(features)
+        baseline = self.baseline_(times)
+
+        def survival(columns: Integers, copies: Features) -> Floats:
+            moved = (
+                for_each_copy(risks, copies) + bounded_change(features, copies, columns) @ self.scaled_coef_[columns]
+            )
+            return proportional_survival(moved, baseline)
+
+        return lambda columns: partial(survival, columns)
 
     def _fit(self, data: TrainingSet) -> None:
         x = data.features.bounded()
@@ -63,6 +77,10 @@ class DenseLinear(ProportionalHazards):
 
     def _risk(self, features: Features) -> Floats:
         return super()._risk(replace(features, values=features.bounded()))
+
+
+def proportional_survival(log_ratios: Floats, baseline: Floats) -> Floats:
+    return np.exp(np.outer(-np.exp(np.minimum(log_ratios, 300.0)), baseline))
 
 
 def blocks_by_kind(x: Floats, kind: Integers, most: int, seed: int) -> tuple[list[Flags], list[Floats], list[Block]]:

@@ -28,6 +28,7 @@ from survtrack.models.bayes.terms import (
     draw_term,
     kernel,
     prior_over_drawn,
+    pull_and_bend,
     standardise,
 )
 
@@ -71,11 +72,7 @@ def replace_term(
             assign(candidate, term)
         else:
             draw_term(candidate, columns, mentions, rng)
-        standardise(candidate, columns.values, subjects.shares, shape)
-        pull = bend = 0.0
-        for i in range(n):
-            pull += shape[i] * rest_slopes[0, i]
-            bend += shape[i] * shape[i] * rest_slopes[1, i]
+        pull, bend = pull_and_bend(candidate, columns.values, subjects.shares, rest_slopes, shape)
         if is_present:
             departure = scalars[LOG_LIKELIHOOD] - rest_value - term[COEFFICIENT] * (pull - term[COEFFICIENT] * bend / 2)
         prior = odds * prior_over_drawn(candidate, columns, mentions)

@@ -1,5 +1,7 @@
 """Smooth additive effects, and weak interactions."""
 
+from functools import partial
+
 import numpy as np
 
 from survtrack.core.arrays import Floats, Integers, row_dots
@@ -8,7 +10,8 @@ from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
 from survtrack.models.bayes.bases import NormalScores, bends, principal_axes, products
 from survtrack.models.bayes.evidence import Block, baseline_for, fit_blocks
-from survtrack.models.bayes.linear import CLINICAL_VARIANCE, OMICS_VARIANCE
+from survtrack.models.bayes.linear import CLINICAL_VARIANCE, OMICS_VARIANCE, proportional_survival
+from survtrack.models.changes import WhenChanged, bounded_change, for_each_copy
 from survtrack.stats.screens.score_test import forward_screen
 from survtrack.stats.screens.sieve import Sieve
 
@@ -64,13 +67,29 @@ class SmoothBasis(SurvivalModel):
         return [scores, products(scores[:, self.interacting_]), *map(bends, scores.T[self.scores_.can_bend])]
 
     def _design(self, features: Features) -> Floats:
-        return np.hstack(self._parts(self.scores_(self._inputs(features)))) - self.centre_
+        return self._design_of(self._inputs(features))
+
+    def _design_of(self, inputs: Floats) -> Floats:
+        return np.hstack(self._parts(self.scores_(inputs))) - self.centre_
 
 
 class SmoothEffects(SmoothBasis):
     """A curve in each input, and products of the strongest, each shrunk as far as the marginal likelihood says."""
 
     stored = Stored("baseline_", coef="basis_coef_")
+
+    def survival_when_changed(self, features: Features, times: Floats) -> WhenChanged:
+        components = self._inputs(features)[:, len(self.columns_) :]
+        axes = np.zeros((len(features.names), components.shape[1]))
+        axes[features.is_omics] = self.axes_
+        baseline = self.baseline_(times)
+
+        def survival(columns: Integers, copies: Features) -> Floats:
+            moved = for_each_copy(components, copies) + bounded_change(features, copies, columns) @ axes[columns]
+            design = self._design_of(np.hstack((copies.values[:, self.columns_], moved)))
+            return proportional_survival(row_dots(design, self.basis_coef_), baseline)
+
+        return lambda columns: partial(survival, columns)
 
     def _fit(self, data: TrainingSet) -> None:
         posterior = fit_blocks(self._learn_blocks(data), data)
@@ -81,7 +100,7 @@ class SmoothEffects(SmoothBasis):
         return row_dots(self._design(features), self.basis_coef_)
 
     def _survival(self, features: Features, times: Floats) -> Floats:
-        return np.exp(-np.outer(np.exp(np.minimum(self._risk(features), 300.0)), self.baseline_(times)))
+        return proportional_survival(self._risk(features), self.baseline_(times))
 
 
 def _block_axes(omics: Floats, blocks: Integers, seed: int) -> tuple[Floats, list[int]]:

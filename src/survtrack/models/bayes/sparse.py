@@ -1,12 +1,12 @@
 """A few nonlinear effects among many columns of noise."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from pydantic import Field, PositiveInt
 
-from survtrack.core.arrays import Array, Flags, Floats
+from survtrack.core.arrays import Array, Flags, Floats, Integers
 from survtrack.core.errors import InputError
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
@@ -15,6 +15,7 @@ from survtrack.models.base import SurvivalModel
 from survtrack.models.bayes.chain import sample
 from survtrack.models.bayes.state import CENSORED, EXACT, INTERVAL, Subjects
 from survtrack.models.bayes.terms import EMPTY, FIRST, SECOND, SHAPE, Columns, log_ratios
+from survtrack.models.changes import WhenChanged, for_each_copy
 from survtrack.stats.newton import newton_maximum
 from survtrack.stats.screens.score_test import score_tests
 from survtrack.stats.screens.sieve import Sieve
@@ -24,6 +25,7 @@ from survtrack.stats.spline_likelihood import SplineLikelihood
 # Beyond this many rows the posterior is narrow and averaging gains little, so the chain is shortened.
 _ROWS_AT_FULL_LENGTH = 1000
 _LEAST_REPORTED = 0.05
+_ALL = slice(None)
 
 INCLUSION = TableSpec("inclusion", ["feature", "probability"], per_subject=False)
 
@@ -85,18 +87,40 @@ class SparseBayes(SurvivalModel):
         self.sources_ = data.features.sources[self.used_]
         self._thin_knots(y)
 
-    def _log_ratios(self, features: Features) -> Floats:
+    def survival_when_changed(self, features: Features, times: Floats) -> WhenChanged:
+        """Among many columns, few draws have a term in any one."""
+        whole = self._summed_survival(features, times)
+
+        def survival_for(columns: Integers) -> Callable[[Features], Floats]:
+            places = np.flatnonzero(np.isin(self.used_, columns))
+            affected = np.isin(self.terms_[:, :, [FIRST, SECOND]], places).any(axis=(1, 2))
+            of_the_others = whole - self._summed_survival(features, times, affected)
+
+            def survival(copies: Features) -> Floats:
+                total = for_each_copy(of_the_others, copies) + self._summed_survival(copies, times, affected)
+                return total / len(self.terms_)
+
+            return survival
+
+        return survival_for
+
+    def _log_ratios(self, features: Features, draws: Flags | slice = _ALL) -> Floats:
         values = np.ascontiguousarray(features.select(self.used_).bounded().T, np.float64)
-        return log_ratios(self.terms_, self.additivities_, values)
+        return log_ratios(self.terms_[draws], self.additivities_[draws], values)
 
     def _risk(self, features: Features) -> Floats:
         return self._log_ratios(features).mean(axis=0)
 
     def _survival(self, features: Features, times: Floats) -> Floats:
+        return self._summed_survival(features, times) / len(self.terms_)
+
+    def _summed_survival(self, features: Features, times: Floats, draws: Flags | slice = _ALL) -> Floats:
         total = np.zeros((len(features), len(times)))
-        for logs, baseline in zip(self._log_ratios(features), self.baselines_(times).T, strict=True):
-            total += np.exp(np.outer(-np.exp(logs), baseline))
-        return total / len(self.terms_)
+        baselines = self.baselines_(times).T[draws]
+        if len(baselines):
+            for logs, baseline in zip(self._log_ratios(features, draws), baselines, strict=True):
+                total += np.exp(np.outer(-np.exp(logs), baseline))
+        return total
 
 
 def _columns(x: Floats, features: Features, evidence: Floats) -> Columns:

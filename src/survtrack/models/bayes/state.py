@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from survtrack.core.arrays import Floats, Integers
+from survtrack.models.bayes.elementary import exp, log
 from survtrack.models.bayes.terms import kernel, log_ratio
 
 CENSORED, EXACT, INTERVAL = range(3)
@@ -40,26 +41,23 @@ def log_likelihood(subjects: Subjects, hazards: Floats, score: Floats, additivit
     """Fills `slopes` with each subject's gradient in its score, and its Gauss-Newton curvature."""
     total = 0.0
     n = len(score)
+    kind = subjects.kind
+    weights = subjects.weights
+    within = hazards[n:]
+    # Every kind of outcome takes the same steps, so that the loop handles several subjects at once.
     for i in range(n):
         linear, slope = log_ratio(score[i], additivity)
-        ratio = np.exp(linear)
+        ratio = exp(linear)
         a = hazards[i] * ratio
-        d = max(hazards[n + i] * ratio, 1e-12)
-        value = -a
-        gradient = -a
-        curvature = a
-        if subjects.kind[i] == EXACT:
-            value = np.log(d) - a
-            gradient = 1 - a
-        elif subjects.kind[i] == INTERVAL and d < 30:
-            escapes = np.exp(-d)
-            u = d * escapes / (1 - escapes)
-            value = np.log(1 - escapes) - a
-            gradient = u - a
-            curvature = a + u * max(d + u - 1, 0.0)
-        total += subjects.weights[i] * value
-        slopes[0, i] = subjects.weights[i] * gradient * slope
-        slopes[1, i] = subjects.weights[i] * curvature * slope * slope
+        d = max(within[i] * ratio, 1e-12)
+        is_exact = kind[i] == EXACT
+        is_interval = (kind[i] == INTERVAL) & (d < 30)
+        escapes = exp(-d)
+        u = d * escapes / (1 - escapes) if is_interval else 0.0
+        of_event = d if is_exact else 1 - escapes if is_interval else 1.0
+        total += weights[i] * (log(of_event) - a)
+        slopes[0, i] = weights[i] * ((1.0 if is_exact else u) - a) * slope
+        slopes[1, i] = weights[i] * (a + u * max(d + u - 1, 0.0)) * slope * slope
     return total
 
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from survtrack.core.arrays import Floats
 from survtrack.core.kernels import compiled
+from survtrack.models.bayes.elementary import inlined, log
 
 # Sums may be reordered, but infinities and NaN keep their meaning.
 kernel = compiled(error_model="numpy", fastmath={"reassoc", "contract", "nsz", "arcp"})
@@ -72,11 +73,33 @@ def standardise(term: Floats, values: Floats, shares: Floats, out: Floats) -> No
     for i in range(len(out)):
         mean += shares[i] * out[i]
         square += shares[i] * out[i] * out[i]
-    scale = 1 / np.sqrt(square - mean * mean + _LEAST_VARIANCE)
+    scale = _scale(mean, square)
     term[CENTRE] = mean
     term[SCALE] = scale
     for i in range(len(out)):
         out[i] = (out[i] - mean) * scale
+
+
+@inlined
+def _scale(mean: float, mean_square: float) -> float:
+    return 1 / np.sqrt(mean_square - mean * mean + _LEAST_VARIANCE)
+
+
+@kernel
+def pull_and_bend(term: Floats, values: Floats, shares: Floats, slopes: Floats, shape: Floats) -> tuple[float, float]:
+    """The log-likelihood's gradient and curvature along the standardised term, from one pass over its raw `shape`."""
+    fill(term, values, shape)
+    mean = square = gradient = pull = curvature = lean = bend = 0.0
+    for i in range(len(shape)):
+        mean += shares[i] * shape[i]
+        square += shares[i] * shape[i] * shape[i]
+        gradient += slopes[0, i]
+        pull += slopes[0, i] * shape[i]
+        curvature += slopes[1, i]
+        lean += slopes[1, i] * shape[i]
+        bend += slopes[1, i] * shape[i] * shape[i]
+    scale = _scale(mean, square)
+    return scale * (pull - mean * gradient), scale * scale * max(bend - mean * (2 * lean - mean * curvature), 0.0)
 
 
 @kernel
@@ -109,7 +132,7 @@ def prior_over_drawn(term: Floats, columns: Columns, mentions: Floats) -> float:
     return ratio
 
 
-@kernel
+@inlined
 def log_ratio(score: float, additivity: float) -> tuple[float, float]:
     """The log hazard ratio, log(1 + additivity score) / additivity, and its slope.
 
@@ -117,7 +140,7 @@ def log_ratio(score: float, additivity: float) -> tuple[float, float]:
     """
     inside = max(additivity * score, -0.75)
     slope = 1 / (1 + inside)
-    return min((np.log(1 + inside) + (additivity * score - inside) * slope) / additivity, 50.0), slope
+    return min((log(1 + inside) + (additivity * score - inside) * slope) / additivity, 50.0), slope
 
 
 @kernel

@@ -18,15 +18,16 @@ from survtrack.core.splits import group_codes
 from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
-from survtrack.models.forest.draws import Bagging, out_of_bag
+from survtrack.models.changes import WhenChanged, for_each_copy
 from survtrack.models.forest.hiding import Hiding
 from survtrack.models.forest.permutation import permutation_falls
 from survtrack.models.forest.planting import Grid, plant
-from survtrack.models.forest.pools import Pools, pools_of, weighted
-from survtrack.models.forest.splitting import Rules
 from survtrack.models.forest.tree_shap import MOST_NODES_WITH_BACKGROUND, forest_shap, largest_tree
 from survtrack.models.forest.trees import Trees
 from survtrack.models.forms import Attribution, OutOfBagImportance
+from survtrack.stats.trees.draws import Bagging, out_of_bag
+from survtrack.stats.trees.pools import Pools, pools_of, weighted
+from survtrack.stats.trees.splitting import Rules
 
 Share = Annotated[float, Field(gt=0, le=1)]
 
@@ -82,16 +83,23 @@ class RandomSurvivalForest(SurvivalModel):
         follows_branches = times is not None or largest_tree(self.trees_) > MOST_NODES_WITH_BACKGROUND
         return Attribution(*forest_shap(self.trees_, features.values, None if follows_branches else background, times))
 
-    def risk_when_changed(self, features: Features) -> Callable[[Integers], Callable[[Features], Floats]]:
+    def risk_when_changed(self, features: Features) -> WhenChanged:
+        return self._mean_when_changed(features, self.trees_.total_risk)
+
+    def survival_when_changed(self, features: Features, times: Floats) -> WhenChanged:
+        return self._mean_when_changed(features, lambda leaves: len(leaves) - self.trees_.total_fallen(leaves, times))
+
+    def _mean_when_changed(self, features: Features, total: Callable[[Array], Floats]) -> WhenChanged:
         """Among many columns, few trees split on any one, and only those are walked again."""
-        whole = self.trees_.summed_risk(features.values)
+        whole = self.trees_.summed(features.values, total)
+        count = len(self.trees_.roots)
 
-        def risk_for(columns: Integers) -> Callable[[Features], Floats]:
+        def mean_for(columns: Integers) -> Callable[[Features], Floats]:
             affected = self.trees_.splitting_on(columns)
-            of_the_others = whole - affected.summed_risk(features.values)
-            return lambda copies: np.resize(of_the_others, len(copies)) + affected.summed_risk(copies.values)
+            of_the_others = whole - affected.summed(features.values, total)
+            return lambda copies: (for_each_copy(of_the_others, copies) + affected.summed(copies.values, total)) / count
 
-        return risk_for
+        return mean_for
 
     def oob_risk(self, data: TrainingSet) -> Floats:
         """Each row's risk from the trees that saw none of its group. A row that all saw gets the others' mean."""

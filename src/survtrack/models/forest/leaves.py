@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from survtrack.core.arrays import Array
-from survtrack.models.forest.draws import kernel
-from survtrack.models.forest.growing import Grown
-from survtrack.models.forest.logrank import Exits
 from survtrack.models.forest.pieces import Pooling
+from survtrack.stats.trees.draws import kernel
+from survtrack.stats.trees.growing import Grown
+from survtrack.stats.trees.logrank import Exits
 
 
 class Leaves(NamedTuple):

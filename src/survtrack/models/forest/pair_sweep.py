@@ -6,7 +6,7 @@ import numpy as np
 
 from survtrack.core.arrays import Array, Flags, Floats, Integers
 from survtrack.core.outcome import Outcome
-from survtrack.models.forest.draws import kernel
+from survtrack.stats.trees.draws import kernel
 
 # A tree's leaves are ranked in this many levels, so that counting pairs takes a few vector additions a row.
 LEVELS = 64

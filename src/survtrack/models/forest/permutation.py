@@ -4,12 +4,12 @@ import numpy as np
 
 from survtrack.core.arrays import Array, Flags, Floats, Integers
 from survtrack.core.training import TrainingSet
-from survtrack.models.forest.draws import Bagging, kernel, out_of_bag
 from survtrack.models.forest.pair_sweep import Sweep, agreeing, leaf_levels, narrowed, sweep_of
 from survtrack.models.forest.planting import trees_a_batch
 from survtrack.models.forest.shuffling import Tree, shuffled_levels, shuffled_rows
 from survtrack.models.forest.threads import in_batches
 from survtrack.models.forest.trees import Trees
+from survtrack.stats.trees.draws import Bagging, kernel, out_of_bag
 
 
 def permutation_falls(

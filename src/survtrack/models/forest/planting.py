@@ -7,13 +7,8 @@ import numpy as np
 from survtrack.core.arrays import Array, Floats, Integers
 from survtrack.core.curve import SurvivalCurve
 from survtrack.core.training import TrainingSet
-from survtrack.models.forest.bins import binned
-from survtrack.models.forest.draws import Bagging
-from survtrack.models.forest.growing import grow
 from survtrack.models.forest.leaves import product_limit_leaves
-from survtrack.models.forest.logrank import exits_of
 from survtrack.models.forest.pieces import Pooling, last_spans_of
-from survtrack.models.forest.pools import Pools
 from survtrack.models.forest.smooth_leaves import (
     cohort_hazard,
     events_in_each_span,
@@ -21,10 +16,15 @@ from survtrack.models.forest.smooth_leaves import (
     smooth_leaves,
     spans_of,
 )
-from survtrack.models.forest.splitting import Rules
 from survtrack.models.forest.threads import in_batches
 from survtrack.models.forest.trees import Trees
 from survtrack.stats.kaplan_meier import kaplan_meier
+from survtrack.stats.trees.bins import binned
+from survtrack.stats.trees.draws import Bagging
+from survtrack.stats.trees.growing import grow
+from survtrack.stats.trees.logrank import exits_of
+from survtrack.stats.trees.pools import Pools
+from survtrack.stats.trees.splitting import Rules
 
 _ROWS_A_BATCH = 1 << 17
 _MOST_TREES_A_BATCH = 50

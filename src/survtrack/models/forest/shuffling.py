@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from survtrack.core.arrays import Array, Flags, Integers
-from survtrack.models.forest.draws import PERMUTING, draw, kernel
+from survtrack.stats.trees.draws import PERMUTING, draw, kernel
 
 _WALKS_AT_ONCE = 256
 

@@ -10,10 +10,10 @@ import numpy as np
 
 from survtrack.core.arrays import Array, Floats
 from survtrack.core.outcome import Outcome
-from survtrack.models.forest.draws import kernel
-from survtrack.models.forest.growing import Grown
 from survtrack.models.forest.leaves import Leaves
 from survtrack.models.forest.pieces import Pooling
+from survtrack.stats.trees.draws import kernel
+from survtrack.stats.trees.growing import Grown
 
 _QUANTILE_PIECES = 14
 _EVEN_PIECES = 6

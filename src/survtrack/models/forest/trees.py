@@ -9,9 +9,9 @@ import numpy as np
 from survtrack.core.arrays import Array, Flags, Floats, Integers
 from survtrack.core.curve import SurvivalCurve
 from survtrack.core.stored import Storable
-from survtrack.models.forest.draws import kernel
 from survtrack.models.forest.pieces import Pieces
 from survtrack.models.forest.threads import in_batches
+from survtrack.stats.trees.draws import kernel
 
 _LEAVES_AT_ONCE = 1 << 21
 _LOCKSTEP_ROWS = 16
@@ -71,10 +71,10 @@ class Trees(Storable):
         splits = np.isin(self.column, columns) & (self.skip > 0)
         return replace(self, roots=self.roots[np.logical_or.reduceat(splits, self.roots)])
 
-    def summed_risk(self, values: Floats) -> Floats:
-        """Over the trees, for each row."""
+    def summed(self, values: Floats, total: Callable[[Array], Floats]) -> Floats:
+        """A leaf quantity's sum over the trees, for each row."""
         size = _LEAVES_AT_ONCE // max(len(self.roots), 1)
-        return np.concatenate(in_batches(lambda rows: self.total_risk(self.leaves(values[rows])), len(values), size, 1))
+        return np.concatenate(in_batches(lambda rows: total(self.leaves(values[rows])), len(values), size, 1))
 
     def total_risk(self, leaves: Array) -> Floats:
         """For each column of `leaves`, the sum of their risks. Here and below, a node past the last adds nothing."""

@@ -6,9 +6,9 @@ import numpy as np
 
 from survtrack.core.arrays import Array, Floats
 from survtrack.core.outcome import Outcome
-from survtrack.models.forest.draws import inlined, kernel
 from survtrack.stats.intervals.turnbull import turnbull
 from survtrack.stats.npmle import fitted_hazard
+from survtrack.stats.trees.draws import inlined, kernel
 
 # The lines of `work`, which has a place for each slot.
 _AT_RISK, _HAZARD = range(2)

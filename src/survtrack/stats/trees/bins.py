@@ -3,7 +3,7 @@
 import numpy as np
 
 from survtrack.core.arrays import Array, Floats, Integers
-from survtrack.models.forest.draws import kernel
+from survtrack.stats.trees.draws import kernel
 
 # One bit of a 64-bit word for each.
 BINS = 64

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from survtrack.core.arrays import Array, Floats, Integers
-from survtrack.models.forest.bins import BINS
-from survtrack.models.forest.draws import draw, inlined
+from survtrack.stats.trees.bins import BINS
+from survtrack.stats.trees.draws import draw, inlined
 
 LANES = 4
 # A smaller statistic is rounding error.

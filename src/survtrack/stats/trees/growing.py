@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 
 from survtrack.core.arrays import Array, Floats, Integers
-from survtrack.models.forest.bins import BINS
-from survtrack.models.forest.draws import NEXT_POOL, SPLITTING, Bagging, inlined, kernel, times_drawn
-from survtrack.models.forest.logrank import Exits, node_events
-from survtrack.models.forest.pools import Pools
-from survtrack.models.forest.splitting import LANES, Rules, best_cut, pack
+from survtrack.stats.trees.bins import BINS
+from survtrack.stats.trees.draws import NEXT_POOL, SPLITTING, Bagging, inlined, kernel, times_drawn
+from survtrack.stats.trees.logrank import Exits, node_events
+from survtrack.stats.trees.pools import Pools
+from survtrack.stats.trees.splitting import LANES, Rules, best_cut, pack
 
 
 class Grown(NamedTuple):
