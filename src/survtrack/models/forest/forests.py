@@ -19,7 +19,7 @@ from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.base import SurvivalModel
 from survtrack.models.changes import WhenChanged, for_each_copy
-from survtrack.models.forest.hiding import Hiding
+from survtrack.models.forest.hiding import Hiding, are_hidden
 from survtrack.models.forest.permutation import permutation_falls
 from survtrack.models.forest.planting import Grid, plant
 from survtrack.models.forest.tree_shap import MOST_NODES_WITH_BACKGROUND, forest_shap, largest_tree
@@ -137,10 +137,7 @@ class RandomSurvivalForest(SurvivalModel):
         self.seeds_: Integers = np.random.default_rng(self.random_state).integers(1 << 62, size=self.n_estimators)
         self.training_shape_ = data.features.values.shape
         self.trees_ = self._plant(data.features.values, data)
-        hiding = Hiding.of(data)
-        leaf, pieces = self._coarseness(data)
-        has_few_pieces = pieces is not None and pieces <= hiding.most_pieces(leaf)
-        self.hides_subjects_ = leaf >= hiding.smallest_leaf and has_few_pieces
+        self.hides_subjects_ = are_hidden(data, *self._coarseness(data))
 
     def _risk(self, features: Features) -> Floats:
         return self.trees_.average(features.values, self.trees_.total_risk, self.n_jobs)

@@ -31,3 +31,11 @@ class Hiding(NamedTuple):
     def most_pieces(self, leaf: int) -> int:
         """A leaf of so many rows then has about one event in each piece of time."""
         return round(leaf * self.events_a_row)
+
+
+def are_hidden(data: TrainingSet, leaf: int, pieces: int | None) -> bool:
+    """Whether the subjects are, in a forest whose leaves have so many rows and pieces of time."""
+    if pieces is None or leaf < _SUBJECTS_IN_A_LEAF:
+        return False
+    hiding = Hiding.of(data)
+    return leaf >= hiding.smallest_leaf and pieces <= hiding.most_pieces(leaf)

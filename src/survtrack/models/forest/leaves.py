@@ -45,7 +45,7 @@ def product_limit_leaves(grown: Grown, exits: Exits, pooling: Pooling) -> Leaves
         total = 0.0
         events = 0.0
         leaving = 0.0
-        latest_piece = -1
+        latest_piece = np.int64(-1)
         fallen = 0.0
         for i in range(first, last + 1):
             slot = np.int64(exits.slot[members[i]])
@@ -54,7 +54,7 @@ def product_limit_leaves(grown: Grown, exits: Exits, pooling: Pooling) -> Leaves
             if i < last and exits.slot[members[i + 1]] == slot:
                 continue
             hazard = events / max(at_risk, leaving)
-            span = np.uint64(max(slot - 1, 0))
+            span = np.uint64(slot - (slot > 0))
             piece = np.int64(pooling.piece[span])
             # Written always and kept only after an event, which spares a branch that cannot be foreseen.
             is_new = piece != latest_piece

@@ -53,7 +53,7 @@ def plant(
     weights = data.weights[order] / data.weights.mean()
     bagging = bagging._replace(group=bagging.group[order])
     codes, edges = binned(values, order)
-    times, events = np.unique(y.right[y.event], return_counts=True)
+    times, tied = np.unique(y.right[y.event], return_counts=True)
     exits = exits_of(y, weights, times)
     is_smooth = y.has_intervals or y.entry is not None
     if is_smooth:
@@ -61,10 +61,10 @@ def plant(
         spans = spans_of(y, bounds)
         hazard = cohort_hazard(spans, weights, bounds)
         curve = _falling_curve(bounds, hazard)
-        events = events_in_each_span(spans, len(hazard))
+        last_spans = last_spans_of(events_in_each_span(spans, len(hazard)), *grid)
     else:
         curve = kaplan_meier(y, weights)
-    last_spans = last_spans_of(events, *grid)
+        last_spans = last_spans_of(tied, *grid)
     pooling = Pooling.of(last_spans)
 
     def batch(trees: slice) -> dict[str, Array]:

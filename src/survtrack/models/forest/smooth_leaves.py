@@ -1,7 +1,7 @@
 """Each leaf's curve under intervals or delayed entry, where a few rows cannot support a product-limit estimate.
 
-The hazard is constant on each piece of time. A leaf's is fitted by EM, and leans on the cohort's where the leaf
-has few at risk.
+The hazard is constant on each span of time. A leaf's is fitted by EM, and leans on the cohort's where the leaf
+has few at risk. Its curve is then kept by pieces, each of one span or several.
 """
 
 from typing import NamedTuple
@@ -70,7 +70,7 @@ def cohort_hazard(spans: Spans, weights: Floats, bounds: Floats) -> Floats:
 
 @kernel
 def smooth_leaves(grown: Grown, spans: Spans, cohort: Floats, pooling: Pooling) -> Leaves:
-    k = np.int64(pooling.piece[-1]) + 1
+    k = int(np.int64(pooling.piece[-1])) + 1
     n_nodes = len(grown.skip)
     n_leaves = (n_nodes + len(grown.sizes)) // 2
     risk = np.zeros(n_nodes, np.float32)
