@@ -89,7 +89,8 @@ class DeepForest(CascadeSettings):
         seen = data = replace(data, features=in_single_precision(data.features))
         while True:
             kinds = (RandomSurvivalForest, ExtraSurvivalTrees)
-            forests = [kind(**shared, random_state=int(rng.integers(1 << 31))) for kind in kinds]
+            # Pooled times would let a row's own outcome into its summaries, through the cohort's curve.
+            forests = [kind(**shared, time_pieces=None, random_state=int(rng.integers(1 << 31))) for kind in kinds]
             level = Level(forests, seen, times[:-1], times[-1])
             self.levels_.append(level)
             self.head_ = self._fit_head(level.out_of_bag(seen), data) if self.head == "cox" else None
