@@ -1,6 +1,7 @@
 """Many small linear effects."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from scipy import optimize
@@ -10,8 +11,10 @@ from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.bayes.bases import principal_axes
 from survtrack.models.bayes.evidence import Block, baseline_for, fit_blocks
+from survtrack.models.changes import WhenChanged, bounded_change, for_each_copy
 from survtrack.models.cox.cox import Cox
 from survtrack.models.cox.linear import ProportionalHazards
+from survtrack.models.cox.partial_likelihood import StepBaseline
 from survtrack.stats.spline_likelihood import SplineLikelihood
 
 # First ideas of the variance that each kind of column adds to the log hazard.
@@ -29,6 +32,18 @@ class DenseLinear(ProportionalHazards):
     """
 
     stored = Stored("penalties_")
+
+    def survival_when_changed(self, features: Features, times: Floats) -> WhenChanged:
+        risks = self._risk(features)
+        baseline = self.baseline_(times)
+
+        def survival(columns: Integers, copies: Features) -> Floats:
+            moved = (
+                for_each_copy(risks, copies) + bounded_change(features, copies, columns) @ self.scaled_coef_[columns]
+            )
+            return proportional_survival(moved, baseline)
+
+        return lambda columns: partial(survival, columns)
 
     def _fit(self, data: TrainingSet) -> None:
         x = data.features.bounded()
@@ -57,9 +72,15 @@ class DenseLinear(ProportionalHazards):
             self.centre_ = self.centre_ + self.scaled_coef_ * cox.centre_[0] / (self.scaled_coef_ @ self.scaled_coef_)
             self.scaled_coef_ = self.scaled_coef_ * cox.scaled_coef_[0]
             self.baseline_ = cox.baseline_
+            if isinstance(self.baseline_, StepBaseline):
+                self.baseline_.pool_steps()
 
     def _risk(self, features: Features) -> Floats:
         return super()._risk(replace(features, values=features.bounded()))
+
+
+def proportional_survival(log_ratios: Floats, baseline: Floats) -> Floats:
+    return np.exp(np.outer(-np.exp(np.minimum(log_ratios, 300.0)), baseline))
 
 
 def blocks_by_kind(x: Floats, kind: Integers, most: int, seed: int) -> tuple[list[Flags], list[Floats], list[Block]]:
