@@ -171,7 +171,7 @@ class Explainer:
         if imputed := admitted.imputed[row]:
             gaps = [name for name in model.inputs() if pd.isna(values.get(name))]
             which = f": {listed(gaps)}" if gaps else ""
-            source += f" Of this subject's inputs, {imputed:,} were missing and are imputed{which}."
+            source += f" The subject lacks {imputed:,} of the inputs. Missing ones are imputed{which}."
         self._write(path, page_html(f"Subject {subject}", source, sections))
         return SubjectPage(path, found.grade, notes + admitted.notes)
 

@@ -43,7 +43,7 @@ def export_model(folder: Path, out: Path, label: str | None = None, times: Array
     at = np.unique(saved.own_times(as_times(saved.card.times if times is None else times, "--times"), None))
     contents: dict[str, str | bytes] = {
         f"{MODEL_FOLDER}/{CARD_FILE}": saved.card.model_copy(update={"times": at.tolist()}).model_dump_json(indent=2),
-        f"{MODEL_FOLDER}/{PIPELINE_FILE}": saved.file.read_bytes(),
+        f"{MODEL_FOLDER}/{PIPELINE_FILE}": saved.shareable_bytes(at),
     }
     notes: list[str] = []
     try:
@@ -74,7 +74,7 @@ def _why_private(label: str, model: Pipeline) -> str:
     if model.preparer_.holds_training_rows():
         return (
             f"Model {label!r} is not exported: its forest imputer, or the reference sample by which it normalises "
-            "counts, holds subjects' own values. Run a study with the median imputer, on counts that are normalised."
+            "counts, holds subjects' own values. Run a study with the median imputer, and tmm_reference=mean."
         )
     return (
         f"Model {label!r} is not exported: training subjects' values could be read out of it. Give a regression "

@@ -84,7 +84,9 @@ class SubdistributionLikelihood:
         return Scan(shift, risk, *_over_risk_sets(self.sets, self.x, risk))
 
     def baseline(self, scan: Scan) -> StepBaseline:
-        return StepBaseline(self.sets.times, np.cumsum(self.sets.events / scan.faced) * np.exp(-scan.shift))
+        return StepBaseline(
+            self.sets.times, np.cumsum(self.sets.events / scan.faced) * np.exp(-scan.shift), self.sets.events
+        )
 
     def uncertainty(self, scan: Scan) -> StepUncertainty:
         """As for Cox's baseline, which takes the censoring weights as known."""

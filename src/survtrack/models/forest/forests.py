@@ -35,7 +35,7 @@ _PILOT_TREES = 50
 
 
 class RandomSurvivalForest(SurvivalModel):
-    """Trees with log-rank splits, each grown on a bootstrap of whole groups.
+    """A random survival forest: trees with log-rank splits, each grown on a bootstrap of whole groups.
 
     With `by_block`, a node tries `max_features` of the clinical columns and of each block of omics. That is the
     default where blocks have names. A pilot forest first finds how much each block is to be favoured.
