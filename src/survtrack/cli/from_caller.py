@@ -16,7 +16,8 @@ def run_as_caller(command: str, target: str, *others: str) -> int:
     os.chdir(_callers_folder() or project)
     if not Path(target).exists() and (project / target).exists():
         target = str(project / target)
-    return main([command, target, *others])
+    sys.argv[1:] = [command, target, *others]
+    return main()
 
 
 def _callers_folder() -> str | None:

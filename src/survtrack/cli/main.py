@@ -2,7 +2,6 @@
 
 import argparse
 import io
-import logging
 import signal
 import sys
 from collections.abc import Sequence
@@ -28,6 +27,7 @@ from survtrack.cli.commands import (
     validate,
 )
 from survtrack.cli.options import StoreOnce
+from survtrack.cli.process import show_messages, tune_process
 from survtrack.core.errors import InputError, plain_interrupts
 from survtrack.core.trust import trusting
 
@@ -70,6 +70,10 @@ def command_parsers(parser: argparse.ArgumentParser) -> dict[str, argparse.Argum
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
+    """Without `arguments`, they are the process's, and the process is taken to be this command's own."""
+    owns_process = arguments is None
+    if owns_process:
+        tune_process()
     parser = argparse.ArgumentParser(prog="survtrack", description="Compare survival models, honestly.")
     parser.add_argument("--version", action="version", version=f"survtrack {__version__}")
     command_parsers(parser)
@@ -85,7 +89,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A label that the terminal's encoding lacks must not stop a command.
         sys.stdout.reconfigure(errors="backslashreplace")
-    logging.basicConfig(format="survtrack: %(message)s")
+    options.owns_process = owns_process
+    show_messages()
     # A scheduler's request to stop is handled as Ctrl-C is, so that workers end and the study can resume.
     earlier_handler = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:

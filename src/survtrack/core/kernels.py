@@ -2,15 +2,14 @@
 
 import functools
 import inspect
-import tempfile
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numba
-import platformdirs
 
-from survtrack.core.source import PACKAGE, source_hash, with_imports
+from survtrack.core.machine_cache import cache_folder
+from survtrack.core.source import source_hash, with_imports
 
 
 def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
@@ -20,12 +19,15 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
     So each state of the file and its imports gets a cache folder of its own.
     """
 
+    # No kernel is passed to another as a C function, and each wrapper takes time to compile.
+    options["no_cfunc_wrapper"] = True
+
     def decorate(function: Callable[..., Any]) -> Any:
-        root = _cache_root()
-        if root is None:
+        folder = machine_code_folder(inspect.getfile(function))
+        if folder is None:
             return numba.njit(**options)(function)
         users_folder = numba.config.CACHE_DIR
-        numba.config.CACHE_DIR = str(root / _sources_of(inspect.getfile(function)))
+        numba.config.CACHE_DIR = str(folder)
         try:
             return numba.njit(cache=True, **options)(function)
         finally:
@@ -35,20 +37,7 @@ def compiled(**options: Any) -> Callable[[Callable[..., Any]], Any]:
 
 
 @functools.cache
-def _sources_of(file: str) -> str:
-    return source_hash(with_imports(Path(file)))
-
-
-@functools.cache
-def _cache_root() -> Path | None:
-    """The first writable place. A shared temporary folder would let another user plant machine code."""
-    places = [numba.config.CACHE_DIR, PACKAGE / "__pycache__", platformdirs.user_cache_path("survtrack")]
-    for place in filter(None, places):
-        folder = Path(place, "kernels")
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            tempfile.TemporaryFile(dir=folder).close()
-        except OSError:
-            continue
-        return folder
-    return None
+def machine_code_folder(file: str) -> Path | None:
+    """Where the kernels of a source file are cached, as it and its imports now stand."""
+    root = cache_folder("kernels")
+    return root and root / source_hash(with_imports(Path(file)))

@@ -1,60 +1,46 @@
 """A study as MLflow runs: one parent, and a child for each model."""
 
-import json
 import re
 from pathlib import Path
-from typing import Any
 
-import pandas as pd
 from mlflow.entities import Dataset, DatasetInput, InputTag, Metric
 
 from survtrack.core.errors import listed
 from survtrack.core.output.ownership import OwnedFolder, Sharing
-from survtrack.models.lightning.model import LEARNING_CURVES
-from survtrack.study.design.candidates import Candidate
-from survtrack.study.design.cohorts import table_name
-from survtrack.study.design.plan import Plan
-from survtrack.study.results.manifest import Manifest
 from survtrack.study.results.reading import StudyResult
-from survtrack.study.running.tasks import Task, TaskResult
-from survtrack.tracking.artifacts import log_artifacts
+from survtrack.tracking.artifacts import log_artifacts, log_files
 from survtrack.tracking.durations import WorkingTime
+from survtrack.tracking.entries import StudyEntry, TaskEntry
 from survtrack.tracking.family import PARENT, RunFamily
-from survtrack.tracking.store import as_metrics
+from survtrack.tracking.store import artifact_folder, as_metrics
 
 _UNSAFE_IN_KEYS = re.compile(r"[^\w -]")
 _TESTS = ("difference", "low", "high", "p", "holm_p", "wilcoxon_p", "corrected_t_p")
 
 
 class StudyRuns(RunFamily):
-    def __init__(self, plan: Plan, manifest: Manifest, time: WorkingTime) -> None:
-        super().__init__(plan.config, manifest, {"survtrack.data_hash": plan.cohort.fingerprint}, time.opened)
-        self.plan = plan
+    def __init__(self, study: StudyEntry, time: WorkingTime) -> None:
+        super().__init__(study.config, study.manifest, {"survtrack.data_hash": study.manifest.cohort.hash}, time.opened)
+        self.study = study
         self.time = time
         self.children: dict[str, str] = {}
-        self.dataset = _dataset(plan, manifest)
-        self.log(self.parent, params=_study_params(plan, manifest))
+        self.dataset = DatasetInput(Dataset(**study.dataset), [InputTag("mlflow.data.context", "training")])
+        self.log(self.parent, params=study.params)
         self.client.log_inputs(self.parent, [self.dataset])
 
-    def add_task(self, task: Task, result: TaskResult) -> None:
-        self.time.add(task.candidate.label, result.finished, result.seconds)
-        run = self._child(task.candidate)
-        if task.split is None:
-            tuned = {f"tuned.{name}": value for name, value in result.search.params.items()}
-            self.log(run, _learning_curves(result), tuned)
-            return
-        values = {f"fold/{name}": value for name, value in result.scores.values.items()}
-        step = self.plan.splits.index(task.split)
-        self.log(run, as_metrics(values | {"fold/seconds": result.seconds}, result.finished, step))
+    def add_task(self, task: TaskEntry) -> None:
+        self.time.add(task.label, task.finished, task.seconds)
+        metrics = [metric for step, values in task.steps for metric in as_metrics(values, task.finished, step)]
+        self.log(self._child(task.label), metrics, task.params)
 
-    def finish(self, result: StudyResult) -> str | None:
-        """Returns what stood in the way of registering the model, if anything."""
+    def add_results(self, folder: Path) -> None:
+        """The scores and the saved model, which need not wait for the report."""
+        self.result = result = StudyResult(folder)
         # MLflow sees a metric that is logged again with the same timestamp as the same record.
         now = self.time.last_finished
         means = result.means
-        for candidate in self.plan.candidates:
-            label = candidate.label
-            run = self._child(candidate)
+        for label in self.study.models:
+            run = self._child(label)
             if label in means.index:
                 values = means.loc[label].to_dict() | _tests(result, label) | _by_cause(result, label)
                 self.log(run, as_metrics(values, now) + _from_tables(result, label, now), _tuned(result, label))
@@ -64,41 +50,31 @@ class StudyRuns(RunFamily):
         if result.chosen:
             scores = as_metrics(means.loc[result.chosen].to_dict(), now)
             self.log(self.parent, tags={"survtrack.chosen": result.chosen})
-        logged, obstacle = log_artifacts(self.client, self.parent, result, self.plan.config, self.tags)
+        logged, self.obstacle = log_artifacts(self.client, self.parent, result, self.study.config, self.tags)
         self.log(self.parent, [self._of_model(score, logged) for score in scores])
-        has_failed = bool(result.failures or (obstacle and self.plan.config.register_as))
+
+    def finish(self) -> str | None:
+        """Send the folder's files. Returns what stood in the way of registering the model, if anything."""
+        config = self.study.config
+        is_local = bool(artifact_folder(self.client, self.parent))
+        log_files(self.client, self.parent, self.result.folder, is_local or config.tracking.upload_patient_data)
+        has_failed = bool(self.result.failures or (self.obstacle and config.register_as))
         self.end(self.parent, has_failed, self.time.elapsed)
-        return obstacle
+        return self.obstacle
 
     def _of_model(self, score: Metric, model_id: str | None) -> Metric:
         """So that the page of Models shows it."""
         data = self.dataset.dataset
         return Metric(score.key, score.value, score.timestamp, score.step, model_id, data.name, data.digest)
 
-    def _child(self, candidate: Candidate) -> str:
-        label = candidate.label
+    def _child(self, label: str) -> str:
         if label not in self.children:
-            identity = {"survtrack.model": label, "survtrack.settings_hash": candidate.fingerprint}
+            model = self.study.models[label]
+            identity = {"survtrack.model": label, "survtrack.settings_hash": model.settings_hash}
             run = self.children[label] = self.run(label, identity, self.time.of_part[label].first_started)
-            searched = {f"search.{name}": values for name, values in candidate.space.items() if candidate.trials}
-            fixed = {name: value for name, value in candidate.params.items() if f"search.{name}" not in searched}
-            params = {"model": candidate.name, "trials": candidate.trials} | fixed | searched
-            self.log(run, params=params, tags={PARENT: self.parent})
+            self.log(run, params=model.params, tags={PARENT: self.parent})
             self.client.log_inputs(run, [self.dataset])
         return self.children[label]
-
-
-def _dataset(plan: Plan, manifest: Manifest) -> DatasetInput:
-    """Its name, place, hash and counts. No row of it goes to MLflow."""
-    table = plan.config.data.table
-    name = table_name(Path(table)) if table else plan.config.name
-    is_file = table is not None and Path(table).is_file()
-    kind = "local" if is_file else "code"
-    source = {"uri": str(Path(str(table)).resolve())} if is_file else {}
-    counts = manifest.cohort.model_dump(include={"subjects", "events", "features"})
-    profile = json.dumps(counts | {"num_rows": manifest.cohort.rows})
-    dataset = Dataset(name, plan.cohort.fingerprint, kind, json.dumps(source), profile=profile)
-    return DatasetInput(dataset, [InputTag("mlflow.data.context", "training")])
 
 
 def _tuned(result: StudyResult, model: str) -> dict[str, str]:
@@ -113,23 +89,6 @@ def _as_typed(value: object) -> str:
         return f"{float(str(value)):.6g}"
     except ValueError:
         return str(value)
-
-
-def _study_params(plan: Plan, manifest: Manifest) -> dict[str, Any]:
-    """Only what a resumed study cannot change, since MLflow refuses a second value for a parameter."""
-    cohort = manifest.cohort.model_dump(include={"subjects", "events", "features", "time_unit"})
-    if causes := manifest.cohort.causes:
-        cohort |= {"event": causes[0], "competing": causes[1:], "competing_events": manifest.cohort.competing_events}
-    return cohort | {
-        "data_hash": plan.cohort.fingerprint,
-        "splits": len(plan.splits),
-        "repeats": len({split.repeat for split in plan.splits}),
-        "inner_folds": plan.config.inner_folds,
-        "seed": plan.config.seed,
-        "horizon": manifest.timeline.horizon,
-        "taus": manifest.timeline.taus,
-        "lead_metric": plan.lead_metric,
-    }
 
 
 def _tests(result: StudyResult, model: str) -> dict[str, float]:
@@ -154,16 +113,6 @@ def _by_cause(result: StudyResult, model: str) -> dict[str, float]:
         f"cause_{_UNSAFE_IN_KEYS.sub('_', row.cause)}/{row.metric}_at_{row.time:.10g}": row.value
         for row in own.itertuples()
     }
-
-
-def _learning_curves(result: TaskResult) -> list[Metric]:
-    """A network's losses, with a step for each epoch."""
-    metrics = []
-    for row in pd.DataFrame(result.records.get(LEARNING_CURVES.name)).itertuples():
-        at = f"saved_model/network_{row.network}"
-        losses = {f"{at}/training_loss": row.training, f"{at}/validation_loss": row.validation}
-        metrics += as_metrics(losses, result.finished, row.epoch)
-    return metrics
 
 
 def _from_tables(result: StudyResult, model: str, now: float) -> list[Metric]:

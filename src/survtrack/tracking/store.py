@@ -10,15 +10,20 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import filelock
+import mlflow
 from mlflow import MlflowClient
 from mlflow.entities import Metric
 
+from survtrack.core.machine_cache import cache_folder
 from survtrack.core.output.git import ignore_file, ignore_folder
+from survtrack.core.output.writing import write_whole
 from survtrack.tracking.locations import local_folder, sqlite_file
 from survtrack.tracking.moving import ARTIFACTS, PROJECT_TAG, follow_move
 
 # Without this tag, the UI opens an experiment on its page for language models.
 _KIND = {"mlflow.experimentKind": "custom_model_development"}
+# The one that `mlflow run` uses.
+_DEFAULT_EXPERIMENT = "0"
 
 
 def open_client(uri: str) -> MlflowClient:
@@ -34,9 +39,12 @@ def open_client(uri: str) -> MlflowClient:
     with _one_at_a_time(uri):
         if database:
             ignore_file(database)
-        if database and not database.exists():
-            _create_database(database)
+        is_new = database is not None and not database.exists()
+        if database and is_new:
+            write_whole(database, _empty_database())
         client = MlflowClient(uri, registry_uri=os.environ.get("MLFLOW_REGISTRY_URI") or uri)
+        if database and is_new:
+            client.set_experiment_tag(_DEFAULT_EXPERIMENT, PROJECT_TAG, database.parent.as_uri())
         if database:
             follow_move(database)
     return client
@@ -90,16 +98,27 @@ def _one_at_a_time(uri: str) -> Iterator[None]:
         yield
 
 
-def _create_database(path: Path) -> None:
+def _empty_database() -> bytes:
+    """MLflow takes seconds to build one, so a copy is kept for each of its versions."""
+    folder = cache_folder("databases")
+    if folder is None:
+        return _build_database()
+    kept = folder / f"mlflow-{mlflow.__version__}.db"
+    with contextlib.suppress(OSError):
+        return kept.read_bytes()
+    content = _build_database()
+    with contextlib.suppress(OSError):
+        write_whole(kept, content)
+    return content
+
+
+def _build_database() -> bytes:
     """MLflow builds a database in many steps, and cannot open one that was cut short. So build it aside."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         built = Path(folder) / "mlflow.db"
-        draft = path.with_name(f"{path.name}.part")
-        client = MlflowClient(f"sqlite:///{built.as_posix()}")
-        # The default experiment, which `mlflow run` uses, is made with the database.
-        for experiment in client.search_experiments():
-            client.set_experiment_tag(experiment.experiment_id, PROJECT_TAG, path.parent.as_uri())
-        draft.unlink(missing_ok=True)
-        with contextlib.closing(sqlite3.connect(built)) as connection:
-            connection.execute("VACUUM INTO ?", [str(draft)])
-        draft.replace(path)
+        MlflowClient(f"sqlite:///{built.as_posix()}")
+        with contextlib.closing(sqlite3.connect(built, autocommit=True)) as connection:
+            # The default experiment names the working directory. MLflow makes it again wherever a copy is opened.
+            connection.execute("DELETE FROM experiments")
+            connection.execute("VACUUM")
+            return connection.serialize()

@@ -5,29 +5,43 @@ import signal
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Self
+from pathlib import Path
+from typing import Any, Self
 
 from survtrack.core.cache import fingerprint
 from survtrack.study.design.plan import Plan
 from survtrack.study.results.manifest import Manifest
-from survtrack.study.results.reading import StudyResult
 from survtrack.study.running.tasks import Task, TaskResult
 from survtrack.tracking.durations import WorkingTime
+from survtrack.tracking.entries import StudyEntry, TaskEntry
 from survtrack.tracking.journal import Journal
 from survtrack.tracking.locations import in_project, without_credentials
-
-if TYPE_CHECKING:
-    from survtrack.tracking.runs import StudyRuns
+from survtrack.tracking.scribe import Scribe
 
 logger = logging.getLogger("survtrack")
 
 
+class _InThisProcess:
+    """What a `Scribe` does, done at once."""
+
+    def open(self, *arguments: Any) -> None:
+        from survtrack.tracking.runs import StudyRuns
+
+        self.runs = StudyRuns(*arguments)
+
+    def ask(self, method: str, *arguments: Any) -> Any:
+        return getattr(self.runs, method)(*arguments)
+
+    tell = ask
+
+
 class Tracker:
-    def __init__(self, plan: Plan, manifest: Manifest) -> None:
+    def __init__(self, plan: Plan, manifest: Manifest, scribe: Scribe | None = None) -> None:
         self.plan = plan
         self.manifest = manifest
-        self.time = WorkingTime()
-        self.runs: StudyRuns | None = None
+        # Only this process has loaded a user's own code, and is trusted to run it.
+        self.scribe = None if any(candidate.own_code for candidate in plan.candidates) else scribe
+        self.runs: Scribe | _InThisProcess | None = None
         self.journal: Journal | None = None
         # What stands in the way of registering the model, until that is done.
         self.obstacle: str | None = "MLflow could not be written. Once it can, run the same command again."
@@ -35,9 +49,8 @@ class Tracker:
     def __enter__(self) -> Self:
         if self.plan.config.tracking.enabled:
             with self._guarding("runs"):
-                from survtrack.tracking.runs import StudyRuns
-
-                self.runs = StudyRuns(self.plan, self.manifest, self.time)
+                self.runs = self.scribe or _InThisProcess()
+                self.runs.open(StudyEntry.of(self.plan, self.manifest), WorkingTime())
             with self._guarding("journal"):
                 self.journal = Journal(in_project(self.plan.config.tracking.journal))
         return self
@@ -45,22 +58,27 @@ class Tracker:
     def __exit__(self, *_: object) -> None:
         with self._guarding("runs"):
             if self.runs:
-                self.runs.end_unfinished()
+                self.runs.ask("end_unfinished")
 
     def add_task(self, task: Task, result: TaskResult) -> None:
         with self._guarding("runs"):
             if self.runs:
-                self.runs.add_task(task, result)
+                self.runs.tell("add_task", TaskEntry.of(self.plan, task, result))
         with self._guarding("journal"):
             if self.journal and result.search.trials:
                 settings = fingerprint(self.plan.fingerprint, task.candidate.fingerprint)[:8]
                 name = f"{self.plan.config.name} / {task.candidate.label} / {task.place} / {settings}"
                 self.journal.add(name, result.search)
 
-    def finish(self, result: StudyResult) -> None:
+    def add_results(self, folder: Path) -> None:
         with self._guarding("runs"):
             if self.runs:
-                self.obstacle = self.runs.finish(result)
+                self.runs.tell("add_results", folder)
+
+    def finish(self) -> None:
+        with self._guarding("runs"):
+            if self.runs:
+                self.obstacle = self.runs.ask("finish")
 
     @contextmanager
     def _guarding(self, target: str) -> Iterator[None]:

@@ -28,6 +28,8 @@ from survtrack.study.results.writing import ResultsFolder
 from survtrack.study.running.execution import reuse_notes
 from survtrack.study.running.preflight import check_own_models
 from survtrack.study.running.tasks import TaskResult
+from survtrack.study.running.warm_up import compiling_aside
+from survtrack.tracking.scribe import Scribe
 from survtrack.workflows.grid import run_grid
 from survtrack.workflows.study_run import StudyRun
 
@@ -93,13 +95,14 @@ def run_study(
         return run_plan(make_plan(config, cohort), out, progress)
 
 
-def run_plan(plan: Plan, out: str | Path | None, progress: bool = True) -> StudyResult:
+def run_plan(plan: Plan, out: str | Path | None, progress: bool = True, scribe: Scribe | None = None) -> StudyResult:
+    """Without a `scribe`, MLflow is written by this process."""
     if plan.config.register_as and not plan.config.tracking.enabled:
         raise InputError("--register-as needs MLflow. Leave out tracking.enabled=false.")
     analyses = choose_analyses(plan)
     own_code = check_own_models(plan)
     folder = ResultsFolder(Path(out) if out else _default_folder(plan), plan)
-    with trusting(own_code), StudyRun.opened(folder, progress) as run:
+    with trusting(own_code), compiling_aside(plan), StudyRun.opened(folder, progress, scribe) as run:
         results = run.cross_validate()
         comparison = _compare(run, results)
         chosen = _save_model(run, results, comparison)
@@ -143,9 +146,10 @@ def _analyse(run: StudyRun, analyses: list[Analysis], results: Results, chosen: 
 def _publish(run: StudyRun, chosen: str | None, notes: list[str]) -> StudyResult:
     """Finish the record, draw the report, and hand both to MLflow."""
     run.folder.finish(chosen, run.failures, notes + reuse_notes(run.executor.reused))
+    run.tracker.add_results(run.folder.path)
     result = StudyResult(run.folder.path)
     write_report(result, SECTIONS, run.folder.files)
-    run.tracker.finish(result)
+    run.tracker.finish()
     name = run.plan.config.register_as
     if name and run.tracker.obstacle:
         raise NotRegisteredError(f"Nothing was registered as {name}: {run.tracker.obstacle}", result)

@@ -15,6 +15,7 @@ from survtrack.study.results.writing import ResultsFolder
 from survtrack.study.running.execution import Executor
 from survtrack.study.running.tasks import Task, TaskResult
 from survtrack.study.running.workers import Arrivals
+from survtrack.tracking.scribe import Scribe
 from survtrack.tracking.tracker import Tracker
 
 
@@ -34,7 +35,7 @@ class StudyRun:
 
     @classmethod
     @contextmanager
-    def opened(cls, folder: ResultsFolder, progress: bool) -> Iterator[Self]:
+    def opened(cls, folder: ResultsFolder, progress: bool, scribe: Scribe | None) -> Iterator[Self]:
         plan = folder.plan
         # Going fold by fold mixes quick and slow models, which keeps the estimate of time left steady.
         slowest_first = sorted(plan.candidates, key=lambda candidate: not candidate.is_slow)
@@ -44,7 +45,7 @@ class StudyRun:
             # Workers start first, so that they load while MLflow does.
             arrivals = executor.run(tasks)
             bar = tqdm(total=len(tasks) + 1, unit="task", smoothing=0, leave=False, disable=not progress)
-            with bar, Tracker(plan, folder.manifest) as tracker:
+            with bar, Tracker(plan, folder.manifest, scribe) as tracker:
                 yield cls(plan, folder, executor, tracker, bar, tasks, arrivals)
 
     def cross_validate(self) -> dict[str, list[TaskResult]]:

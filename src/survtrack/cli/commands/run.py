@@ -2,9 +2,16 @@
 
 import argparse
 import sys
+from contextlib import nullcontext
+from typing import TYPE_CHECKING
 
 from survtrack.cli.options import add_study_arguments, study_config
+from survtrack.cli.process import show_messages
 from survtrack.study.design.config import StudyConfig
+
+if TYPE_CHECKING:
+    from survtrack.study.design.plan import Plan
+    from survtrack.tracking.scribe import Scribe
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,23 +25,29 @@ def execute(options: argparse.Namespace) -> int:
         return _execute_cohorts(config, options.out)
 
     from survtrack.study.design.plan import make_plan
+    from survtrack.tracking.scribe import started_scribe
 
-    plan = make_plan(config)
-    for note in plan.notes:
-        print(note, flush=True)
-    notes_shown = len(plan.notes)
-    if plan.config.is_grid:
-        return _execute_grid(plan.config, options.out)
+    wants_scribe = options.owns_process and config.tracking.enabled and not config.is_grid
+    with started_scribe(show_messages) if wants_scribe else nullcontext() as scribe:
+        plan = make_plan(config)
+        for note in plan.notes:
+            print(note, flush=True)
+        if plan.config.is_grid:
+            return _execute_grid(plan.config, options.out)
+        return _execute_study(plan, options.out, scribe)
 
+
+def _execute_study(plan: Plan, out: str | None, scribe: Scribe | None) -> int:
     from survtrack.report.cautions import cautions
     from survtrack.report.verdict import verdict
     from survtrack.report.wording import cohort_sentence, score_table
     from survtrack.study.results.reading import StudyResult
     from survtrack.workflows.run import NotRegisteredError, run_plan
 
+    notes_shown = len(plan.notes)
     unregistered = None
     try:
-        result = run_plan(plan, options.out)
+        result = run_plan(plan, out, scribe=scribe)
     except NotRegisteredError as error:
         result = StudyResult(error.result.folder)
         unregistered = error

@@ -228,7 +228,7 @@ def _never_with_events(rows: Flags, y: Outcome, spared: float) -> bool:
 
 def _share_above(first: Floats, second: Floats) -> float:
     """Of all pairs of one value from each, the share in which the first is larger. A tie counts as half."""
-    ranks = stats.rankdata(np.concatenate([first, second]))
+    ranks = pd.Series(np.concatenate([first, second])).rank().to_numpy()
     return (ranks[: len(first)].mean() - (len(first) + 1) / 2) / len(second)
 
 

@@ -76,8 +76,10 @@ def refuse_one_sided_loss(table: Table[DataConfig], times: pd.DataFrame) -> None
     for status, what in ((0, "without the event"), (1, "with the event")):
         has_status = rows["event"] == status
         lost = (is_lost & has_status).sum()
+        if not lost or lost < max(_NEARLY_ALL * is_lost.sum(), 0.1 * has_status.sum()):
+            continue
         by_chance = stats.hypergeom.sf(lost - 1, rows["event"].count(), has_status.sum(), is_lost.sum())
-        if lost >= max(_NEARLY_ALL * is_lost.sum(), 0.1 * has_status.sum()) and by_chance < _CHANCE:
+        if by_chance < _CHANCE:
             raise InputError(
                 f"{table.source}: {lost:,} of the {has_status.sum():,} rows {what} have no time, and hardly any other "
                 f"row lacks one. Dropping them would distort every estimate. {_remedy(table, status)}"

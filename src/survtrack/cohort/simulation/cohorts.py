@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
-from scipy.signal import lfilter
 
 from survtrack.cohort.cohort import Cohort
 from survtrack.cohort.simulation.config import Experiment, SimulationConfig
@@ -58,6 +57,8 @@ def seen_at_visits(times: Floats, visits: int, rng: np.random.Generator) -> Outc
 
 def _correlated_normals(n: int, p: int, rng: np.random.Generator) -> Floats:
     """Columns l and m have correlation 0.5^|l - m|. An autoregression gives that without a p x p matrix."""
+    from scipy.signal import lfilter
+
     shocks = rng.standard_normal((n, p))
     shocks[:, 1:] *= np.sqrt(1 - _CORRELATION**2)
     return lfilter([1.0], [1.0, -_CORRELATION], shocks, axis=1)

@@ -6,12 +6,11 @@ import re
 from collections import Counter
 from dataclasses import dataclass
 
-import clevercsv
-
 from survtrack.core.errors import InputError
 from survtrack.files.cells.labels import all_tidy
 
 _SAMPLE_CHARACTERS = 6_000
+_SEPARATORS = [",", ";", "\t", "|"]
 _HEAD_CHARACTERS = 80_000
 _HEAD_ROWS = 200
 _FEWEST_ROWS = 8
@@ -31,8 +30,7 @@ class Layout:
 
 def find_layout(text: str, sep: str | None, source: str, notes: list[str]) -> Layout:
     if sep is None:
-        dialect = clevercsv.Detector().detect(text[:_SAMPLE_CHARACTERS], delimiters=[",", ";", "\t", "|"])
-        sep = (dialect and dialect.delimiter) or ","
+        sep = _separator(text[:_SAMPLE_CHARACTERS])
     rows, ends = _first_rows(text, sep, source)
     if not rows:
         raise InputError(f"{source} is empty. Export or download it again.")
@@ -49,6 +47,19 @@ def find_layout(text: str, sep: str | None, source: str, notes: list[str]) -> La
     while len(names) > width and not names[-1]:
         names.pop()
     return Layout(sep, names, body, *ends[at])
+
+
+def _separator(sample: str) -> str:
+    found = [mark for mark in _SEPARATORS if mark in sample]
+    # The detector is slow to load, and most files leave it nothing to decide.
+    if found in ([], [","]):
+        return ","
+    if found == ["\t"] and all("\t" in line for line in sample.splitlines()[:-1] if line):
+        return "\t"
+    import clevercsv
+
+    dialect = clevercsv.Detector().detect(sample, delimiters=_SEPARATORS)
+    return (dialect and dialect.delimiter) or ","
 
 
 def _first_rows(text: str, sep: str, source: str) -> tuple[list[list[str]], list[tuple[int, int]]]:
