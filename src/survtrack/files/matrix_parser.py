@@ -45,11 +45,12 @@ def parse_block(
             decimals = 0
             if text[at] == mark:
                 at += one
+                while _ZERO <= text[at] <= _ZERO + 9 and digits < 10**16 and decimals < 22:
+                    digits = digits * 10 + (text[at] - _ZERO)
+                    decimals += 1
+                    at += one
+                # Digits past the seventeenth are far below a float32's precision.
                 while _ZERO <= text[at] <= _ZERO + 9:
-                    # Digits past the seventeenth are far below a float32's precision.
-                    if digits < 10**16 and decimals < 22:
-                        digits = digits * 10 + (text[at] - _ZERO)
-                        decimals += 1
                     at += one
             is_plain = count + decimals > 0 and count < 17
             value = digits / _POWERS[decimals] if is_plain else np.nan

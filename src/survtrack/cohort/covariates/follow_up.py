@@ -35,13 +35,15 @@ def ends_with_follow_up(values: Floats, y: Outcome) -> bool:
     """Is it never above a subject's own time, though often above another's? So is the time of any earlier event."""
     rows = np.isfinite(values) & (values > 0)
     # With delayed entry, an honest age at entry is never above the age at exit.
-    if y.entry is not None or len(np.unique(values[rows])) <= _FEW_VALUES:
+    if y.entry is not None:
         return False
     time = np.where(y.event, y.right, y.left)[rows]
-    by_chance = np.searchsorted(np.sort(time), values[rows]).sum() / len(time)
-    return bool(
-        by_chance >= max(_FEWEST_BY_CHANCE, 0.05 * len(time)) and (values[rows] > time).sum() <= 0.02 * by_chance
-    )
+    ordered = np.sort(values[rows])
+    if np.count_nonzero(ordered[1:] > ordered[:-1]) < _FEW_VALUES:
+        return False
+    by_chance = np.searchsorted(np.sort(time), ordered).sum() / len(time)
+    above = np.count_nonzero(values[rows] > time)
+    return bool(by_chance >= max(_FEWEST_BY_CHANCE, 0.05 * len(time)) and above <= 0.02 * by_chance)
 
 
 def outlasts_follow_up(values: Floats, y: Outcome) -> bool:
@@ -76,10 +78,11 @@ def _concordance(values: Floats, y: Outcome, exits: Integers, others: Integers) 
     others = spread(others, _MOST_OTHERS)
     time = y.midpoint
     is_followed = (time[others] > time[exits, None]) & (y.at_risk_after[others] < time[exits, None])
-    pairs = is_followed.sum(axis=1)
+    pairs = np.count_nonzero(is_followed, axis=1)
     if not pairs.any():
         return 0.5, np.inf
-    signs = np.sign(values[others] - values[exits, None])
-    concordance = 0.5 + 0.5 * signs[is_followed].sum() / pairs.sum()
+    larger = np.count_nonzero(is_followed & (values[others] > values[exits, None]))
+    smaller = np.count_nonzero(is_followed & (values[others] < values[exits, None]))
+    concordance = 0.5 + 0.5 * (larger - smaller) / pairs.sum()
     # Each exit's rank among those still followed is uniform, with a variance of (n + 2) / 12n.
     return concordance, np.sqrt((pairs * (pairs + 2)).sum() / 12) / pairs.sum()

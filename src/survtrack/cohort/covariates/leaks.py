@@ -29,7 +29,8 @@ _EARLIER = 0.67
 # The share of the censored that a level with no events must hold. One sex may well be spared a competing cause.
 _SPARED = 0.5
 _SPARED_BY_OTHERS = 0.9
-_UNIT_RATIOS = np.array([a / b for a in DAYS_IN.values() for b in DAYS_IN.values()])
+_ROUNDING = 0.002
+_UNIT_RATIOS = np.unique([a / b for a in DAYS_IN.values() for b in DAYS_IN.values()])
 
 
 def find_leaks(features: pd.DataFrame, y: Outcome) -> dict[str, str]:
@@ -136,12 +137,20 @@ def _equals(values: Floats, time: Floats) -> bool:
         return False
     values = values[rows]
     time = time[rows]
-    ratios = np.unique(_UNIT_RATIOS)[:, None]
-    same, by_chance = (
-        (np.abs(values / (ratios * other) - 1) < 0.002).mean(axis=1) for other in (time, np.roll(time, len(time) // 2))
-    )
+    same = _shares_at_unit_ratios(values / time)
     best = same.argmax()
-    return same[best] >= max(0.25, 6 / len(time), min(10 * by_chance[best], 0.95)) and by_chance[best] < 0.5
+    if same[best] < max(0.25, 6 / len(time)):
+        return False
+    by_chance = _shares_at_unit_ratios(values / np.roll(time, len(time) // 2))[best]
+    return same[best] >= min(10 * by_chance, 0.95) and by_chance < 0.5
+
+
+def _shares_at_unit_ratios(quotients: Floats) -> Floats:
+    """For each ratio of two units of time, the share of `quotients` that are all but equal to it."""
+    ordered = np.sort(quotients)
+    below = np.searchsorted(ordered, _UNIT_RATIOS * (1 - _ROUNDING), side="right")
+    up_to = np.searchsorted(ordered, _UNIT_RATIOS * (1 + _ROUNDING))
+    return (up_to - below) / len(ordered)
 
 
 def _follows(values: Floats, time: Floats, event: Flags) -> bool:
@@ -156,9 +165,11 @@ def _in_step(a: Floats, b: Floats) -> bool:
         return False
     a = a[rows]
     b = b[rows]
+    if a.min() == a.max():
+        return False
     above = a[:, None] > a
-    agree = (above & (b[:, None] > b)).sum()
-    disagree = (above & (b[:, None] < b)).sum()
+    agree = np.count_nonzero(above & (b[:, None] > b))
+    disagree = np.count_nonzero(above & (b[:, None] < b))
     return bool(abs(agree - disagree) > _CERTAIN * (agree + disagree) and stats.kendalltau(a, b).pvalue < _CHANCE)
 
 
@@ -228,8 +239,10 @@ def _never_with_events(rows: Flags, y: Outcome, spared: float) -> bool:
 
 def _share_above(first: Floats, second: Floats) -> float:
     """Of all pairs of one value from each, the share in which the first is larger. A tie counts as half."""
-    ranks = pd.Series(np.concatenate([first, second])).rank().to_numpy()
-    return (ranks[: len(first)].mean() - (len(first) + 1) / 2) / len(second)
+    first = np.sort(first)
+    second = np.sort(second)
+    below, not_above = (np.searchsorted(second, first, side).mean() for side in ("left", "right"))
+    return (below + not_above) / 2 / len(second)
 
 
 def _differences(numbers: pd.DataFrame, y: Outcome) -> dict[str, str]:

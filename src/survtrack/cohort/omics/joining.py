@@ -57,7 +57,7 @@ class Omics:
         wanted = self.columns if names.equals(self.columns.index) else self.columns.loc[names]
         taken = np.empty((len(names), len(rows)), np.float32)
         for number, block in enumerate(self.blocks):
-            places = np.flatnonzero(wanted["block"] == number)
+            places = np.flatnonzero(wanted["block"].to_numpy() == number)
             block.fill(taken, places, rows[:, number], wanted["position"].to_numpy()[places])
         return pd.DataFrame(taken.T, columns=names, copy=False)
 

@@ -28,6 +28,8 @@ _ID_NAME = re.compile(
 )
 _CLUSTER_NAME = re.compile("famil|pair|twin|match|house|litter|cluster|cent(re|er)|site|hospital|clinic|donor|mother")
 _CHANCE = 1e-6
+_SAMPLED_IDS = 500
+_ENOUGH_IDS = 100
 
 
 class RepeatingId(NamedTuple):
@@ -60,7 +62,8 @@ def has_too_many_labels(column: pd.Series) -> bool:
 
 def id_codes(table: Table[DataConfig], name: str) -> pd.Series:
     """A number for each id. A row without one is a subject of its own."""
-    codes = pd.factorize(identifiers(table.frame[name]))[0]
+    column = table.frame[name]
+    codes = pd.factorize(column if column.dtype.kind in "iu" else identifiers(column))[0]
     is_empty = codes < 0
     codes[is_empty] = codes.max() + 1 + np.arange(is_empty.sum())
     return pd.Series(codes, table.frame.index)
@@ -103,10 +106,13 @@ def _repeating_columns(table: Table[DataConfig]) -> Iterator[tuple[str, int]]:
         if not (is_named or position < SEARCHED_COLUMNS) or name in taken or dtype.kind not in "iufO":
             continue
         column = table.frame[name].dropna()
-        if (dtype.kind == "f" and (column % 1 > 0).any()) or column.nunique() < fewest:
+        if dtype.kind == "f" and (column != np.floor(column)).any():
             continue
-        ids = identifiers(column).dropna() if dtype.kind == "O" else column
-        distinct = ids.nunique()
+        distinct = column.nunique()
+        ids = column
+        if dtype.kind == "O" and distinct >= fewest:
+            ids = identifiers(column).dropna()
+            distinct = ids.nunique()
         if fewest <= distinct < len(ids) and 2 * len(ids) > len(table) and (is_named or not table.holds_dates(name)):
             yield name, distinct
 
@@ -131,11 +137,9 @@ def _rows_agree(table: Table[DataConfig], name: str, time: pd.Series, distinct: 
     is_scattered = (ids.diff() != 0).sum() > 1.1 * distinct and table.frame[name].dtype.kind != "O"
     numbers = table.frame.iloc[:, :SEARCHED_COLUMNS].select_dtypes("number")
     numbers = numbers.drop(columns=[name, *table.config.outcome_columns], errors="ignore")
-    others = pd.concat([time, numbers], axis=1, ignore_index=True).astype(float)
-    by_id = others.groupby(ids)
-    is_compared = by_id.count() > 1
-    agreeing = (is_compared & (by_id.min() == by_id.max())).sum()
-    compared = is_compared.sum()
+    others = pd.concat([time, numbers], axis=1, ignore_index=True)
+    others = others[_may_agree(others, ids)].astype(float)
+    agreeing, compared = _agreement(others, ids)
     shared = []
     for other in others.columns[(agreeing >= 0.9 * compared) & (compared > 2)]:
         shares = others[other].value_counts(normalize=True)
@@ -147,6 +151,25 @@ def _rows_agree(table: Table[DataConfig], name: str, time: pd.Series, distinct: 
         return shares_time and len(shared) > 1
     # Few and large groups that share another number are as likely hospitals.
     return shares_time or (bool(shared) and distinct > len(table) / 5)
+
+
+def _may_agree(columns: pd.DataFrame, ids: pd.Series) -> pd.Index:
+    """In a large table, a look at a sample of the ids rules out the columns that are nowhere near agreeing."""
+    step = ids.max() // _SAMPLED_IDS
+    if step < 2:
+        return columns.columns
+    # Ids are numbered as they come, so every so many could all be of one kind.
+    chosen = np.random.default_rng(0).random(ids.max() + 1) < 1 / step
+    sampled = ids[chosen[ids]]
+    agreeing, compared = _agreement(columns.loc[sampled.index].astype(float), sampled)
+    return columns.columns[(compared < _ENOUGH_IDS) | (agreeing > compared / 2)]
+
+
+def _agreement(columns: pd.DataFrame, ids: pd.Series) -> tuple[pd.Series, pd.Series]:
+    """For each column, the number of ids whose several rows all agree, and the number that have several."""
+    by_id = columns.groupby(ids)
+    is_compared = by_id.count() > 1
+    return (is_compared & (by_id.min() == by_id.max())).sum(), is_compared.sum()
 
 
 def _restates(table: Table[DataConfig], name: str, other: pd.Series) -> bool:
