@@ -29,7 +29,7 @@ def _study():
     tracking, report = [], []
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder), contextlib.ExitStack() as patches:
         patches.enter_context(mock.patch.object(run, "write_report", _clocked(run.write_report, report)))
-        for name in ("__enter__", "add_task", "finish", "__exit__"):
+        for name in ("__enter__", "add_task", "add_results", "finish", "__exit__"):
             patches.enter_context(mock.patch.object(Tracker, name, _clocked(getattr(Tracker, name), tracking)))
         run.run_study("quickstart", progress=False, repeats=3, jobs=1, tracking={"uri": f"sqlite:///{folder}/runs.db"})
     return time.time() - began, sum(tracking), sum(report)

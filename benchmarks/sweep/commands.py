@@ -1,20 +1,15 @@
 """What the sweep runs from a shell: the command line, `mlflow run`, `dvc repro` and the model server."""
 
-import contextlib
-import os
 import shutil
-import signal
-import socket
 import subprocess
 import tempfile
-import time
-import urllib.request
 from pathlib import Path
 
 import yaml
 
 from benchmarks.sweep.cohorts import write_files
-from benchmarks.sweep.measuring import command_cost, environment
+from benchmarks.sweep.measuring import command_cost
+from benchmarks.sweep.serving import served_costs
 
 ROOT = Path(__file__).parents[2]
 STUDY = {"models": ["cox", "rsf"], "trials": 0, "jobs": 1}
@@ -41,7 +36,7 @@ def costs(shape):
         by_mlflow = ["run", ".", "--env-manager", "local", "-P", f"study={study}", "-P", "out=by-mlflow"]
         found["`mlflow run`"] = command_cost(folder, "mlflow", *by_mlflow)
         found["`dvc repro`"] = command_cost(folder, "dvc", "repro", "pipelines/dvc.yaml")
-        return found | _served(folder, cohort.features)
+        return found | served_costs(folder, cohort.features)
 
 
 def _write_project(folder, data):
@@ -56,34 +51,3 @@ def _write_project(folder, data):
     subprocess.run(["dvc", "init", "--no-scm", "--quiet"], cwd=folder, check=True)
     subprocess.run(["dvc", "config", "core.check_update", "false"], cwd=folder, check=True)
     return "pipelines/params.yaml"
-
-
-def _served(folder, table):
-    """These are seconds of wall clock, as a client sees them."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        port = probe.getsockname()[1]
-    command = f"mlflow models serve -m models:/swept/1 --env-manager local --host 127.0.0.1 --port {port}".split()
-    variables, address = environment() | {"MLFLOW_TRACKING_URI": "sqlite:///mlflow.db"}, f"http://127.0.0.1:{port}"
-    quiet = dict.fromkeys(("stdout", "stderr"), subprocess.DEVNULL)
-    began, server = time.time(), subprocess.Popen(command, cwd=folder, env=variables, start_new_session=True, **quiet)
-    try:
-        while server.poll() is None and not _answers(f"{address}/ping"):
-            time.sleep(0.1)
-        found = {"Server: start": time.time() - began}
-        for label, rows in (("first request", 1), ("1 subject", 1), ("100 subjects", 100)):
-            body = f'{{"dataframe_split": {table[:rows].to_json(orient="split", index=False)}}}'.encode()
-            request = urllib.request.Request(f"{address}/invocations", body, {"Content-Type": "application/json"})
-            began = time.time()
-            urllib.request.urlopen(request).close()
-            found[f"Server: {label}"] = time.time() - began
-    finally:
-        os.killpg(server.pid, signal.SIGTERM)
-        server.wait()
-    return {name: f"{seconds:.2g}" for name, seconds in found.items()}
-
-
-def _answers(address):
-    with contextlib.suppress(OSError), urllib.request.urlopen(address):
-        return True
-    return False

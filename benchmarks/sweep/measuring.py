@@ -33,7 +33,9 @@ def in_fork(steps, cohort):
     receiver, sender = multiprocessing.Pipe(duplex=False)
 
     def child():
-        signal.alarm(MOST_SECONDS)
+        signal.setitimer(signal.ITIMER_PROF, MOST_SECONDS)
+        # For a case that waits for ever, and so uses no processor time.
+        signal.alarm(10 * MOST_SECONDS)
         sender.send({name: cost_of(step) for name, step in steps(cohort)})
 
     process = multiprocessing.get_context("fork").Process(target=child)

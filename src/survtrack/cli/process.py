@@ -5,13 +5,14 @@ import gc
 import importlib
 import logging
 import sys
+from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
 # Loading the libraries makes a million objects and no garbage. By default Python would search them after every 2,000.
 _OBJECTS_BETWEEN_COLLECTIONS = 100_000
 # Slow to import, and named at the top of modules that a command may load and never call, scikit-learn's among them.
-_SELDOM_USED = ("scipy.interpolate", "scipy.special", "scipy.stats", "scipy.optimize", "scipy.sparse.linalg")
+_SELDOM_USED = ("scipy.interpolate", "scipy.special", "scipy.stats", "scipy.optimize")
 
 
 def show_messages() -> None:
@@ -31,6 +32,16 @@ class _Deferred(ModuleType):
 
     importlib's LazyLoader does not serve, since any `import` statement that names its module sets it off.
     """
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.__spec__ = ModuleSpec(name, None)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return importlib.import_module, (self.__name__,)
+
+    def __dir__(self) -> list[str]:
+        return list(self.__all__)
 
     def __getattr__(self, attribute: str) -> Any:
         if sys.modules.get(self.__name__) is self:

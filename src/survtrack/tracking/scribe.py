@@ -80,9 +80,11 @@ def _serve(connection: Any, prepare: Callable[[], None]) -> None:
     try:
         _answer_calls(connection)
     except Exception as error:
-        connection.send((str(error), None))
-        # To leave with calls unread could lose that answer.
-        threading.Event().wait()
+        with suppress(EOFError, ConnectionError):
+            connection.send((str(error), None))
+            # Calls that are on their way must not block the study.
+            while True:
+                connection.recv_bytes()
 
 
 def _answer_calls(connection: Connection) -> None:
