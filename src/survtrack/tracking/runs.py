@@ -12,7 +12,7 @@ from survtrack.tracking.artifacts import log_artifacts, log_files
 from survtrack.tracking.durations import WorkingTime
 from survtrack.tracking.entries import StudyEntry, TaskEntry
 from survtrack.tracking.family import PARENT, RunFamily
-from survtrack.tracking.store import artifact_folder, as_metrics
+from survtrack.tracking.store import as_metrics, takes_subjects
 
 _UNSAFE_IN_KEYS = re.compile(r"[^\w -]")
 _TESTS = ("difference", "low", "high", "p", "holm_p", "wilcoxon_p", "corrected_t_p")
@@ -56,8 +56,8 @@ class StudyRuns(RunFamily):
     def finish(self) -> str | None:
         """Send the folder's files. Returns what stood in the way of registering the model, if anything."""
         config = self.study.config
-        is_local = bool(artifact_folder(self.client, self.parent))
-        log_files(self.client, self.parent, self.result.folder, is_local or config.tracking.upload_patient_data)
+        may_hold_subjects = takes_subjects(self.client, self.parent, config.tracking)
+        log_files(self.client, self.parent, self.result.folder, may_hold_subjects)
         has_failed = bool(self.result.failures or (self.obstacle and config.register_as))
         self.end(self.parent, has_failed, self.time.elapsed)
         return self.obstacle

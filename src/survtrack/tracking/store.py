@@ -17,6 +17,7 @@ from mlflow.entities import Metric
 from survtrack.core.machine_cache import cache_folder
 from survtrack.core.output.git import ignore_file, ignore_folder
 from survtrack.core.output.writing import write_whole
+from survtrack.study.design.config import TrackingConfig
 from survtrack.tracking.locations import local_folder, sqlite_file
 from survtrack.tracking.moving import ARTIFACTS, PROJECT_TAG, follow_move
 
@@ -77,6 +78,11 @@ def artifact_folder(client: MlflowClient, run_id: str) -> Path | None:
         is_our_store = database is not None and store == database.parent / ARTIFACTS
         ignore_folder(store if is_our_store else folder.parent)
     return folder
+
+
+def takes_subjects(client: MlflowClient, run_id: str, config: TrackingConfig) -> bool:
+    """Whether a run's artifacts may hold subjects' rows, which leave this machine only if asked."""
+    return bool(artifact_folder(client, run_id)) or config.upload_patient_data
 
 
 def as_metrics(values: Mapping[str, float], seconds: float, step: int = 0) -> list[Metric]:
