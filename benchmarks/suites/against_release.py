@@ -27,6 +27,8 @@ RELEASE = "5b4dd33"
 ROOT = Path(__file__).parents[2]
 DEFAULT_MODELS = "km,cox,gtsurvival,gcnet,ndf,rsf,auto"
 UNTRACKED = "tracking.enabled=false"
+# The default times have changed since, and IBS depends on them.
+SAME_TIMES = ["horizon=1500", "taus=[500,1000,1500]"]
 REPEATS = 3
 # Another seed alone moves a forest's or a network's scores by about this much.
 MOST_FALL_IN_C = 0.01
@@ -89,7 +91,7 @@ def both_versions(folder):
 
 def first_study(versions):
     """Compiling is what the first run takes beyond the second."""
-    arguments = ["run", "gbsg2", "--models=auto", "--trials=0", "--out=out", UNTRACKED]
+    arguments = ["run", "gbsg2", "--models=auto", "--trials=0", "--out=out", *SAME_TIMES, UNTRACKED]
     extras = []
     for version in versions:
         first = version.run(*arguments)
@@ -100,7 +102,7 @@ def first_study(versions):
 
 
 def quick_commands(versions, study, table, size):
-    arguments = ["run", study, "--models=cox,rsf", "--trials=0", "--out=out"]
+    arguments = ["run", study, "--models=cox,rsf", "--trials=0", "--out=out", *SAME_TIMES]
     pair = _quickest(lambda version: version.run(*arguments), versions)
     yield _row("`run`, Cox and forest, no search", size, pair, 2, _scores_check)
     pair = _quickest(lambda version: version.run("inspect", table, "--json"), versions)
@@ -124,7 +126,8 @@ def default_study(versions, folder, *overrides):
     else:
         [table] = write_files(Shape(2982, 9).cohort(), folder)
         size = "2,982 x 9, simulated"
-    pair = [version.run("run", table, f"--models={DEFAULT_MODELS}", "--out=out", *overrides) for version in versions]
+    arguments = ["run", table, f"--models={DEFAULT_MODELS}", "--out=out", *SAME_TIMES, *overrides]
+    pair = [version.run(*arguments) for version in versions]
     return _row("The release's default study", size, pair, 3, _scores_check)
 
 
