@@ -55,6 +55,13 @@ class Block:
         rows = match(ids, self.samples, self.config.sample_types)
         return rows if self.name == UNNAMED else np.where(self.is_measured[rows], rows, -1)
 
+    def is_ready_as(self, rows: Integers, columns: Integers) -> bool:
+        """Whether `fill` would only copy `values`, as it would for a file that lists the subjects in their order."""
+        if self.config.missing or self.gaps_are_zero or not self.values.flags.f_contiguous:
+            return False
+        n_rows, n_columns = self.values.shape
+        return np.array_equal(rows, np.arange(n_rows)) and np.array_equal(columns, np.arange(n_columns))
+
     def fill(self, out: Array, places: Integers, rows: Integers, columns: Integers) -> None:
         """Puts the features at `columns` into `out[places]`, a few at a time. A row of -1 gives gaps."""
         step = 2**18 // max(len(rows), 1) + 1

@@ -55,6 +55,9 @@ class Omics:
 
     def take(self, rows: Integers, names: pd.Index) -> pd.DataFrame:
         wanted = self.columns if names.equals(self.columns.index) else self.columns.loc[names]
+        first, *others = self.blocks
+        if not others and first.is_ready_as(rows[:, 0], wanted["position"].to_numpy()):
+            return pd.DataFrame(first.values, columns=names, copy=False)
         taken = np.empty((len(names), len(rows)), np.float32)
         for number, block in enumerate(self.blocks):
             places = np.flatnonzero(wanted["block"].to_numpy() == number)
