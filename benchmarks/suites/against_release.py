@@ -5,13 +5,11 @@ SURVTRACK_TEST_DATA is set, and otherwise on a simulated one of its size.
 """
 
 import compileall
-import io
 import json
 import os
 import resource
 import subprocess
 import sys
-import tarfile
 import tempfile
 import time
 from dataclasses import dataclass
@@ -20,11 +18,10 @@ from pathlib import Path
 import pandas as pd
 
 from benchmarks.harness import Row
+from benchmarks.release import RELEASE, ROOT, released_source
 from benchmarks.sweep.cohorts import Shape, write_files
 from survtrack.files.bundled import bundled_table
 
-RELEASE = "5b4dd33"
-ROOT = Path(__file__).parents[2]
 DEFAULT_MODELS = "km,cox,gtsurvival,gcnet,ndf,rsf,auto"
 UNTRACKED = "tracking.enabled=false"
 # The default times have changed since, and IBS depends on them.
@@ -80,10 +77,7 @@ def rows():
 
 def both_versions(folder):
     """The release, and this working tree. Both have their bytecode, as an installed package does."""
-    packed = subprocess.run(["git", "archive", RELEASE, "src", "conf"], cwd=ROOT, check=True, capture_output=True)
-    with tarfile.open(fileobj=io.BytesIO(packed.stdout)) as archive:
-        archive.extractall(folder / "release", filter="data")
-    versions = Version(folder / "release" / "src", folder / "old"), Version(ROOT / "src", folder / "new")
+    versions = Version(released_source(folder / "release"), folder / "old"), Version(ROOT / "src", folder / "new")
     for version in versions:
         compileall.compile_dir(version.source, quiet=1)
     return versions

@@ -13,8 +13,8 @@ import survtrack as st
 from benchmarks import ONE_THREAD
 from benchmarks.forest_cohorts import cohort, with_outcome
 from benchmarks.harness import Row
+from benchmarks.release import RELEASE, released_source
 
-RELEASE = "5b4dd33"
 # The last size was not tuned on.
 SIZES = ((20_000, 14), (200_000, 14), (50_000, 30))
 NEW_ROWS = 20_000
@@ -34,19 +34,16 @@ print(len(importlib.import_module(sys.argv[1]).to_bytes(model)))
 
 def rows():
     with tempfile.TemporaryDirectory() as folder:
-        packed = subprocess.run(["git", "archive", RELEASE], capture_output=True, check=True).stdout
-        subprocess.run(["tar", "-x", "-C", folder], input=packed, check=True)
-        yield from size_rows(Path(folder, "src"))
+        yield from _size_rows(released_source(folder))
 
 
-def size_rows(released_source, sizes=SIZES):
-    """`released_source` is the folder from which the release's `survtrack` is imported."""
-    for n, p in sizes:
+def _size_rows(release):
+    for n, p in SIZES:
         new_X, new_y = cohort(NEW_ROWS, p, 1, step=None)
         with tempfile.TemporaryDirectory() as folder:
             with_outcome(*cohort(n, p, 0, step=None)).to_parquet(Path(folder, "cohort.parquet"))
             new_X.to_parquet(Path(folder, "new.parquet"))
-            then, old = _saved(released_source, "survtrack.core.storage", folder, new_y)
+            then, old = _saved(release, "survtrack.core.storage", folder, new_y)
             now, new = _saved(Path(st.__file__).parents[1], "survtrack.storage.archive", folder, new_y)
         check = ", ".join(f"{name} {new[name]:.4f} against {old[name]:.4f}" for name in ("c_index", "ibs"))
         yield Row("A saved `auto`, in MB", f"{n:,} x {p}", RELEASE, then, now, 10, f"held-out {check}")

@@ -1,7 +1,7 @@
 """Royston and Parmar's model: the log cumulative hazard is a natural cubic spline in log time, plus x coef."""
 
 import numpy as np
-from scipy.interpolate import CubicSpline
+from scipy import interpolate
 
 from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
@@ -22,7 +22,7 @@ class LogSplineBaseline(Storable):
 
     def is_rising(self) -> bool:
         """Nothing in the model's form keeps the hazard above zero between events."""
-        slope = CubicSpline(self.knots, self.levels, bc_type="natural").derivative()
+        slope = interpolate.CubicSpline(self.knots, self.levels, bc_type="natural").derivative()
         turns = slope.derivative().roots(extrapolate=False)
         return bool(slope(np.append(self.knots, turns[np.isfinite(turns)])).min() > 0)
 
@@ -110,7 +110,7 @@ def _gram(design: Floats, weights: Floats) -> Floats:
 
 def _basis(knots: Floats, times: Floats) -> tuple[Floats, Floats]:
     """For each knot, the spline that is 1 there and 0 at the others, and its slope. Outside them it is straight."""
-    spline = CubicSpline(knots, np.eye(len(knots)), bc_type="natural")
+    spline = interpolate.CubicSpline(knots, np.eye(len(knots)), bc_type="natural")
     logs = np.log(np.where(times > 0, times, np.exp(knots[0])))
     within = np.clip(logs, knots[0], knots[-1])
     slopes = spline(within, 1)

@@ -3,7 +3,7 @@
 from typing import Self
 
 import numpy as np
-from scipy.interpolate import BSpline
+from scipy import interpolate
 
 from survtrack.core.arrays import Floats
 from survtrack.core.stored import Storable, Stored
@@ -27,12 +27,14 @@ class SplineBaseline(Storable):
         return cls(knots, np.eye(len(knots) - _DEGREE - 1))
 
     def __call__(self, times: Floats) -> Floats:
-        integral = BSpline(self.knots, self.coefficients, _DEGREE).antiderivative()
+        integral = interpolate.BSpline(self.knots, self.coefficients, _DEGREE).antiderivative()
         return np.maximum(integral(np.clip(times, self.knots[0], self.knots[-1])), 0.0)
 
     def rate(self, times: Floats) -> Floats:
         """The hazard itself. Outside the knots, that at the nearest one."""
-        return BSpline(self.knots, self.coefficients, _DEGREE)(np.clip(times, self.knots[0], self.knots[-1]))
+        return interpolate.BSpline(self.knots, self.coefficients, _DEGREE)(
+            np.clip(times, self.knots[0], self.knots[-1])
+        )
 
 
 def spline_knots(event_times: Floats, start: float, stop: float) -> Floats:

@@ -15,7 +15,7 @@ from survtrack.study.design.config import StudyConfig
 from survtrack.study.results.manifest import MANIFEST
 from survtrack.study.results.reading import REPORT, StudyResult
 from survtrack.study.results.saved_model import SavedModel
-from survtrack.tracking.store import artifact_folder
+from survtrack.tracking.store import artifact_folder, takes_subjects
 
 _POLICY = "default-src 'none';"
 _SCROLLING = """
@@ -34,8 +34,7 @@ def log_artifacts(
 
     Subjects' rows, in a table or a model, leave this machine only if asked.
     """
-    may_hold_subjects = bool(artifact_folder(client, run_id)) or config.tracking.upload_patient_data
-    log_files(client, run_id, result.folder, may_hold_subjects)
+    may_hold_subjects = takes_subjects(client, run_id, config.tracking)
     if result.chosen is None:
         return None, "no model could be chosen."
     saved = SavedModel.load(result.folder)

@@ -32,7 +32,8 @@ def execute(options: argparse.Namespace) -> None:
         none = "No column looks like one; name it with --time and --event, or --left and --right."
         parts.append([f"No outcome is named. {'Perhaps:' if tries else none}", *tries])
     elif found["suggestions"]:
-        parts.append([f"Deaths count as censoring. If they compete with the event, add {found['suggestions'][0]}"])
+        advice = "Deaths count as censoring, unless the event includes them. If they compete with it, add"
+        parts.append([f"{advice} {found['suggestions'][0]}"])
     print("\n\n".join("\n".join(part) for part in parts if part))
 
 

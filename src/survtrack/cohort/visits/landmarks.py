@@ -51,8 +51,6 @@ class LandmarkCohort(Cohort):
 def landmarked(cohort: Cohort, visits: Visits, reading: VisitRecipe, needs_visit: bool = False) -> LandmarkCohort:
     """`reading` has any landmarks and window that were asked for. `needs_visit` leaves out rows before the first."""
     y = cohort.outcome
-    if cohort.unlabeled is not None:
-        raise InputError("Landmarks do not take subjects with no outcome. Leave out --unlabeled and --use-unlabeled.")
     notes = list(cohort.notes)
     visits = _during_follow_up(visits, y, notes)
     followed = Followed(cohort.features.drop(columns=visits.values.columns, errors="ignore"), visits)

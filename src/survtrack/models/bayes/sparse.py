@@ -25,6 +25,7 @@ from survtrack.stats.spline_likelihood import SplineLikelihood
 # Beyond this many rows the posterior is narrow and averaging gains little, so the chain is shortened.
 _ROWS_AT_FULL_LENGTH = 1000
 _LEAST_REPORTED = 0.05
+_CELLS_IN_CACHE = 2**15
 _ALL = slice(None)
 
 INCLUSION = TableSpec("inclusion", ["feature", "probability"], per_subject=False)
@@ -118,9 +119,18 @@ class SparseBayes(SurvivalModel):
         total = np.zeros((len(features), len(times)))
         baselines = self.baselines_(times).T[draws]
         if len(baselines):
-            for logs, baseline in zip(self._log_ratios(features, draws), baselines, strict=True):
-                total += np.exp(np.outer(-np.exp(logs), baseline))
+            _add_curves(total, self._log_ratios(features, draws), baselines)
         return total
+
+
+def _add_curves(total: Floats, logs: Floats, baselines: Floats) -> None:
+    """Each draw's survival curves, for as many rows at a time as fit in the processor's cache."""
+    step = _CELLS_IN_CACHE // max(total.shape[1], 1) + 1
+    for start in range(0, len(total), step):
+        rows = slice(start, start + step)
+        for ratios, baseline in zip(np.exp(logs[:, rows]), baselines, strict=True):
+            exponents = np.outer(-ratios, baseline)
+            total[rows] += np.exp(exponents, out=exponents)
 
 
 def _columns(x: Floats, features: Features, evidence: Floats) -> Columns:

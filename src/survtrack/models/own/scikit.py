@@ -5,7 +5,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import has_fit_parameter
 
 from survtrack.core.arrays import Floats
@@ -122,6 +121,8 @@ def _frame(features: Features) -> pd.DataFrame:
 
 def _last_step(estimator: Any) -> tuple[str, Any]:
     """The prefix of its parameters, and the step that predicts."""
+    from sklearn.pipeline import Pipeline
+
     if not isinstance(estimator, Pipeline):
         return "", getattr(estimator, "best_estimator_", estimator)
     name, step = estimator.steps[-1]
