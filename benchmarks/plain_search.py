@@ -67,7 +67,8 @@ def plain_search(plan, split):
     data, x, fits = TrainingSet(features[split.train], y, np.ones(len(y))), features.bounded(), []
     for values in itertools.product(*candidate.space.values()):
         model = candidate.configured(dict(zip(candidate.space, values, strict=True)), 0).model
-        model.family_, loss = objective(data, model.loss, plan.timeline.taus)
+        model.family_, loss_of = objective(data, model.loss, plan.timeline.taus)
+        loss = loss_of(np.arange(len(y)))
         is_validation = holdout(y, None, model.validation_fraction, split.fold).is_test
         with seeded(split.fold):
             fits.append(_fit(PlainNetwork(model, x[split.train], loss, is_validation)))

@@ -13,7 +13,7 @@ from pytorch_lightning.loggers import CSVLogger
 
 import survtrack as st
 from survtrack.models.lightning import trainer as stock
-from survtrack.models.neural.modules import CurveModule
+from survtrack.models.neural.gradients.steps import CurveSteps
 from tests.helpers import cohort_table, simulate
 from tests.services import logged_runs
 
@@ -51,7 +51,8 @@ def test_a_module_trains_in_a_stock_trainer_and_comes_back_from_its_checkpoint(n
     ],
 )
 def test_the_lean_loop_and_the_trainer_agree(name, params):
-    X, y = simulate(200, "mixed")
+    # The larger cohort is trained on in shares.
+    X, y = simulate(700 if name == "gcnet" else 200, "mixed")
     few = {} if name == "ann" else {"n_networks": 2}
     lean, trained = (
         st.make_model(name, trainer=trainer, random_state=0, **few, **params).fit(X, y)
@@ -80,7 +81,7 @@ def test_the_saved_model_is_trained_by_the_trainer_and_its_curves_reach_mlflow(n
 
 @pytest.mark.parametrize("trainer", ["lean", "lightning"])
 def test_ctrl_c_during_training_reaches_the_caller_and_still_works_afterwards(trainer, monkeypatch):
-    monkeypatch.setattr(CurveModule, "loss", lambda *_: os.kill(os.getpid(), signal.SIGINT))
+    monkeypatch.setattr(CurveSteps, "_loss", lambda *_, **__: os.kill(os.getpid(), signal.SIGINT))
     outer = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         st.make_model("dnn", trainer=trainer).fit(*simulate(60))

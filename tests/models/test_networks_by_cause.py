@@ -38,7 +38,8 @@ def one_network(name, **params):
 def random_network(y, new_head, loss="likelihood"):
     """A family, its loss, a head with random weights, and hidden vectors."""
     data = TrainingSet(Features.numbered(np.empty((len(y), 0))), y, np.ones(len(y)))
-    family, losses = objective(data, loss, TIMES)
+    family, loss_of = objective(data, loss, TIMES)
+    losses = loss_of(np.arange(len(data)))
     generator = torch.Generator().manual_seed(0)
     head = new_head(3, family.n_outputs).requires_grad_(False)
     for parameter in head.parameters():

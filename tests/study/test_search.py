@@ -33,6 +33,17 @@ def test_halving_narrows_the_grid_keeps_the_defaults_and_scores_the_winner_in_fu
     assert in_full == min(trial.value for trial in found.trials if trial.state == "COMPLETE")
 
 
+def test_a_wider_network_goes_on_only_if_it_leads_clearly(monkeypatch):
+    def winner(lead):
+        space = {"loss": ["likelihood"], "hidden_layer_sizes": [[64, 32], [256, 128]], "weight_decay": [0.01, 0.1]}
+        inner = inner_folds("dnn", 4, search=space)
+        monkeypatch.setattr(inner, "score", lambda params, *_: 0.2 - lead * (params["hidden_layer_sizes"][0] > 64))
+        return search(inner).params["hidden_layer_sizes"]
+
+    assert winner(0.0003) == (64, 32)
+    assert winner(0.003) == (256, 128)
+
+
 def test_a_fit_that_its_budget_cut_short_is_run_again():
     inner, slow = inner_folds("dnn", 1), {"learning_rate": 0.001}
     assert inner.score(slow, inner.splits[0], {"max_epochs": 4}) > inner.score(slow, inner.splits[0])

@@ -1,5 +1,6 @@
 """Which processor or GPU a fit uses, and its random numbers there."""
 
+import functools
 import multiprocessing
 import os
 import re
@@ -7,18 +8,22 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import torch
+from threadpoolctl import ThreadpoolController
 
 from survtrack.core.errors import InputError
+
+# Finding the libraries takes as long as a small fit.
+_thread_pools = functools.cache(ThreadpoolController)
 
 
 @contextmanager
 def seeded(seed: int, device: str = "cpu") -> Iterator[None]:
-    """Seed torch and hold it to one thread, on which sums are repeatable. The caller's state is put back."""
+    """Seed torch and hold it and NumPy to one thread, on which sums are repeatable. The caller's state is put back."""
     threads = torch.get_num_threads()
     cards = [own_card()] if device == "cuda" else []
     torch.set_num_threads(1)
     try:
-        with torch.random.fork_rng(devices=cards):
+        with torch.random.fork_rng(devices=cards), _thread_pools().limit(limits=1, user_api="blas"):
             torch.default_generator.manual_seed(seed)
             # Each GPU has a generator of its own.
             for card in cards:

@@ -11,12 +11,16 @@ from survtrack.core.arrays import Array
 
 @dataclass(frozen=True)
 class Schedule:
-    """The validation loss is checked every `check_every` epochs, until it has not fallen for `patience` of them."""
+    """The validation loss is checked every `check_every` epochs, until it has not fallen for `patience` of them.
+
+    A fall counts once it is more than `least_gain`.
+    """
 
     max_epochs: int
     patience: int
     check_every: int
     device: Literal["cpu", "cuda"]
+    least_gain: float = 0.0
 
     @property
     def checks_of_patience(self) -> int:

@@ -42,10 +42,17 @@ def train(module: SurvivalModule, data: SurvivalData, schedule: Schedule) -> His
     """Leaves the module on the processor, with the weights of its best validation loss."""
     has_validation = data.validation is not None
     logger = MemoryLogger()
+    if schedule.device == "cuda":
+        # Otherwise each batch would be sent again at every step.
+        data = data.to(torch.device("cuda", own_card()))
     with tempfile.TemporaryDirectory() as folder:
         best = ModelCheckpoint(folder, monitor=VALIDATION_LOSS, save_weights_only=True, save_on_train_epoch_end=False)
         stopping = EarlyStopping(
-            VALIDATION_LOSS, patience=schedule.checks_of_patience, check_finite=False, check_on_train_epoch_end=False
+            VALIDATION_LOSS,
+            min_delta=schedule.least_gain,
+            patience=schedule.checks_of_patience,
+            check_finite=False,
+            check_on_train_epoch_end=False,
         )
         settings = {"callbacks": [stopping, best] if has_validation else [], "enable_checkpointing": has_validation}
         with quiet_trainer(schedule, has_validation, logger=logger, **settings) as trainer:

@@ -1,15 +1,13 @@
 """The published networks that a new method is compared with, on our encoder and training loop."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from survtrack.core.arrays import Floats, Integers
+from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension
-from survtrack.core.splits import holdout
 from survtrack.core.stored import Stored
 from survtrack.core.training import Features, TrainingSet
 from survtrack.models.cox.breslow_curves import BreslowCurves
@@ -19,8 +17,7 @@ from survtrack.models.neural.screening import Screen
 if TYPE_CHECKING:
     from torch import nn
 
-    from survtrack.models.lightning.module import SurvivalData
-    from survtrack.models.neural.encoders import Subjects
+    from survtrack.models.neural.batches import LossOfRows
     from survtrack.models.neural.time_bins import TimeBins
 
 _SHARED_SPACE: dict[str, Dimension] = {
@@ -48,19 +45,8 @@ class PublishedNetwork(CurveModel):
     def _loss(self, y: Outcome) -> nn.Module:
         raise NotImplementedError
 
-    def _batches(self, data: TrainingSet, subjects: Subjects, seed: int, validation_share: float) -> SurvivalData:
-        """No graph links the subjects, so each side holds its own rows alone."""
-        from survtrack.models.lightning.module import SurvivalData
-        from survtrack.models.neural.curves import as_tensor
-        from survtrack.models.neural.modules import CurveBatch
-
-        def batch_of(rows: Integers) -> CurveBatch:
-            weights = as_tensor(data.weights[rows] / data.weights[rows].sum())
-            return CurveBatch(replace(subjects, x=subjects.x[rows]), self._loss(data.outcome[rows]), weights)
-
-        self.family_ = self._family(data)
-        split = holdout(data.outcome, data.groups, validation_share, seed)
-        return SurvivalData(batch_of(split.train), batch_of(split.test) if len(split.test) else None)
+    def _objective(self, data: TrainingSet) -> tuple[Any, LossOfRows]:
+        return self._family(data), lambda rows: self._loss(data.outcome[rows])
 
 
 class DeepSurv(PublishedNetwork):

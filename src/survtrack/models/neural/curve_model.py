@@ -6,6 +6,7 @@ import pkgutil
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
+from weakref import WeakKeyDictionary
 
 import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
@@ -25,6 +26,7 @@ from survtrack.stats.joined_hazards import between_steps
 # torch takes seconds to load, so it is imported only by the methods that train and predict.
 if TYPE_CHECKING:
     from survtrack.models.lightning.module import SurvivalData
+    from survtrack.models.neural.batches import LossOfRows
     from survtrack.models.neural.curves import Curving
     from survtrack.models.neural.encoders import Subjects
     from survtrack.models.neural.modules import CurveModule
@@ -33,8 +35,13 @@ if TYPE_CHECKING:
 _FEW_COLUMNS = 30
 _PILOTS = 2
 _CHECK_EVERY = 5
+# In log-likelihood, over all validation rows. A useless parameter gains twice this on average where it is fitted.
+_LEAST_TOTAL_GAIN = 0.25
+_LEAST_GAIN_PER_RATE = 0.1
 # Where events compete, the full decay wipes out a weaker cause's signal while the network learns a stronger one's.
 _DECAY_SHARE_WITH_CAUSES = 0.25
+# Kept beside the models, so that none is copied, pickled or stored with them.
+_ready_networks: WeakKeyDictionary[CurveModel, list[CurveModule]] = WeakKeyDictionary()
 
 SCREENED = TableSpec("screened", ["feature"], per_subject=False)
 
@@ -42,7 +49,7 @@ SCREENED = TableSpec("screened", ["feature"], per_subject=False)
 class CurveModel(NetworkModel):
     """Averages `n_networks` networks, each stopped early on its own share of the training rows.
 
-    A subclass names its module, and gives the batches with their loss.
+    A subclass names its module, and gives its `_objective`.
     """
 
     learns_causes: ClassVar[bool] = True
@@ -64,6 +71,10 @@ class CurveModel(NetworkModel):
     n_networks: PositiveInt = 5
 
     stored = Stored("taus_", "kept_names_", "ran_out_", "weights_", "family_", "learning_curves_")
+
+    def _objective(self, data: TrainingSet) -> tuple[Any, LossOfRows]:
+        """The family that turns outputs into curves, and the loss."""
+        raise NotImplementedError
 
     def _n_outputs(self) -> int:
         return self.family_.n_outputs
@@ -102,10 +113,15 @@ class CurveModel(NetworkModel):
         if data.reselect or _FEW_COLUMNS < len(self.kept_names_) < len(data.features.names):
             epochs = round(np.mean([self._pilot_epochs(data, seed) for seed in seeds[:_PILOTS]]))
         subjects = self._training_subjects(self._inputs(data.features))
+        networks = []
         for seed in seeds:
             module, history = self._trained(data, subjects, seed, epochs)
             self._keep(module, subjects)
             self.learning_curves_.append(history.columns())
+            networks.append(module.double().eval())
+        if self.trainer == "lean":
+            # A Trainer's modules would keep it alive, with the training rows.
+            _ready_networks[self] = networks
 
     def _settle_inputs(self, data: TrainingSet) -> None:
         y = data.outcome
@@ -115,6 +131,7 @@ class CurveModel(NetworkModel):
         self.taus_ = default_taus(y) if self.taus is None else np.unique(np.asarray(self.taus, dtype=float))
         self.kept_names_ = data.features.names[screened_columns(data, self.screen, self.max_features)]
         self.ran_out_ = False
+        _ready_networks.pop(self, None)
         self.weights_: list[dict[str, Array]] = []
         self.learning_curves_: list[dict[str, Array]] = []
 
@@ -155,15 +172,24 @@ class CurveModel(NetworkModel):
 
         batches = self._batches(data, subjects, seed, 0.0 if epochs else self.validation_fraction)
         most = epochs or self.max_epochs
+        schedule = Schedule(most, self.patience, min(_CHECK_EVERY, most), self.device, self._least_gain(data))
         with seeded(seed, self.device):
             module = self._module()
-            history = self._train(module, batches, Schedule(most, self.patience, min(_CHECK_EVERY, most), self.device))
+            history = self._train(module, batches, schedule)
         self.ran_out_ |= history.epochs_run == self.max_epochs
         return module, history
 
+    def _least_gain(self, data: TrainingSet) -> float:
+        """The least fall in the mean validation loss that is worth training on for. Slower learning gains less."""
+        n_validation = len(data) * self.validation_fraction
+        return min(_LEAST_TOTAL_GAIN / n_validation, _LEAST_GAIN_PER_RATE * self.learning_rate)
+
     def _batches(self, data: TrainingSet, subjects: Subjects, seed: int, validation_share: float) -> SurvivalData:
-        """It also sets `family_`, which turns outputs into curves."""
-        raise NotImplementedError
+        """It also sets `family_`."""
+        from survtrack.models.neural.batches import curve_data
+
+        self.family_, loss_of = self._objective(data)
+        return curve_data(data, subjects, loss_of, holdout(data.outcome, data.groups, validation_share, seed))
 
     def _inputs(self, features: Features) -> Floats:
         """Columns go by name, so `features` may hold the kept ones alone."""
@@ -191,11 +217,20 @@ class CurveModel(NetworkModel):
         subjects = self._new_subjects(self._inputs(features)).to(torch.float64)
         total = np.zeros(())
         with seeded(0), torch.no_grad():
-            network = self._module().double().eval()
-            for weights in self.weights_:
-                network.load_state_dict({name: torch.tensor(w) for name, w in weights.items()})
+            for network in self._networks():
                 total = total + network(subjects, lambda outputs: curves(outputs.float()).double()).numpy()
         return total / len(self.weights_)
+
+    def _networks(self) -> list[CurveModule]:
+        """The fitted networks, ready to predict. Building one takes longer than a small prediction."""
+        import torch
+
+        if self not in _ready_networks:
+            networks = [self._module() for _ in self.weights_]
+            for network, weights in zip(networks, self.weights_, strict=True):
+                network.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
+            _ready_networks[self] = [network.double().eval() for network in networks]
+        return _ready_networks[self]
 
     def _risk(self, features: Features) -> Floats:
         """Minus the time spared the event of interest, up to the last of the taus."""

@@ -11,13 +11,14 @@ from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
 from survtrack.core.stored import Storable, Stored
 from survtrack.core.training import TrainingSet
+from survtrack.models.neural.gradients.kernels import SURE_HAZARD
 from survtrack.stats.spline_likelihood import MarginalHazard
 
 _CELLS = 24
-_LARGEST_LOG_RATIO = 15.0
+LARGEST_LOG_RATIO = 15.0
 # An exact event is an interval this narrow, in marginal cumulative hazard. A right-censored one is endless.
 _INSTANT = 1e-5
-_ENDLESS = 1e12
+ENDLESS = 1e12
 
 # Turns rows of outputs, be they subjects' or leaves', into their curves.
 Curving = Callable[[Tensor], Tensor]
@@ -53,7 +54,7 @@ class CurveFamily(Storable):
         before = self._gathered(y.left)
         own_stretch = np.eye(len(self.cuts) + 1)[np.searchsorted(self.cuts, y.left)]
         within = (self._gathered(y.right) - before).T + _INSTANT * own_stretch
-        return as_tensor(before.T), as_tensor(np.where(y.event[:, None], within, _ENDLESS))
+        return as_tensor(before.T), as_tensor(np.where(y.event[:, None], within, ENDLESS))
 
     def rmst_rule(self, taus: Floats) -> tuple[Tensor, Tensor]:
         """The exposure at the middles of cells, and the (cells, K) widths that sum curves there to RMSTs."""
@@ -61,8 +62,9 @@ class CurveFamily(Storable):
         return self.exposure(middles), as_tensor(widths)
 
     def _gathered(self, times: Floats) -> Floats:
-        edges = np.concatenate(([0.0], self.baseline(self.cuts), [np.inf]))[:, None]
-        return np.clip(self.baseline(times), edges[:-1], edges[1:]) - edges[:-1]
+        at_cuts, at_times = np.split(self.baseline(np.concatenate((self.cuts, times))), [len(self.cuts)])
+        edges = np.concatenate(([0.0], at_cuts, [np.inf]))[:, None]
+        return np.clip(at_times, edges[:-1], edges[1:]) - edges[:-1]
 
 
 def area_cells(taus: Floats) -> tuple[Floats, Floats]:
@@ -72,7 +74,7 @@ def area_cells(taus: Floats) -> tuple[Floats, Floats]:
 
 
 def hazard_ratios(outputs: Tensor) -> Tensor:
-    return (outputs[..., :1] + outputs[..., 1:]).clamp(-_LARGEST_LOG_RATIO, _LARGEST_LOG_RATIO).exp()
+    return (outputs[..., :1] + outputs[..., 1:]).clamp(-LARGEST_LOG_RATIO, LARGEST_LOG_RATIO).exp()
 
 
 def survival_curves(outputs: Tensor, exposure: Tensor) -> Tensor:
@@ -81,7 +83,7 @@ def survival_curves(outputs: Tensor, exposure: Tensor) -> Tensor:
 
 def log_chance(survived: Tensor, within: Tensor) -> Tensor:
     """log(S(left) - S(right)), from the cumulative hazard up to `left` and that between the two."""
-    return torch.log(-torch.expm1(-within.clamp(max=30.0))) - survived
+    return torch.log(-torch.expm1(-within.clamp(max=SURE_HAZARD))) - survived
 
 
 def as_tensor(values: Floats) -> Tensor:

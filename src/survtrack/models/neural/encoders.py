@@ -2,55 +2,82 @@
 
 import itertools
 import math
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor, nn
 
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Floats, Integers
 from survtrack.models.neural.graph import NeighbourGraph
-from survtrack.models.neural.layers import SlidingDropout, SymmetricConv
+from survtrack.models.neural.layers import Gather, GraphConvolution, SlidingDropout
 
 _KERNEL = 3
 
 
 @dataclass(frozen=True, eq=False)
 class Subjects:
-    """What an encoder reads. In a graph, `x` may begin with `context` rows that only serve as neighbours."""
+    """What an encoder reads."""
 
     x: Tensor
-    adjacency: Tensor | None = None
-    neighbour_x: Tensor | None = None
-    context: int = 0
 
-    def to(self, target: torch.device | torch.dtype) -> Subjects:
-        return replace(self, **{name: v.to(target) for name, v in vars(self).items() if isinstance(v, Tensor)})
+    def take(self, rows: Integers) -> Self:
+        return replace(self, x=self.x[torch.from_numpy(rows)])
+
+    def to(self, target: torch.device | torch.dtype) -> Self:
+        moved = {name: part.to(target) for name, part in vars(self).items() if isinstance(part, Tensor | Gather)}
+        return replace(self, **moved)
+
+
+@dataclass(frozen=True, eq=False)
+class LinkedSubjects(Subjects):
+    """The subjects at `rows` of a graph. All the others are there to be their neighbours.
+
+    `inputs` is the first convolution's A X beside X, which never changes. `pairs` is as `Gather.of` takes it.
+    """
+
+    rows: Integers
+    inputs: Tensor
+    pairs: sparse.csr_array
+    for_all: Gather
+    for_rows: Gather
+
+    def take(self, rows: Integers) -> Self:
+        in_graph = self.rows[rows]
+        own_pairs = self.pairs[(2 * in_graph[:, None] + [0, 1]).ravel()]
+        return replace(self, x=self.x[rows], rows=in_graph, for_rows=Gather.of(own_pairs))
+
+    def for_layers(self, count: int) -> tuple[Tensor, list[Gather]]:
+        """The first convolution's inputs, and what each later one gathers. The last is for `rows` alone."""
+        if count == 1:
+            return self.inputs[self.rows], []
+        return self.inputs, [self.for_all] * (count - 2) + [self.for_rows]
 
 
 def lone_subjects(values: Floats) -> Subjects:
     return Subjects(torch.tensor(values, dtype=torch.float32))
 
 
-def graph_subjects(graph: NeighbourGraph, new_values: Floats | None = None) -> Subjects:
+def graph_subjects(graph: NeighbourGraph, new_values: Floats | None = None) -> LinkedSubjects:
     """The training subjects, or else new ones, who hear from training subjects and never the reverse."""
     values = graph.points
     links = [graph.training_links()]
     if new_values is not None:
         values = np.vstack((values, new_values))
-        links = [*links, graph.links(new_values)]
+        links.append(graph.links(new_values))
+    n = len(values)
     adjacency = sparse.vstack([part.to_training for part in links], format="csr")
-    adjacency.resize(len(values), len(values))
-    adjacency = (adjacency + sparse.diags_array(np.concatenate([part.to_self for part in links]))).tocsr()
-    with warnings.catch_warnings(action="ignore", category=UserWarning):  # torch calls CSR tensors "beta"
-        tensor = torch.sparse_csr_tensor(
-            adjacency.indptr, adjacency.indices, adjacency.data, adjacency.shape, dtype=torch.float32
-        )
-    x = torch.tensor(values, dtype=torch.float32)
-    return Subjects(x, tensor, tensor @ x, 0 if new_values is None else len(graph.points))
+    adjacency.resize(n, n)
+    adjacency += sparse.diags_array(np.concatenate([part.to_self for part in links]), format="csr")
+    stacked = sparse.vstack((adjacency, sparse.eye_array(n, format="csr")), format="csr")
+    pairs = stacked[np.arange(2 * n).reshape(2, n).T.ravel()]
+    gather = Gather.of(pairs)
+    x = lone_subjects(values).x
+    everyone = LinkedSubjects(x, np.arange(n), gather(x), pairs, gather, gather)
+    return everyone if new_values is None else everyone.take(np.arange(len(graph.points), n))
 
 
 class DenseEncoder(nn.Module):
@@ -92,18 +119,25 @@ class GraphEncoder(nn.Module):
     def __init__(self, sizes: Sequence[int], dropout: float, root_weight: bool) -> None:
         super().__init__()
         pairs = list(itertools.pairwise(sizes))
-        # The first convolution's A X never changes, so `Subjects` carries it and only the weights remain.
         self.first = nn.Linear(*pairs[0])
-        self.convolutions = nn.ModuleList(SymmetricConv(*pair) for pair in pairs[1:])
+        self.convolutions = nn.ModuleList(GraphConvolution(*pair) for pair in pairs[1:])
         self.roots = nn.ModuleList(nn.Linear(*pair, bias=False) for pair in pairs if root_weight)
         self.dropout = SlidingDropout(dropout)
 
-    def forward(self, subjects: Subjects) -> Tensor:
-        hidden = self._activated(self.first(subjects.neighbour_x), subjects.x, 0)
-        for depth, convolution in enumerate(self.convolutions, start=1):
-            hidden = self._activated(convolution(hidden, subjects.adjacency), hidden, depth)
-        return hidden[subjects.context :]
+    def layer_parameters(self) -> list[tuple[list[Tensor], Tensor]]:
+        """Each layer's weights, on the neighbourhood and then on any root, and its bias."""
+        layers = [self.first, *self.convolutions]
+        roots = [[root.weight] for root in self.roots] or [[]] * len(layers)
+        return [([layer.weight, *root], layer.bias) for layer, root in zip(layers, roots, strict=True)]
 
-    def _activated(self, convolved: Tensor, own: Tensor, depth: int) -> Tensor:
-        summed = torch.addmm(convolved, own, self.roots[depth].weight.T) if self.roots else convolved
-        return self.dropout(summed.relu_())
+    def forward(self, subjects: LinkedSubjects) -> Tensor:
+        first, *later = self.layer_parameters()
+        inputs, gathers = subjects.for_layers(1 + len(later))
+        hidden = self._convolved(inputs, *first)
+        for gather, parameters in zip(gathers, later, strict=True):
+            hidden = self._convolved(gather(hidden), *parameters)
+        return hidden
+
+    def _convolved(self, gathered: Tensor, weights: list[Tensor], bias: Tensor) -> Tensor:
+        matrix = torch.cat(weights, dim=1)
+        return self.dropout(nn.functional.linear(gathered[:, : matrix.shape[1]], matrix, bias).relu_())

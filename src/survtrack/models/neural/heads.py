@@ -1,9 +1,15 @@
-"""Heads, which turn hidden vectors into curves. Each starts at the marginal curve."""
+"""Heads, which turn hidden vectors into curves. Each starts at or around the marginal curve."""
+
+import math
 
 import torch
 from torch import Tensor, nn
 
 from survtrack.models.neural.curves import Curving
+
+# The standard deviation of the leaves' outputs at the start, with the higher risks to the left. Between equal leaves
+# no decision would have a gradient, and weight decay would often empty the encoder before they had grown apart.
+_LEAF_SPREAD = 0.4
 
 
 class Head(nn.Module):
@@ -57,8 +63,10 @@ class SoftTreeHead(Head):
     def __init__(self, n_hidden: int, n_outputs: int, depth: int) -> None:
         super().__init__()
         self.decisions = nn.Linear(n_hidden, 2**depth - 1)
-        self.leaves = nn.Parameter(torch.zeros(2**depth, n_outputs))
         self.register_buffer("paths", _paths(depth), persistent=False)
+        left_turns, right_turns = self.paths.chunk(2)
+        leaning = (left_turns - right_turns).sum(dim=0) / math.sqrt(depth)
+        self.leaves = nn.Parameter(_LEAF_SPREAD / self.LEAF_SCALE * leaning[:, None].repeat(1, n_outputs))
 
     def leaf_shares(self, hidden: Tensor) -> Tensor:
         return self._log_shares(hidden).exp()

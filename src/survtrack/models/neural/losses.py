@@ -1,13 +1,16 @@
 """Each subject's loss, from a head and the hidden vectors. No loss depends on the unit of time."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
-import torch
 from torch import Tensor, nn
 
-from survtrack.core.arrays import Floats
+from survtrack.core.arrays import Floats, Integers
 from survtrack.core.cache import fingerprint, memoised
 from survtrack.core.outcome import Outcome
 from survtrack.core.training import TrainingSet
+from survtrack.models.neural.batches import LossOfRows
 from survtrack.models.neural.curves import CurveFamily, as_tensor, hazard_ratios, log_chance, survival_curves
 from survtrack.models.neural.heads import Head
 from survtrack.models.neural.transition_loss import TransitionLoss
@@ -18,23 +21,30 @@ from survtrack.stats.pseudo_values import cached_pseudo_rmst, cached_pseudo_time
 _STRETCHES = 3
 
 
-def objective(data: TrainingSet, loss: str, taus: Floats) -> tuple[CurveFamily | TransitionFamily, nn.Module]:
+def objective(data: TrainingSet, loss: str, taus: Floats) -> tuple[CurveFamily | TransitionFamily, LossOfRows]:
     """The family of curves, whose stretches are those that the loss can tell apart, and the loss."""
     y = data.outcome
     cuts = _event_quantiles(y) if loss == "likelihood" else taus[:-1]
     key = fingerprint("family", y, y.causes, data.weights, cuts)
     if y.causes is None:
         family = memoised(key, lambda: CurveFamily(data, cuts))
-        if loss == "likelihood":
-            return family, IntervalLoss(family, y)
-        targets = fast_pseudo_rmst if loss == "fast_pseudo" else cached_pseudo_rmst
-        return family, PseudoValueLoss(family, taus, targets(y, taus))
-    # A stretch of no length would swallow the events at the very start, and add nothing to their risk.
-    transitions = memoised(key, lambda: TransitionFamily(data, cuts[cuts > y.origin]))
+    else:
+        # A stretch of no length would swallow the events at the very start, and add nothing to their risk.
+        family = memoised(key, lambda: TransitionFamily(data, cuts[cuts > y.origin]))
+    build = _builder(family, y, loss, taus)
+    # A search fits many networks to the same rows.
+    return family, lambda rows: memoised(fingerprint(key, loss, taus, rows), lambda: build(rows))
+
+
+def _builder(family: Any, y: Outcome, loss: str, taus: Floats) -> LossOfRows:
     if loss == "likelihood":
-        return transitions, TransitionLoss(transitions, y)
+        likelihood = IntervalLoss if y.causes is None else TransitionLoss
+        return lambda rows: likelihood(family, y[rows])
+    if y.causes is None:
+        targets = fast_pseudo_rmst if loss == "fast_pseudo" else cached_pseudo_rmst
+        return partial(PseudoValueLoss, family, taus, targets(y, taus))
     targets = fast_pseudo_time_lost if loss == "fast_pseudo" else cached_pseudo_time_lost
-    return transitions, TimeLostLoss(transitions, taus, targets(y, taus))
+    return partial(TimeLostLoss, family, taus, targets(y, taus))
 
 
 def _event_quantiles(y: Outcome) -> Floats:
@@ -60,11 +70,11 @@ class IntervalLoss(nn.Module):
 class PseudoValueLoss(nn.Module):
     """Squared error over the K times, as a share of a constant's."""
 
-    def __init__(self, family: CurveFamily, taus: Floats, targets: Floats) -> None:
+    def __init__(self, family: CurveFamily, taus: Floats, targets: Floats, rows: Integers) -> None:
         super().__init__()
         spread = float(np.sqrt(targets.var(axis=0).mean())) or 1.0
         exposure, widths = family.rmst_rule(taus)
-        parts = exposure, widths / spread, torch.tensor(targets / spread, dtype=torch.float32)
+        parts = exposure, widths / spread, as_tensor(targets[rows] / spread)
         self.exposure, self.widths, self.targets = (nn.Buffer(part, persistent=False) for part in parts)
 
     def forward(self, head: Head, hidden: Tensor) -> Tensor:
@@ -75,12 +85,12 @@ class PseudoValueLoss(nn.Module):
 class TimeLostLoss(nn.Module):
     """Squared error over the causes and the K times. Each cause's is a share of a constant's, so rare ones count."""
 
-    def __init__(self, family: TransitionFamily, taus: Floats, targets: Floats) -> None:
+    def __init__(self, family: TransitionFamily, taus: Floats, targets: Floats, rows: Integers) -> None:
         super().__init__()
         variances = targets.var(axis=0).mean(axis=1, keepdims=True)
         # A cause with no event before the last tau has nothing to teach.
         scales = np.divide(1.0, np.sqrt(variances), out=np.zeros_like(variances), where=variances > 0)
-        parts = *family.time_lost_rule(taus), as_tensor(scales), as_tensor(targets)
+        parts = *family.time_lost_rule(taus), as_tensor(scales), as_tensor(targets[rows])
         self.exposure, self.widths, self.scales, self.targets = (nn.Buffer(part, persistent=False) for part in parts)
 
     def forward(self, head: Head, hidden: Tensor) -> Tensor:

@@ -1,46 +1,20 @@
 """The RMST networks as LightningModules. Each pairs one encoder with one head."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Sequence
 
-import torch
 from torch import Tensor, nn
 
-from survtrack.core.arrays import Flags, Floats
-from survtrack.models.lightning.module import SurvivalData, SurvivalModule
+from survtrack.models.lightning.module import SurvivalModule
+from survtrack.models.neural.batches import CurveBatch
 from survtrack.models.neural.curves import Curving
 from survtrack.models.neural.encoders import ConvolutionEncoder, DenseEncoder, GraphEncoder, Subjects
+from survtrack.models.neural.gradients.steps import CurveSteps
 from survtrack.models.neural.heads import Head, LinearHead, SoftTreeHead
 
 
-@dataclass(frozen=True, eq=False)
-class CurveBatch:
-    """All subjects at once, since a graph links them. Only those with a weight count in the loss."""
-
-    subjects: Subjects
-    losses: nn.Module
-    weights: Tensor
-
-    def to(self, device: torch.device) -> Self:
-        if self.weights.device == device:
-            return self
-        return type(self)(self.subjects.to(device), self.losses.to(device), self.weights.to(device))
-
-    def split(self, _count: int) -> Iterator[Self]:
-        yield self
-
-
-def curve_data(subjects: Subjects, losses: nn.Module, weights: Floats, is_validation: Flags) -> SurvivalData:
-    """Validation subjects are in the graph, but their outcomes are not in the training loss."""
-
-    def batch_of(rows: Flags) -> CurveBatch:
-        return CurveBatch(subjects, losses, torch.tensor(weights * rows / (weights @ rows), dtype=torch.float32))
-
-    return SurvivalData(batch_of(~is_validation), batch_of(is_validation) if is_validation.any() else None)
-
-
 class CurveModule(SurvivalModule):
+    closed_form = CurveSteps
+
     encoder: nn.Module
     head: Head
 
@@ -48,8 +22,11 @@ class CurveModule(SurvivalModule):
         """Survival as (subjects, times), or incidences as (subjects, causes, times), as a family's `curves` give."""
         return self.head(self.encoder(subjects), curves)
 
-    def loss(self, batch: CurveBatch) -> Tensor:
-        return batch.losses(self.head, self.encoder(batch.subjects)) @ batch.weights
+    def plain_loss(self, batch: CurveBatch) -> Tensor:
+        return self.head_loss(batch, self.encoder(batch.subjects))
+
+    def head_loss(self, batch: CurveBatch, hidden: Tensor) -> Tensor:
+        return batch.losses(self.head, hidden) @ batch.weights
 
 
 class GTSurvivalModule(CurveModule):
@@ -177,8 +154,8 @@ class DenseModule(CurveModule):
 class PublishedModule(DenseModule):
     """The same, for a loss that may compare subjects, and so does its own weighting."""
 
-    def loss(self, batch: CurveBatch) -> Tensor:
-        return batch.losses(self.head.outputs(self.encoder(batch.subjects)), batch.weights)
+    def head_loss(self, batch: CurveBatch, hidden: Tensor) -> Tensor:
+        return batch.losses(self.head.outputs(hidden), batch.weights)
 
 
 class ConvolutionModule(CurveModule):

@@ -9,7 +9,6 @@ from survtrack.core.arrays import Floats
 from survtrack.core.cache import fingerprint, memoised
 from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension
-from survtrack.core.splits import holdout
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import TrainingSet
@@ -18,7 +17,7 @@ from survtrack.models.neural.graph import NeighbourGraph
 from survtrack.stats.pseudo_values import pseudo_refusal
 
 if TYPE_CHECKING:
-    from survtrack.models.lightning.module import SurvivalData
+    from survtrack.models.neural.batches import LossOfRows
     from survtrack.models.neural.encoders import Subjects
     from survtrack.models.neural.modules import CurveModule
 
@@ -60,13 +59,10 @@ class DenseNetwork(CurveModel):
             return f"{refused}, unless `loss` is likelihood"
         return None
 
-    def _batches(self, data: TrainingSet, subjects: Subjects, seed: int, validation_share: float) -> SurvivalData:
+    def _objective(self, data: TrainingSet) -> tuple[Any, LossOfRows]:
         from survtrack.models.neural.losses import objective
-        from survtrack.models.neural.modules import curve_data
 
-        self.family_, losses = objective(data, self.loss, self.taus_)
-        is_validation = holdout(data.outcome, data.groups, validation_share, seed).is_test
-        return curve_data(subjects, losses, data.weights, is_validation)
+        return objective(data, self.loss, self.taus_)
 
 
 class ConvolutionalNetwork(DenseNetwork):

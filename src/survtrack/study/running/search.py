@@ -19,6 +19,8 @@ from survtrack.study.running.trial_scorer import TrialScorer
 
 _RANDOM_TRIALS = 6
 _CUT = 4
+# As a share of the score. It decides who goes on to the next rung, and never the winner.
+_HANDICAP_PER_DOUBLING = 0.004
 
 
 @dataclass(frozen=True)
@@ -77,7 +79,7 @@ def search(inner: TrialScorer, sampler: str = "tpe") -> SearchResult:
         if value is None or not np.isfinite(value):
             study.tell(trial, state=TrialState.PRUNED if value is None else TrialState.FAIL)
         else:
-            study.tell(trial, value)
+            study.tell(trial, _handicapped(value, params, inner.metric) if rungs else value)
     trials = [_frozen(trial) for trial in study.trials]
     trials = _halved(inner, trials, rungs[1:]) if rungs else trials
     ranked = _best_first(trials, inner.metric)
@@ -109,7 +111,7 @@ def _halved(inner: TrialScorer, trials: list[Trial], rungs: list[dict[str, int]]
     trials = list(trials)
     defaults = {name: as_scalar(value) for name, value in candidate.params.items() if name in candidate.space}
     for step, budget in enumerate([*rungs, None], start=2):
-        ranked = _best_first(trials, inner.metric)
+        ranked = _most_promising_first(trials, inner)
         shown = [trials[i].params for i in ranked]
         distinct = [i for place, i in enumerate(ranked) if shown[place] not in shown[:place]]
         kept = distinct[: max(round(len(ranked) / _CUT), 2)] + [i for i in distinct if trials[i].params == defaults]
@@ -124,6 +126,20 @@ def _halved(inner: TrialScorer, trials: list[Trial], rungs: list[dict[str, int]]
             if not np.isfinite(value):
                 trials[i] = replace(trials[i], state="FAIL", value=None)
     return trials
+
+
+def _most_promising_first(trials: list[Trial], inner: TrialScorer) -> list[int]:
+    def judged(trial: Trial) -> Trial:
+        params = real_values(trial.params, inner.candidate.space)
+        return replace(trial, value=_handicapped(trial.steps[max(trial.steps)], params, inner.metric))
+
+    return _best_first([judged(trial) for trial in trials], inner.metric)
+
+
+def _handicapped(value: float, params: dict[str, Any], metric: str) -> float:
+    """A wider network learns sooner, which a small budget flatters, and costs more. It must lead by more than that."""
+    doublings = math.log2(sum(params.get("hidden_layer_sizes", [1])))
+    return value - METRICS[metric].sign * abs(value) * _HANDICAP_PER_DOUBLING * doublings
 
 
 def _best_first(trials: list[Trial], metric: str) -> list[int]:

@@ -53,21 +53,23 @@ class TrialScorer:
         if share and self.splits:
             self.splits = [holdout(self.y, self.groups, max(share, 1 / len(self.y)), seed)]
         self._prepared: dict[tuple[int, str], tuple[TrainingSet, Features]] = {}
-        self._settled: dict[tuple[str, int], float] = {}
+        self._scores: dict[tuple[str, int], float] = {}
 
     def score(self, params: dict[str, Any], split: Split, budget: dict[str, int] | None = None) -> float:
         """A fit that ended within a smaller `budget` would end the same within this one, and is not repeated."""
-        key = (repr(params), split.fold)
-        if key in self._settled:
-            return self._settled[key]
+        settled = (repr(params), split.fold)
+        within_budget = (repr((params, budget)), split.fold)
+        for key in (settled, within_budget):
+            if key in self._scores:
+                return self._scores[key]
         pipeline = self.candidate.configured(params | self.candidate.shortcuts | (budget or {}), self.seed)
         training, held_out = self._prepare(split, params)
         predicted = pipeline.fit_prepared(training).predictions(
             held_out, self.scorer.timeline, [METRICS[self.metric].needs]
         )
         score = self.scorer.scores(split.test, predicted, [self.metric]).values[self.metric]
-        if not (budget and pipeline.used_whole_budget()):
-            self._settled[key] = score
+        was_cut_short = budget and pipeline.used_whole_budget()
+        self._scores[within_budget if was_cut_short else settled] = score
         return score
 
     def _prepare(self, split: Split, params: dict[str, Any]) -> tuple[TrainingSet, Features]:
