@@ -44,6 +44,19 @@ def test_a_new_subject_gets_the_links_it_would_have_had_in_training():
         np.testing.assert_array_equal(links > 0, np.delete((nearest + nearest.T).toarray()[i], i) > 0)
 
 
+@pytest.mark.parametrize("sizes", [[3, 8], [3, 8, 4], [3, 8, 6, 4]])
+def test_new_subjects_are_encoded_as_in_one_graph_with_the_training_subjects(sizes):
+    graph, encoder = NeighbourGraph(POINTS[:40], 5), GraphEncoder(sizes, 0.0, root_weight=True)
+    links = graph.training_links(), graph.links(POINTS[40:])
+    adjacency = np.diag(np.concatenate([part.to_self for part in links]))
+    adjacency[:, :40] += np.vstack([part.to_training.toarray() for part in links])
+    hidden = torch.tensor(POINTS).float()
+    for (weight, root), bias in encoder.layer_parameters():
+        hidden = (torch.tensor(adjacency).float() @ hidden @ weight.T + hidden @ root.T + bias).relu()
+    encoder.remember(graph_subjects(graph))
+    torch.testing.assert_close(encoder(graph_subjects(graph, POINTS[40:])), hidden[40:])
+
+
 def test_trees_find_the_links_that_comparing_every_pair_does():
     points = np.random.default_rng(0).normal(size=(2400, 3))
     padded = np.pad(points, ((0, 0), (0, 10)))

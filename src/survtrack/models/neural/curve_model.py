@@ -118,10 +118,10 @@ class CurveModel(NetworkModel):
             module, history = self._trained(data, subjects, seed, epochs)
             self._keep(module, subjects)
             self.learning_curves_.append(history.columns())
-            networks.append(module.double().eval())
+            networks.append(module)
         if self.trainer == "lean":
             # A Trainer's modules would keep it alive, with the training rows.
-            _ready_networks[self] = networks
+            _ready_networks[self] = self._made_ready(networks)
 
     def _settle_inputs(self, data: TrainingSet) -> None:
         y = data.outcome
@@ -229,8 +229,11 @@ class CurveModel(NetworkModel):
             networks = [self._module() for _ in self.weights_]
             for network, weights in zip(networks, self.weights_, strict=True):
                 network.load_state_dict({name: torch.tensor(values) for name, values in weights.items()})
-            _ready_networks[self] = [network.double().eval() for network in networks]
+            _ready_networks[self] = self._made_ready(networks)
         return _ready_networks[self]
+
+    def _made_ready(self, networks: list[CurveModule]) -> list[CurveModule]:
+        return [network.double().eval().requires_grad_(False) for network in networks]
 
     def _risk(self, features: Features) -> Floats:
         """Minus the time spared the event of interest, up to the last of the taus."""

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -37,6 +37,7 @@ class LinkedSubjects(Subjects):
     """The subjects at `rows` of a graph. All the others are there to be their neighbours.
 
     `inputs` is the first convolution's A X beside X, which never changes. `pairs` is as `Gather.of` takes it.
+    Those that `are_new` also hear from the training subjects, who come first among the columns of `pairs`.
     """
 
     rows: Integers
@@ -44,6 +45,7 @@ class LinkedSubjects(Subjects):
     pairs: sparse.csr_array
     for_all: Gather
     for_rows: Gather
+    are_new: bool
 
     def take(self, rows: Integers) -> Self:
         in_graph = self.rows[rows]
@@ -63,21 +65,20 @@ def lone_subjects(values: Floats) -> Subjects:
 
 def graph_subjects(graph: NeighbourGraph, new_values: Floats | None = None) -> LinkedSubjects:
     """The training subjects, or else new ones, who hear from training subjects and never the reverse."""
-    values = graph.points
-    links = [graph.training_links()]
-    if new_values is not None:
-        values = np.vstack((values, new_values))
-        links.append(graph.links(new_values))
+    are_new = new_values is not None
+    values = graph.points if new_values is None else new_values
+    links = graph.training_links() if new_values is None else graph.links(new_values)
     n = len(values)
-    adjacency = sparse.vstack([part.to_training for part in links], format="csr")
-    adjacency.resize(n, n)
-    adjacency += sparse.diags_array(np.concatenate([part.to_self for part in links]), format="csr")
-    stacked = sparse.vstack((adjacency, sparse.eye_array(n, format="csr")), format="csr")
-    pairs = stacked[np.arange(2 * n).reshape(2, n).T.ravel()]
+    first_own = len(graph.points) if are_new else 0
+    own = sparse.eye_array(n, first_own + n, k=first_own, format="csr")
+    to_training = links.to_training.copy()
+    to_training.resize(own.shape)
+    adjacency = to_training + sparse.diags_array(links.to_self, shape=(n, n)) @ own
+    pairs = sparse.vstack((adjacency, own), format="csr")[np.arange(2 * n).reshape(2, n).T.ravel()]
     gather = Gather.of(pairs)
-    x = lone_subjects(values).x
-    everyone = LinkedSubjects(x, np.arange(n), gather(x), pairs, gather, gather)
-    return everyone if new_values is None else everyone.take(np.arange(len(graph.points), n))
+    neighbourhood = links.to_training @ graph.points + links.to_self[:, None] * values
+    inputs = torch.from_numpy(np.concatenate((neighbourhood, values), axis=1, dtype=np.float32))
+    return LinkedSubjects(lone_subjects(values).x, np.arange(n), inputs, pairs, gather, gather, are_new)
 
 
 class DenseEncoder(nn.Module):
@@ -122,6 +123,7 @@ class GraphEncoder(nn.Module):
         self.first = nn.Linear(*pairs[0])
         self.convolutions = nn.ModuleList(GraphConvolution(*pair) for pair in pairs[1:])
         self.roots = nn.ModuleList(nn.Linear(*pair, bias=False) for pair in pairs if root_weight)
+        self.heard: list[Tensor] = []
         self.dropout = SlidingDropout(dropout)
 
     def layer_parameters(self) -> list[tuple[list[Tensor], Tensor]]:
@@ -131,12 +133,22 @@ class GraphEncoder(nn.Module):
         return [([layer.weight, *root], layer.bias) for layer, root in zip(layers, roots, strict=True)]
 
     def forward(self, subjects: LinkedSubjects) -> Tensor:
+        *_, hidden = self._hidden_layers(subjects)
+        return hidden
+
+    def remember(self, training: LinkedSubjects) -> None:
+        """Keep what new subjects will hear from the training subjects, so that no prediction works it out again."""
+        self.heard = list(itertools.islice(self._hidden_layers(training), len(self.convolutions)))
+
+    def _hidden_layers(self, subjects: LinkedSubjects) -> Iterator[Tensor]:
         first, *later = self.layer_parameters()
         inputs, gathers = subjects.for_layers(1 + len(later))
         hidden = self._convolved(inputs, *first)
-        for gather, parameters in zip(gathers, later, strict=True):
-            hidden = self._convolved(gather(hidden), *parameters)
-        return hidden
+        yield hidden
+        for depth, (gather, parameters) in enumerate(zip(gathers, later, strict=True)):
+            everyone = torch.cat((self.heard[depth], hidden)) if subjects.are_new else hidden
+            hidden = self._convolved(gather(everyone), *parameters)
+            yield hidden
 
     def _convolved(self, gathered: Tensor, weights: list[Tensor], bias: Tensor) -> Tensor:
         matrix = torch.cat(weights, dim=1)

@@ -63,10 +63,12 @@ class NeighbourGraph(Storable):
         return self._normalised(sparse.vstack(list(chunks), format="csr"))
 
     def _link(self, squared: Array, _start: int) -> sparse.csr_array:
-        squared = squared.round(_DECIMALS)
+        squared.round(_DECIMALS, out=squared)
         linked = squared < self.radius
         np.put_along_axis(linked, np.argpartition(squared, self.k - 1)[:, : self.k], True, axis=1)
-        return sparse.csr_array(linked)
+        rows, columns = np.divmod(np.flatnonzero(linked), linked.shape[1])
+        starts = np.searchsorted(rows, np.arange(len(linked) + 1))
+        return sparse.csr_array((np.ones(len(rows), bool), columns, starts), linked.shape)
 
     def _link_by_trees(self, points: Floats) -> sparse.csr_array:
         nearest = KDTree(self.points).query(points, self.k, return_distance=False)

@@ -76,7 +76,7 @@ class Gather:
         pairs = nn.functional.embedding_bag(
             self.columns, values, self.starts[:-1], mode="sum", per_sample_weights=self.weights
         )
-        return pairs.view(-1, 2 * values.shape[1])
+        return pairs.view(len(pairs) // 2, 2 * values.shape[1])
 
 
 class GraphConvolution(nn.Module):

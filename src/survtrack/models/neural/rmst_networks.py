@@ -91,12 +91,28 @@ class GCNet(DenseNetwork):
         return True
 
     def _training_subjects(self, values: Floats) -> Subjects:
-        from survtrack.models.neural.encoders import graph_subjects
 
         # A search fits many networks to the same rows.
         key = fingerprint(values, self.n_neighbors)
         self.graph_ = memoised(f"graph-{key}", lambda: NeighbourGraph(values, self.n_neighbors))
-        return memoised(f"subjects-{key}", lambda: graph_subjects(self.graph_))
+        return self._graph_subjects()
+
+    def _graph_subjects(self) -> Subjects:
+        from survtrack.models.neural.encoders import graph_subjects
+
+        key = fingerprint("subjects", self.graph_.points, self.graph_.neighbours, self.graph_.offsets)
+        return memoised(key, lambda: graph_subjects(self.graph_))
+
+    def _made_ready(self, networks: list[CurveModule]) -> list[CurveModule]:
+        import torch
+
+        from survtrack.models.lightning.devices import seeded
+
+        training = self._graph_subjects().to(torch.float64)
+        with seeded(0):
+            for network in super()._made_ready(networks):
+                network.encoder.remember(training)
+        return networks
 
     def _new_subjects(self, values: Floats) -> Subjects:
         from survtrack.models.neural.encoders import graph_subjects
