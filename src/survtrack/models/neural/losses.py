@@ -26,6 +26,7 @@ def objective(data: TrainingSet, loss: str, taus: Floats) -> tuple[CurveFamily |
     y = data.outcome
     cuts = _event_quantiles(y) if loss == "likelihood" else taus[:-1]
     key = fingerprint("family", y, y.causes, data.weights, cuts)
+    family: CurveFamily | TransitionFamily
     if y.causes is None:
         family = memoised(key, lambda: CurveFamily(data, cuts))
     else:

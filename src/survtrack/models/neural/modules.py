@@ -13,6 +13,8 @@ from survtrack.models.neural.heads import Head, LinearHead, SoftTreeHead
 
 
 class CurveModule(SurvivalModule):
+    """An encoder with a head."""
+
     closed_form = CurveSteps
 
     encoder: nn.Module

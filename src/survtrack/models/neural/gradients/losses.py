@@ -101,7 +101,7 @@ def bin_likelihood(losses: BinLoss, outputs: Array, shares: Array, weights: Arra
 
 def _log_totals(chances: Array, slots: Array, weights: Array) -> tuple[float, Array]:
     totals = (chances * slots).sum(axis=0) + TINY
-    return np.log(totals) @ weights, slots * (weights / totals)
+    return float(np.log(totals) @ weights), slots * (weights / totals)
 
 
 def _ranking(losses: BinLoss, chances: Array, weights: Array) -> tuple[float, Array]:
@@ -123,7 +123,7 @@ CLOSED_FORMS: dict[type, Callable[[Any, Array, Array, Array], Slopes]] = {
 
 
 class _Ratios:
-    """`curves.hazard_ratios`."""
+    """The values of `curves.hazard_ratios`, and the way back from them to the outputs."""
 
     def __init__(self, outputs: Array) -> None:
         logs = outputs[:, :1] + outputs[:, 1:]

@@ -43,7 +43,8 @@ class CurveSteps(ClosedFormSteps):
 
     def _in_closed_form(self, batch: CurveBatch, hidden: Array, goes_back: bool) -> tuple[float, Array | None]:
         closed_form = CLOSED_FORMS[type(batch.losses)]
-        slopes = closed_form(batch.losses, *self.head.forward(hidden), batch.weights.numpy())
+        outputs, shares = self.head.forward(hidden)
+        slopes = closed_form(batch.losses, outputs, shares, batch.weights.numpy())
         return slopes.loss, self.head.backward(slopes.of_outputs, slopes.of_log_shares) if goes_back else None
 
     def _by_torch(self, batch: CurveBatch, hidden: Array, goes_back: bool) -> tuple[float, Array | None]:
