@@ -65,8 +65,17 @@ class SoftTreeHead(Head):
         self.decisions = nn.Linear(n_hidden, 2**depth - 1)
         self.register_buffer("paths", _paths(depth), persistent=False)
         left_turns, right_turns = self.paths.chunk(2)
-        leaning = (left_turns - right_turns).sum(dim=0) / math.sqrt(depth)
-        self.leaves = nn.Parameter(_LEAF_SPREAD / self.LEAF_SCALE * leaning[:, None].repeat(1, n_outputs))
+        # (leaves, nodes): how far each decision moves each leaf's outputs at the start.
+        self.leaning = _LEAF_SPREAD / math.sqrt(depth) * (left_turns - right_turns).T
+        # Less their variance, so that the leaves' mean hazard is about the marginal one.
+        outputs = self.leaning.sum(dim=1, keepdim=True) - _LEAF_SPREAD**2
+        self.leaves = nn.Parameter(outputs.repeat(1, n_outputs) / self.LEAF_SCALE)
+
+    @torch.no_grad()
+    def lean_at_random(self) -> None:
+        """Start so where there are several hazards, which a decision need not move in the same direction."""
+        directions = torch.randn(self.leaning.shape[1], self.leaves.shape[1]).sign()
+        self.leaves.copy_(self.leaning @ directions / self.LEAF_SCALE)
 
     def leaf_shares(self, hidden: Tensor) -> Tensor:
         return self._log_shares(hidden).exp()

@@ -138,6 +138,12 @@ class NeuralDecisionTree(DenseNetwork):
         risks = SOFT_TREE_RISKS.record(**self.tree_risks_) if self.causes_ else {}
         return super().records() | SOFT_TREE.record(**self.tree_) | risks
 
+    def _module(self) -> CurveModule:
+        module = super()._module()
+        if self.causes_:
+            module.head.lean_at_random()
+        return module
+
     def _describe(self, network: CurveModule, subjects: Subjects) -> None:
         from survtrack.models.neural.tree_table import FittedTree
 
