@@ -1,9 +1,15 @@
-"""Heads, which turn hidden vectors into curves. Each starts at the marginal curve."""
+"""Heads, which turn hidden vectors into curves. Each starts at or around the marginal curve."""
+
+import math
 
 import torch
 from torch import Tensor, nn
 
 from survtrack.models.neural.curves import Curving
+
+# The standard deviation of the leaves' outputs at the start, with the higher risks to the left. Between equal leaves
+# no decision would have a gradient, and weight decay would often empty the encoder before they had grown apart.
+_LEAF_SPREAD = 0.4
 
 
 class Head(nn.Module):
@@ -57,8 +63,19 @@ class SoftTreeHead(Head):
     def __init__(self, n_hidden: int, n_outputs: int, depth: int) -> None:
         super().__init__()
         self.decisions = nn.Linear(n_hidden, 2**depth - 1)
-        self.leaves = nn.Parameter(torch.zeros(2**depth, n_outputs))
         self.register_buffer("paths", _paths(depth), persistent=False)
+        left_turns, right_turns = self.paths.chunk(2)
+        # (leaves, nodes): how far each decision moves each leaf's outputs at the start.
+        self.leaning = _LEAF_SPREAD / math.sqrt(depth) * (left_turns - right_turns).T
+        # Less their variance, so that the leaves' mean hazard is about the marginal one.
+        outputs = self.leaning.sum(dim=1, keepdim=True) - _LEAF_SPREAD**2
+        self.leaves = nn.Parameter(outputs.repeat(1, n_outputs) / self.LEAF_SCALE)
+
+    @torch.no_grad()
+    def lean_at_random(self) -> None:
+        """Start so where there are several hazards, which a decision need not move in the same direction."""
+        directions = torch.randn(self.leaning.shape[1], self.leaves.shape[1]).sign()
+        self.leaves.copy_(self.leaning @ directions / self.LEAF_SCALE)
 
     def leaf_shares(self, hidden: Tensor) -> Tensor:
         return self._log_shares(hidden).exp()

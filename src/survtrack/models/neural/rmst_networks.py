@@ -9,7 +9,6 @@ from survtrack.core.arrays import Floats
 from survtrack.core.cache import fingerprint, memoised
 from survtrack.core.outcome import Outcome
 from survtrack.core.space import Dimension
-from survtrack.core.splits import holdout
 from survtrack.core.stored import Stored
 from survtrack.core.tables import Records, TableSpec
 from survtrack.core.training import TrainingSet
@@ -18,7 +17,7 @@ from survtrack.models.neural.graph import NeighbourGraph
 from survtrack.stats.pseudo_values import pseudo_refusal
 
 if TYPE_CHECKING:
-    from survtrack.models.lightning.module import SurvivalData
+    from survtrack.models.neural.batches import LossOfRows
     from survtrack.models.neural.encoders import Subjects
     from survtrack.models.neural.modules import CurveModule
 
@@ -60,13 +59,10 @@ class DenseNetwork(CurveModel):
             return f"{refused}, unless `loss` is likelihood"
         return None
 
-    def _batches(self, data: TrainingSet, subjects: Subjects, seed: int, validation_share: float) -> SurvivalData:
+    def _objective(self, data: TrainingSet) -> tuple[Any, LossOfRows]:
         from survtrack.models.neural.losses import objective
-        from survtrack.models.neural.modules import curve_data
 
-        self.family_, losses = objective(data, self.loss, self.taus_)
-        is_validation = holdout(data.outcome, data.groups, validation_share, seed).is_test
-        return curve_data(subjects, losses, data.weights, is_validation)
+        return objective(data, self.loss, self.taus_)
 
 
 class ConvolutionalNetwork(DenseNetwork):
@@ -95,12 +91,28 @@ class GCNet(DenseNetwork):
         return True
 
     def _training_subjects(self, values: Floats) -> Subjects:
-        from survtrack.models.neural.encoders import graph_subjects
 
         # A search fits many networks to the same rows.
         key = fingerprint(values, self.n_neighbors)
         self.graph_ = memoised(f"graph-{key}", lambda: NeighbourGraph(values, self.n_neighbors))
-        return memoised(f"subjects-{key}", lambda: graph_subjects(self.graph_))
+        return self._graph_subjects()
+
+    def _graph_subjects(self) -> Subjects:
+        from survtrack.models.neural.encoders import graph_subjects
+
+        key = fingerprint("subjects", self.graph_.points, self.graph_.neighbours, self.graph_.offsets)
+        return memoised(key, lambda: graph_subjects(self.graph_))
+
+    def _made_ready(self, networks: list[CurveModule]) -> list[CurveModule]:
+        import torch
+
+        from survtrack.models.lightning.devices import seeded
+
+        training = self._graph_subjects().to(torch.float64)
+        with seeded(0):
+            for network in super()._made_ready(networks):
+                network.encoder.remember(training)
+        return networks
 
     def _new_subjects(self, values: Floats) -> Subjects:
         from survtrack.models.neural.encoders import graph_subjects
@@ -125,6 +137,12 @@ class NeuralDecisionTree(DenseNetwork):
     def records(self) -> Records:
         risks = SOFT_TREE_RISKS.record(**self.tree_risks_) if self.causes_ else {}
         return super().records() | SOFT_TREE.record(**self.tree_) | risks
+
+    def _module(self) -> CurveModule:
+        module = super()._module()
+        if self.causes_:
+            module.head.lean_at_random()
+        return module
 
     def _describe(self, network: CurveModule, subjects: Subjects) -> None:
         from survtrack.models.neural.tree_table import FittedTree
