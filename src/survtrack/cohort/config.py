@@ -126,10 +126,6 @@ class DataConfig(ReadOptions):
             raise ValueError("give the outcome either as --time and --event, or as --left and --right.")
         if self.visits and (self.left or self.last_seen or self.entry):
             raise ValueError("--visits takes --id, --time and --event, and no --left, --last-seen or --entry.")
-        if self.uses_history and (self.unlabeled or self.use_unlabeled):
-            raise ValueError(
-                "landmarks do not take subjects with no outcome. Leave out --unlabeled and --use-unlabeled."
-            )
         if self.onset and not self.visits:
             raise ValueError("--onset is for a table of visits. Add --visits.")
         return self

@@ -43,6 +43,8 @@ def read_cohort(config: DataConfig, recipe: Recipe | None = None) -> Cohort:
     table, source = subjects.open_subjects(config, trained, [])
     unit = _settle_roles(table, source, trained)
     seen = take_visits(table, trained) if wants_landmarks(table, trained) else None
+    if seen and (config.unlabeled or config.use_unlabeled):
+        raise InputError("Landmarks do not take subjects with no outcome. Leave out --unlabeled and --use-unlabeled.")
     times, unit, repeats = _one_row_a_subject(table, source, trained, unit)
     if seen and not table.config.history and not table.config.visits:
         repeats = replace(repeats, visit_time=seen.time_column)

@@ -40,6 +40,12 @@ class Estimator(Storable, BaseEstimator):
         return core_schema.is_instance_schema(cls)
 
     @classmethod
+    @functools.cache
+    def _get_param_names(cls) -> list[str]:
+        """scikit-learn reads the signature again for each clone, of which a search makes thousands."""
+        return super()._get_param_names()
+
+    @classmethod
     def stored_parameters(cls) -> list[str]:
         return [field.name for field in dataclasses.fields(typing.cast(Any, cls))]
 
