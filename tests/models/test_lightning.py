@@ -8,12 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 import pytorch_lightning as pl
+import torch
 from pytorch_lightning.callbacks import EarlyStopping, ModelCheckpoint
 from pytorch_lightning.loggers import CSVLogger
 
 import survtrack as st
 from survtrack.models.lightning import trainer as stock
-from survtrack.models.neural.gradients.steps import CurveSteps
+from survtrack.models.neural.modules import CurveModule
 from tests.helpers import cohort_table, simulate
 from tests.services import logged_runs
 
@@ -81,8 +82,21 @@ def test_the_saved_model_is_trained_by_the_trainer_and_its_curves_reach_mlflow(n
 
 @pytest.mark.parametrize("trainer", ["lean", "lightning"])
 def test_ctrl_c_during_training_reaches_the_caller_and_still_works_afterwards(trainer, monkeypatch):
-    monkeypatch.setattr(CurveSteps, "_loss", lambda *_, **__: os.kill(os.getpid(), signal.SIGINT))
+    monkeypatch.setattr(CurveModule, "loss", lambda *_: os.kill(os.getpid(), signal.SIGINT))
     outer = signal.signal(signal.SIGINT, signal.default_int_handler)
     with pytest.raises(KeyboardInterrupt):
         st.make_model("dnn", trainer=trainer).fit(*simulate(60))
     assert signal.signal(signal.SIGINT, outer) is signal.default_int_handler
+
+
+def test_each_share_of_a_large_cohort_takes_its_turn_and_has_its_part_of_the_events():
+    X, y = simulate(1000)
+    X["row"] = np.arange(len(y))
+    _, data = st.make_model("dnn", screen="none", random_state=0).to_lightning(X, y)
+    turns = [batch for _ in range(4) for batch in data.train_dataloader()]
+    assert turns[3] is turns[0]
+    column = np.flatnonzero([len(set(own.tolist())) == 200 for own in data.validation.subjects.x.T])[0]
+    seen = torch.cat([batch.subjects.x[:, column] for batch in (*turns[:3], data.validation)])
+    assert len(seen) == len(seen.unique()) == len(y)
+    events = [int((batch.losses.within[:, 0] < 1).sum()) for batch in turns]
+    assert max(events) - min(events) <= 1

@@ -1,3 +1,4 @@
+import copy
 from dataclasses import replace
 from functools import partial
 
@@ -169,3 +170,17 @@ def test_noise_that_a_selector_picked_gives_no_confident_curves(name, params):
     cohort = simulate_cohort(SimulationConfig(experiment="planted", subjects=700, features=3000, planted=0), 0)
     model = make_model(f"score_test+{name}", random_state=0, **params).fit(cohort.features[:300], cohort.outcome[:300])
     assert model.predict_survival(cohort.features[300:], [5]).std() < 0.08
+
+
+def test_the_quick_layers_have_the_gradients_of_the_plain_ones():
+    gather = graph_subjects(NeighbourGraph(POINTS, 5)).take(np.arange(0, len(POINTS), 3)).for_rows
+    quick = SlidingDropout(0.3)
+    plain = copy.deepcopy(quick)
+    layer = torch.nn.Linear(3, 8)
+    x = torch.tensor(POINTS).float()
+    ours = gather(quick.after_layer(x, layer.weight, layer.bias))
+    expected = (torch.tensor(gather.pairs.toarray()).float() @ plain(layer(x).relu())).view(ours.shape)
+    torch.testing.assert_close(ours, expected)
+    torch.testing.assert_close(
+        *(torch.autograd.grad(own.square().sum(), [layer.weight, layer.bias]) for own in (ours, expected))
+    )

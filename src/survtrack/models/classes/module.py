@@ -9,9 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from survtrack.core.arrays import Flags, Floats
-from survtrack.models.classes.gradients import ClassSteps
 from survtrack.models.lightning.module import SurvivalData, SurvivalModule
-from survtrack.models.neural.layers import SlidingDropout
 
 _ACTIVATIONS = {"relu": nn.ReLU, "tanh": nn.Tanh}
 
@@ -20,7 +18,7 @@ def perceptron(sizes: Sequence[int], activation: str, dropout: float, shares: Fl
     """Its outputs are the classes' logits, which start near those of `shares`."""
     layers: list[nn.Module] = []
     for pair in itertools.pairwise(sizes):
-        layers += [nn.Linear(*pair), _ACTIVATIONS[activation](), SlidingDropout(dropout)]
+        layers += [nn.Linear(*pair), _ACTIVATIONS[activation](), nn.Dropout(dropout)]
     output = nn.Linear(sizes[-1], len(shares))
     output.bias.data = torch.tensor(np.log(np.maximum(shares, 1e-3)), dtype=torch.float32)
     return nn.Sequential(*layers, output)
@@ -77,8 +75,6 @@ class ANNModule(SurvivalModule):
         torch.Size([1, 3])
     """
 
-    closed_form = ClassSteps
-
     def __init__(
         self,
         n_features: int,
@@ -96,7 +92,7 @@ class ANNModule(SurvivalModule):
     def forward(self, x: Tensor) -> Tensor:
         return self.network(x)
 
-    def plain_loss(self, batch: ClassBatch) -> Tensor:
+    def loss(self, batch: ClassBatch) -> Tensor:
         losses = class_losses(self.network(batch.x), batch.log_possible, batch.log_entered)
         return losses @ batch.weights / len(batch.weights)
 

@@ -2,38 +2,26 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import pytorch_lightning as pl
 import torch
 from torch import Tensor
-
-from survtrack.models.lightning.steps import AutogradSteps, ClosedFormSteps, Steps
 
 TRAINING_LOSS = "training_loss"
 VALIDATION_LOSS = "validation_loss"
 
 
 class SurvivalModule(pl.LightningModule):
-    """Logs `training_loss` and `validation_loss` once an epoch. A subclass gives the `plain_loss` of a batch."""
-
-    closed_form: ClassVar[type[ClosedFormSteps]]
+    """Logs `training_loss` and `validation_loss` once an epoch. A subclass gives the `loss` of a batch."""
 
     def __init__(self, learning_rate: float, weight_decay: float) -> None:
         super().__init__()
         self.learning_rate = learning_rate
         self.weight_decay = weight_decay
 
-    def plain_loss(self, batch: Any) -> Tensor:
-        raise NotImplementedError
-
     def loss(self, batch: Any) -> Tensor:
-        """`plain_loss`, by the closed form wherever that suits."""
-        return self.closed_form(self).loss(batch) if self.closed_form.suit(self) else self.plain_loss(batch)
-
-    def steps(self) -> Steps:
-        """For the lean loop. They give what `loss` does."""
-        return self.closed_form(self) if self.closed_form.suit(self) else AutogradSteps(self)
+        raise NotImplementedError
 
     def training_step(self, batch: Any, _index: int) -> Tensor:
         loss = self.loss(batch)

@@ -12,7 +12,7 @@ from survtrack.core.outcome import Outcome
 from survtrack.models.neural.curves import as_tensor
 from survtrack.models.neural.time_bins import TimeBins
 
-TINY = 1e-30
+_TINY = 1e-30
 
 
 class CoxLoss(nn.Module):
@@ -22,8 +22,8 @@ class CoxLoss(nn.Module):
         super().__init__()
         times = y.left[y.event]
         self.events = _buffer(np.flatnonzero(y.event))
-        self.staying = SumsFrom(y.left, times)
-        self.yet_to_enter = None if y.entry is None else SumsFrom(y.at_risk_after, times)
+        self.staying = _SumsFrom(y.left, times)
+        self.yet_to_enter = None if y.entry is None else _SumsFrom(y.at_risk_after, times)
 
     def forward(self, outputs: Tensor, weights: Tensor) -> Tensor:
         log_ratios = outputs[:, 0].double()
@@ -31,10 +31,10 @@ class CoxLoss(nn.Module):
         at_risk = self.staying(risks)
         if self.yet_to_enter is not None:
             at_risk = at_risk - self.yet_to_enter(risks)
-        return (at_risk.clamp(min=TINY).log() - log_ratios[self.events]).float() @ weights[self.events]
+        return (at_risk.clamp(min=_TINY).log() - log_ratios[self.events]).float() @ weights[self.events]
 
 
-class SumsFrom(nn.Module):
+class _SumsFrom(nn.Module):
     """For each of `times`, the sum over the subjects whose `own` time is no earlier."""
 
     def __init__(self, own: Array, times: Array) -> None:
@@ -82,7 +82,7 @@ class BinLoss(nn.Module):
 
 
 def _log_total(chances: Tensor) -> Tensor:
-    return (chances.sum(dim=1) + TINY).log()
+    return (chances.sum(dim=1) + _TINY).log()
 
 
 def _buffer(values: Array) -> Tensor:

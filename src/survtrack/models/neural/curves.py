@@ -11,14 +11,13 @@ from survtrack.core.arrays import Floats
 from survtrack.core.outcome import Outcome
 from survtrack.core.stored import Storable, Stored
 from survtrack.core.training import TrainingSet
-from survtrack.models.neural.gradients.kernels import SURE_HAZARD
 from survtrack.stats.spline_likelihood import MarginalHazard
 
 _CELLS = 24
-LARGEST_LOG_RATIO = 15.0
+_LARGEST_LOG_RATIO = 15.0
 # An exact event is an interval this narrow, in marginal cumulative hazard. A right-censored one is endless.
 _INSTANT = 1e-5
-ENDLESS = 1e12
+_ENDLESS = 1e12
 
 # Turns rows of outputs, be they subjects' or leaves', into their curves.
 Curving = Callable[[Tensor], Tensor]
@@ -54,7 +53,7 @@ class CurveFamily(Storable):
         before = self._gathered(y.left)
         own_stretch = np.eye(len(self.cuts) + 1)[np.searchsorted(self.cuts, y.left)]
         within = (self._gathered(y.right) - before).T + _INSTANT * own_stretch
-        return as_tensor(before.T), as_tensor(np.where(y.event[:, None], within, ENDLESS))
+        return as_tensor(before.T), as_tensor(np.where(y.event[:, None], within, _ENDLESS))
 
     def rmst_rule(self, taus: Floats) -> tuple[Tensor, Tensor]:
         """The exposure at the middles of cells, and the (cells, K) widths that sum curves there to RMSTs."""
@@ -74,7 +73,7 @@ def area_cells(taus: Floats) -> tuple[Floats, Floats]:
 
 
 def hazard_ratios(outputs: Tensor) -> Tensor:
-    return (outputs[..., :1] + outputs[..., 1:]).clamp(-LARGEST_LOG_RATIO, LARGEST_LOG_RATIO).exp()
+    return (outputs[..., :1] + outputs[..., 1:]).clamp(-_LARGEST_LOG_RATIO, _LARGEST_LOG_RATIO).exp()
 
 
 def survival_curves(outputs: Tensor, exposure: Tensor) -> Tensor:
@@ -83,7 +82,7 @@ def survival_curves(outputs: Tensor, exposure: Tensor) -> Tensor:
 
 def log_chance(survived: Tensor, within: Tensor) -> Tensor:
     """log(S(left) - S(right)), from the cumulative hazard up to `left` and that between the two."""
-    return torch.log(-torch.expm1(-within.clamp(max=SURE_HAZARD))) - survived
+    return torch.log(-torch.expm1(-within.clamp(max=30.0))) - survived
 
 
 def as_tensor(values: Floats) -> Tensor:

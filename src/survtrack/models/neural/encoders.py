@@ -13,7 +13,7 @@ from torch import Tensor, nn
 
 from survtrack.core.arrays import Floats, Integers
 from survtrack.models.neural.graph import NeighbourGraph
-from survtrack.models.neural.layers import Gather, GraphConvolution, SlidingDropout
+from survtrack.models.neural.layers import Gather, SlidingDropout, graph_convolution
 
 _KERNEL = 3
 
@@ -28,7 +28,7 @@ class Subjects:
         return replace(self, x=self.x[torch.from_numpy(rows)])
 
     def to(self, target: torch.device | torch.dtype) -> Self:
-        moved = {name: part.to(target) for name, part in vars(self).items() if isinstance(part, Tensor | Gather)}
+        moved = {name: part.to(target) for name, part in vars(self).items() if isinstance(part, Tensor)}
         return replace(self, **moved)
 
 
@@ -36,21 +36,20 @@ class Subjects:
 class LinkedSubjects(Subjects):
     """The subjects at `rows` of a graph. All the others are there to be their neighbours.
 
-    `inputs` is the first convolution's A X beside X, which never changes. `pairs` is as `Gather.of` takes it.
-    Those that `are_new` also hear from the training subjects, who come first among the columns of `pairs`.
+    `inputs` is the first convolution's A X beside X, which never changes. Those that `are_new` also hear
+    from the training subjects, who come first among the columns that are gathered.
     """
 
     rows: Integers
     inputs: Tensor
-    pairs: sparse.csr_array
     for_all: Gather
     for_rows: Gather
     are_new: bool
 
     def take(self, rows: Integers) -> Self:
         in_graph = self.rows[rows]
-        own_pairs = self.pairs[(2 * in_graph[:, None] + [0, 1]).ravel()]
-        return replace(self, x=self.x[rows], rows=in_graph, for_rows=Gather.of(own_pairs))
+        own_pairs = self.for_all.pairs[(2 * in_graph[:, None] + [0, 1]).ravel()]
+        return replace(self, x=self.x[rows], rows=in_graph, for_rows=Gather(own_pairs))
 
     def for_layers(self, count: int) -> tuple[Tensor, list[Gather]]:
         """The first convolution's inputs, and what each later one gathers. The last is for `rows` alone."""
@@ -75,10 +74,10 @@ def graph_subjects(graph: NeighbourGraph, new_values: Floats | None = None) -> L
     to_training.resize(own.shape)
     adjacency = to_training + sparse.diags_array(links.to_self, shape=(n, n)) @ own
     pairs = sparse.vstack((adjacency, own), format="csr")[np.arange(2 * n).reshape(2, n).T.ravel()]
-    gather = Gather.of(pairs)
+    gather = Gather(pairs)
     neighbourhood = links.to_training @ graph.points + links.to_self[:, None] * values
     inputs = torch.from_numpy(np.concatenate((neighbourhood, values), axis=1, dtype=np.float32))
-    return LinkedSubjects(lone_subjects(values).x, np.arange(n), inputs, pairs, gather, gather, are_new)
+    return LinkedSubjects(lone_subjects(values).x, np.arange(n), inputs, gather, gather, are_new)
 
 
 class DenseEncoder(nn.Module):
@@ -121,16 +120,16 @@ class GraphEncoder(nn.Module):
         super().__init__()
         pairs = list(itertools.pairwise(sizes))
         self.first = nn.Linear(*pairs[0])
-        self.convolutions = nn.ModuleList(GraphConvolution(*pair) for pair in pairs[1:])
+        self.convolutions = nn.ModuleList(graph_convolution(*pair) for pair in pairs[1:])
         self.roots = nn.ModuleList(nn.Linear(*pair, bias=False) for pair in pairs if root_weight)
         self.heard: list[Tensor] = []
         self.dropout = SlidingDropout(dropout)
 
     def layer_parameters(self) -> list[tuple[list[Tensor], Tensor]]:
         """Each layer's weights, on the neighbourhood and then on any root, and its bias."""
-        layers = [self.first, *self.convolutions]
+        layers = [(self.first.weight, self.first.bias), *((each.lin.weight, each.bias) for each in self.convolutions)]
         roots = [[root.weight] for root in self.roots] or [[]] * len(layers)
-        return [([layer.weight, *root], layer.bias) for layer, root in zip(layers, roots, strict=True)]
+        return [([weight, *root], bias) for (weight, bias), root in zip(layers, roots, strict=True)]
 
     def forward(self, subjects: LinkedSubjects) -> Tensor:
         *_, hidden = self._hidden_layers(subjects)
@@ -152,4 +151,4 @@ class GraphEncoder(nn.Module):
 
     def _convolved(self, gathered: Tensor, weights: list[Tensor], bias: Tensor) -> Tensor:
         matrix = torch.cat(weights, dim=1)
-        return self.dropout(nn.functional.linear(gathered[:, : matrix.shape[1]], matrix, bias).relu_())
+        return self.dropout.after_layer(gathered[:, : matrix.shape[1]], matrix, bias)

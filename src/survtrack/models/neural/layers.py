@@ -1,16 +1,14 @@
 """Quicker forms of dropout and of a graph convolution."""
 
 import random
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import Self
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 import torch
 from scipy import sparse
 from torch import Tensor, nn
-
-from survtrack.core.arrays import Array
 
 _OFFSETS = 2**14
 
@@ -22,72 +20,92 @@ class SlidingDropout(nn.Module):
         super().__init__()
         self.rate = rate
         self.offsets = random.Random(int(torch.randint(2**31, ())))
-        self.draw = np.empty(0, np.uint8)
-        self.factors = torch.empty(0)
-
-    def kept(self, n_rows: int, width: int) -> Array:
-        """A new mask: 1 for a value that is kept, and otherwise 0."""
-        window = self._window(n_rows * width)
-        return self.draw[window].reshape(n_rows, width)
+        self.draw = torch.empty(0)
 
     def forward(self, hidden: Tensor) -> Tensor:
-        if not (self.training and self.rate):
-            return hidden
-        window = self._window(hidden.numel())
-        if len(self.factors) != len(self.draw) or self.factors.device != hidden.device:
-            self.factors = torch.tensor(self.draw, dtype=torch.float32, device=hidden.device) / (1 - self.rate)
-        return hidden * self.factors[window].view(hidden.shape)
+        return hidden * (self._kept(hidden) / (1 - self.rate)) if self.training and self.rate else hidden
 
-    def _window(self, size: int) -> slice:
-        if len(self.draw) < size + _OFFSETS:
+    def after_layer(self, inputs: Tensor, matrix: Tensor, bias: Tensor) -> Tensor:
+        """dropout(relu(inputs matrix' + bias)), with fewer passes over a large result.
+
+        Values are dropped before the ReLU, whose gradient is then 0 for them too. What is left of the dropout's
+        gradient is one factor, which goes on the weights.
+        """
+        if not (self.training and self.rate):
+            return nn.functional.linear(inputs, matrix, bias).relu_()
+        scale = 1 / (1 - self.rate)
+        hidden = nn.functional.linear(inputs, scale * matrix, scale * bias)
+        hidden.detach().mul_(self._kept(hidden))
+        return hidden.relu_()
+
+    def _kept(self, hidden: Tensor) -> Tensor:
+        """A new mask: 1 for a value that is kept, and otherwise 0."""
+        size = hidden.numel()
+        if len(self.draw) < size + _OFFSETS or self.draw.device != hidden.device:
             uniform = np.random.default_rng(self.offsets.getrandbits(32)).random(size + _OFFSETS, np.float32)
-            self.draw = (uniform >= self.rate).view(np.uint8)
-        start = self.offsets.randrange(_OFFSETS)
-        return slice(start, start + size)
+            self.draw = torch.tensor(uniform >= self.rate, dtype=torch.float32, device=hidden.device)
+        return self.draw.narrow(0, self.offsets.randrange(_OFFSETS), size).view(hidden.shape)
 
 
 @dataclass(frozen=True, eq=False)
-class Gather:
-    """For some subjects of a graph: their neighbourhood's values, A H, and beside them their own.
-
-    It is a matrix in compressed rows, two for each subject: one of the adjacency, and then one of the identity.
-    """
+class _Rows:
+    """A sparse matrix in compressed rows."""
 
     columns: Tensor
     starts: Tensor
     weights: Tensor
 
     @classmethod
-    def of(cls, pairs: sparse.csr_array) -> Self:
-        columns = torch.from_numpy(pairs.indices.astype(np.int64))
-        starts = torch.from_numpy(pairs.indptr.astype(np.int64))
-        return cls(columns, starts, torch.from_numpy(pairs.data.astype(np.float32)))
+    def of(cls, matrix: sparse.csr_array, like: Tensor) -> Self:
+        """On the device of `like`, and in its precision."""
+        columns = torch.from_numpy(matrix.indices.astype(np.int64)).to(like.device)
+        starts = torch.from_numpy(matrix.indptr[:-1].astype(np.int64)).to(like.device)
+        return cls(columns, starts, torch.from_numpy(matrix.data.astype(np.float32)).to(like))
 
-    @cached_property
-    def arrays(self) -> tuple[Array, Array, Array]:
-        return self.columns.numpy(), self.starts.numpy(), self.weights.numpy()
+    def __matmul__(self, values: Tensor) -> Tensor:
+        return nn.functional.embedding_bag(
+            self.columns, values, self.starts, mode="sum", per_sample_weights=self.weights
+        )
 
-    def to(self, target: torch.device | torch.dtype) -> Self:
-        if isinstance(target, torch.dtype):
-            return replace(self, weights=self.weights.to(target))
-        return type(self)(self.columns.to(target), self.starts.to(target), self.weights.to(target))
+
+class Gather:
+    """For some subjects of a graph: their neighbourhood's values, A H, and beside them their own.
+
+    `pairs` has two rows for each subject: one of the adjacency, and then one of the identity.
+    """
+
+    def __init__(self, pairs: sparse.csr_array) -> None:
+        self.pairs = pairs
+        self._ready: dict[tuple[bool, torch.device, torch.dtype], _Rows] = {}
 
     def __call__(self, values: Tensor) -> Tensor:
-        pairs = nn.functional.embedding_bag(
-            self.columns, values, self.starts[:-1], mode="sum", per_sample_weights=self.weights
-        )
-        return pairs.view(len(pairs) // 2, 2 * values.shape[1])
+        return _Product.apply(self, values).view(self.pairs.shape[0] // 2, 2 * values.shape[1])
+
+    def times(self, values: Tensor, is_transposed: bool) -> Tensor:
+        key = is_transposed, values.device, values.dtype
+        if key not in self._ready:
+            self._ready[key] = _Rows.of(self.pairs.T.tocsr() if is_transposed else self.pairs, values)
+        return self._ready[key] @ values.contiguous()
 
 
-class GraphConvolution(nn.Module):
-    """The parameters of PyTorch Geometric's `GCNConv`, under its names and with its starting values."""
+class _Product(torch.autograd.Function):
+    """torch would transpose the sparse matrix at every step."""
 
-    def __init__(self, n_inputs: int, n_outputs: int) -> None:
-        super().__init__()
-        self.bias = nn.Parameter(torch.zeros(n_outputs))
-        self.lin = nn.Linear(n_inputs, n_outputs, bias=False)
-        nn.init.xavier_uniform_(self.weight)
+    @staticmethod
+    def forward(context: Any, gather: Gather, values: Tensor) -> Tensor:
+        context.gather = gather
+        return gather.times(values.detach(), is_transposed=False)
 
-    @property
-    def weight(self) -> Tensor:
-        return self.lin.weight
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor]:
+        return None, context.gather.times(gradient, is_transposed=True)
+
+
+def graph_convolution(n_inputs: int, n_outputs: int) -> nn.Module:
+    """PyTorch Geometric's layer. The graph never changes, so an encoder feeds its weights from a ready `Gather`."""
+    with warnings.catch_warnings():
+        # PyTorch Geometric scripts two classes of its own as it loads. We use neither.
+        warnings.filterwarnings("ignore", "`torch.jit.script` is not supported", FutureWarning)
+        from torch_geometric.nn import GCNConv
+
+    return GCNConv(n_inputs, n_outputs)

@@ -8,14 +8,11 @@ from survtrack.models.lightning.module import SurvivalModule
 from survtrack.models.neural.batches import CurveBatch
 from survtrack.models.neural.curves import Curving
 from survtrack.models.neural.encoders import ConvolutionEncoder, DenseEncoder, GraphEncoder, Subjects
-from survtrack.models.neural.gradients.steps import CurveSteps
 from survtrack.models.neural.heads import Head, LinearHead, SoftTreeHead
 
 
 class CurveModule(SurvivalModule):
     """An encoder with a head."""
-
-    closed_form = CurveSteps
 
     encoder: nn.Module
     head: Head
@@ -24,11 +21,8 @@ class CurveModule(SurvivalModule):
         """Survival as (subjects, times), or incidences as (subjects, causes, times), as a family's `curves` give."""
         return self.head(self.encoder(subjects), curves)
 
-    def plain_loss(self, batch: CurveBatch) -> Tensor:
-        return self.head_loss(batch, self.encoder(batch.subjects))
-
-    def head_loss(self, batch: CurveBatch, hidden: Tensor) -> Tensor:
-        return batch.losses(self.head, hidden) @ batch.weights
+    def loss(self, batch: CurveBatch) -> Tensor:
+        return batch.losses(self.head, self.encoder(batch.subjects)) @ batch.weights
 
 
 class GTSurvivalModule(CurveModule):
@@ -156,8 +150,8 @@ class DenseModule(CurveModule):
 class PublishedModule(DenseModule):
     """The same, for a loss that may compare subjects, and so does its own weighting."""
 
-    def head_loss(self, batch: CurveBatch, hidden: Tensor) -> Tensor:
-        return batch.losses(self.head.outputs(hidden), batch.weights)
+    def loss(self, batch: CurveBatch) -> Tensor:
+        return batch.losses(self.head.outputs(self.encoder(batch.subjects)), batch.weights)
 
 
 class ConvolutionModule(CurveModule):
