@@ -135,6 +135,13 @@ def test_a_server_gets_patient_data_only_when_asked_and_may_be_down(caplog):
         assert "predictions.parquet" in files(client, runs["cohort"].info.run_id)
         assert [model.name for model in client.search_logged_models(["1"])] == ["gcnet"]
         assert len(client.search_model_versions("name = 'risk'")) == 1
+
+        # Saved without a subject's row, auto needs no such leave.
+        default = study | {"models": "auto", "choose": "auto", "name": "shared", "register_as": "shared"}
+        st.run_study("cohort.csv", "shared", trials=0, jobs=1, **default)
+        (version,) = client.search_model_versions("name = 'shared'")
+        assert version.tags["survtrack.model"] == "auto"
+        assert not [name for name in files(client, version.run_id) if name.endswith(".parquet")]
     assert "secret" not in caplog.text
     assert not [path for path in Path().rglob("*") if path.is_file() and b"me:secret" in path.read_bytes()]
 

@@ -1,14 +1,11 @@
 """A specified model, from a study to its printed equation, its calculator in a real browser, and `predict`."""
 
-import os
 import re
-import shutil
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from playwright.sync_api import sync_playwright
 
 import survtrack as st
 from tests.helpers import cohort_table
@@ -50,15 +47,6 @@ def study(request, tmp_path_factory):
     result = st.run_study(config, folder / "out", analyses=shown, **QUICK)
     assert not result.failures
     return result
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("google-chrome")
-    if not chromium and not os.environ.get("CI"):
-        pytest.skip("there is no chromium on PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
 
 
 def predicted(cli, folder, *options, rows=PATIENTS):

@@ -97,11 +97,16 @@ def _skill(result: StudyResult, model: str) -> list[str]:
     own = result.events.rows_of_interest(result.scores_by_time).dropna(subset="low")
     own = own[(own["model"] == model) & (own["metric"] == "scaled_brier")]
     for row in own.tail(1).itertuples():
-        text += (
-            f" At {fixed_time_text(result, row.time)}, it removes {row.value:z.0%} ({row.low:z.0%} to {row.high:z.0%}) "
-            "of the squared error of giving everyone the same risk."
-        )
+        text += f" At {fixed_time_text(result, row.time)}, {_error_removed(row.value, row.low, row.high)}"
     return [text]
+
+
+def _error_removed(share: float, low: float, high: float) -> str:
+    if share < 0:
+        change = f"adds {-share:z.0%} ({-high:z.0%} to {-low:z.0%}) to"
+    else:
+        change = f"removes {share:z.0%} ({low:z.0%} to {high:z.0%}) of"
+    return f"it {change} the squared error of giving everyone the same risk."
 
 
 def _margin(result: StudyResult, best: str, other: str) -> str:
