@@ -33,7 +33,8 @@ def test_claims_are_rare_between_equals():
 
 def test_a_small_marker_is_found_more_often_than_by_the_folds():
     found = shares("marker", 700, "right", 25)
-    assert found["claims own"] >= 0.4 > found["fold test ibs"]
+    # Over hundreds of cohorts the two rates are about 0.8 and 0.3. Here their difference has an error of 0.1.
+    assert found["claims own"] >= max(0.4, found["fold test ibs"] + 0.2)
 
 
 @pytest.mark.parametrize("kind", KINDS)

@@ -73,7 +73,11 @@ def typed_into(page, patient):
 def test_the_calculator_equals_predict(study, browser, cli, label):
     assert cli("export", study.folder, "--model", label, "--out", "shared")[0] == 0
     expected = predicted(cli, study.folder, "--model", label)
-    pd.testing.assert_frame_equal(predicted(cli, "shared"), expected)
+    # The exported baseline is pooled between the model's own times, and competing hazards are joined between them too.
+    shared = predicted(cli, "shared")
+    pd.testing.assert_frame_equal(shared, expected, atol=0.005)
+    if "incidence_0.5" not in expected:
+        np.testing.assert_allclose(risks_in(shared), risks_in(expected), atol=1e-9)
     events = []
     page = browser.new_page(offline=True)
     for kind in ("console", "pageerror", "request"):

@@ -32,15 +32,15 @@ def objective(data: TrainingSet, loss: str, taus: Floats) -> tuple[CurveFamily |
     else:
         # A stretch of no length would swallow the events at the very start, and add nothing to their risk.
         family = memoised(key, lambda: TransitionFamily(data, cuts[cuts > y.origin]))
-    build = _builder(family, y, loss, taus)
+    if loss != "likelihood":
+        return family, _on_pseudo_values(family, y, loss, taus)
+    likelihood: Any = IntervalLoss if y.causes is None else TransitionLoss
     # A search fits many networks to the same rows.
-    return family, lambda rows: memoised(fingerprint(key, loss, taus, rows), lambda: build(rows))
+    return family, lambda rows: memoised(fingerprint(key, rows), lambda: likelihood(family, y[rows]))
 
 
-def _builder(family: Any, y: Outcome, loss: str, taus: Floats) -> LossOfRows:
-    if loss == "likelihood":
-        likelihood = IntervalLoss if y.causes is None else TransitionLoss
-        return lambda rows: likelihood(family, y[rows])
+def _on_pseudo_values(family: Any, y: Outcome, loss: str, taus: Floats) -> LossOfRows:
+    """These losses are never kept, since their targets may come from a file."""
     if y.causes is None:
         targets = fast_pseudo_rmst if loss == "fast_pseudo" else cached_pseudo_rmst
         return partial(PseudoValueLoss, family, taus, targets(y, taus))

@@ -89,7 +89,7 @@ class SavedModel:
         return archive.to_bytes(pipeline)
 
     def shareable_copy(self, folder: Path) -> Self:
-        """In an empty folder. At its own times, it predicts as this one does."""
+        """In an empty folder. At its own times, and with one kind of event, it predicts as this one does."""
         shutil.copyfile(self.file.with_name(CARD_FILE), folder / CARD_FILE)
         (folder / PIPELINE_FILE).write_bytes(self.shareable_bytes(self.card.times))
         return self.load(folder)
