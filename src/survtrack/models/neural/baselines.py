@@ -94,6 +94,8 @@ class MTLR(PublishedNetwork):
     search_space: ClassVar[Mapping[str, Dimension]] = _BIN_SPACE
 
     n_bins: Annotated[int, Field(ge=2, le=500)] = 10
+    # Its outputs add up over the bins, so a larger step would throw the cohort's mean risk off.
+    learning_rate: PositiveFloat = 0.01
 
     def _family(self, data: TrainingSet) -> TimeBins:
         from survtrack.models.neural.time_bins import TimeBins
