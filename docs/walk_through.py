@@ -102,7 +102,7 @@ class Walk:
 
         picture = picture.convert("RGB")
         if is_file:
-            picture = _framed(picture)
+            picture = _framed(_top_of(picture) if selector == "body" else picture)
         picture.quantize(128, Image.Quantize.FASTOCTREE).save(image, optimize=True)
 
     @contextlib.contextmanager
@@ -129,13 +129,14 @@ def agrees(quoted: str, printed: str) -> bool:
     return all(math.isclose(a, b, rel_tol=0.01, abs_tol=0.0015) for a, b in zip(old, new, strict=True))
 
 
+def _top_of(page: Image.Image) -> Image.Image:
+    """Its first screen, cut between two lines of text."""
+    is_blank = (np.asarray(page)[: WINDOW["height"]] == 255).all(axis=(1, 2))
+    return page.crop((0, 0, page.width, int(np.flatnonzero(is_blank)[-1])))
+
+
 def _framed(picture: Image.Image) -> Image.Image:
-    """The top of a tall picture, cut between two lines of text, in a frame."""
-    height = picture.height
-    if height > WINDOW["height"]:
-        is_blank = (np.asarray(picture)[: WINDOW["height"]] == 255).all(axis=(1, 2))
-        height = int(np.flatnonzero(is_blank)[-1])
-    with_margin = ImageOps.expand(picture.crop((0, 0, picture.width, height)), border=12, fill="white")
+    with_margin = ImageOps.expand(picture, border=12, fill="white")
     return ImageOps.expand(with_margin, border=1, fill="silver")
 
 
