@@ -123,3 +123,10 @@ def test_five_real_blocks_go_through_a_study_predict_and_explain(real_data, cli)
     assert "Wrote 92 predictions" in cli("predict", "acc", *data, "--times=365", "--out=p.csv")[1]
     assert cli("explain", "acc", "--subject=TCGA-OR-A5J1")[0] == cli("explain", "acc")[0] == 0
     assert pd.read_csv("acc/explanations/ridge/block_importances.csv")["block"].tolist() == ["clinical", *names]
+
+
+def test_a_model_that_names_its_columns_runs_beside_blocks(tmp_path):
+    data = write_files(*cohort(0), tmp_path)
+    column = pd.read_csv(data["table"]).drop(columns=["id", "time", "event"]).select_dtypes("number").columns[0]
+    settings = {"models": {"own": {"model": "cox", "formula": column}}, "data": {"omics": data["omics"]}, "folds": 2}
+    assert not st.run_study(data["table"], "out", **settings, **QUICK).failures

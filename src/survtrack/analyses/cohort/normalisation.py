@@ -38,7 +38,8 @@ class Normalisation(Analysis):
 def _filter_notes(plan: Plan) -> list[str]:
     cohort = plan.cohort
     preparers = [own.pipeline.new_preparer() for own in plan.candidates if own.name != "km"]
-    preparer = next((own for own in preparers if own.columns in ("all", "omics")), None)
+    # A model that names its columns does not read the whole blocks.
+    preparer = next((own for own in preparers if own.columns in ("all", "omics") and not own.only), None)
     if not (cohort.blocks and preparer):
         return []
     preparer.set_params(columns="omics").fit(cohort.features, groups=cohort.groups)
