@@ -126,3 +126,16 @@ def test_no_covariates_survives_a_first_entrant_who_dies_alone():
     y = st.Outcome.right_censored(np.append(0.05, entry[1:] + rng.exponential(size=2000)), np.ones(2001), entry)
     at_one, at_two = st.make_model("km").fit(np.zeros((2001, 1)), y).predict_survival(np.zeros((1, 1)), [1, 2])[0]
     assert at_two / at_one == pytest.approx(np.exp(-1), abs=0.04)
+
+
+def test_a_comparison_with_a_flexible_model_allows_more_for_training():
+    cohort_table(300).to_csv("cohort.csv", index=False)
+    plan = make_plan(load_config("cohort.csv", {"models": "cox,rsf", "trials": 0}))
+    results = {own.label: [run_task(plan, Task(own, split), None) for split in plan.splits] for own in plan.candidates}
+    comparison = Comparison(plan, results)
+    pairs = comparison.differences().set_index(["model", "other", "metric"])
+    for model, allowance in (("cox", 1.15), ("rsf", 2**0.5)):
+        difference = comparison.scores[model]["ibs"] - comparison.scores["km"]["ibs"]
+        row = pairs.loc[model, "km", "ibs"]
+        error = max(allowance * np.linalg.norm(difference.influence), difference.values.std(ddof=1) / 5**0.5)
+        assert row["high"] - row["low"] == pytest.approx(2 * 1.96 * error, rel=0.01)

@@ -12,7 +12,7 @@ from survtrack.core.errors import UndefinedScoreError
 from survtrack.metrics.metric import Metric
 from survtrack.metrics.predictions import Predictions
 from survtrack.metrics.truth import Truth
-from survtrack.stats.paired import Estimate, from_subjects
+from survtrack.stats.paired import TRAINING_ALLOWANCE, Estimate, from_subjects
 
 _MANY_GROUPS = 50
 
@@ -66,7 +66,11 @@ class MeanScore:
 
     @property
     def estimate(self) -> Estimate:
-        return from_subjects(self.values, self.influence, self.weights[~np.isnan(self.by_split)])
+        return self.widened(TRAINING_ALLOWANCE)
+
+    def widened(self, allowance: float) -> Estimate:
+        """With the subjects' error multiplied by `allowance`, for the variation from training."""
+        return from_subjects(self.values, self.influence, self.weights[~np.isnan(self.by_split)], allowance)
 
     def __sub__(self, other: Self) -> Self:
         """The paired difference between two models on the same splits."""

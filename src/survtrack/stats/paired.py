@@ -9,6 +9,8 @@ from survtrack.core.arrays import Floats
 
 Z_95 = 1.959964
 TRAINING_ALLOWANCE = 1.15
+# A flexible model's folds learn much from each other's test rows, which at worst doubles the variance.
+FLEXIBLE_ALLOWANCE = 2**0.5
 
 
 @dataclass(frozen=True)
@@ -34,7 +36,9 @@ def corrected_t(values: Floats, test_to_train: float) -> Estimate:
     return _t_estimate(float(values.mean()), error, len(values) - 1)
 
 
-def from_subjects(values: Floats, influence: Floats, weights: Floats | None = None) -> Estimate:
+def from_subjects(
+    values: Floats, influence: Floats, weights: Floats | None = None, allowance: float = TRAINING_ALLOWANCE
+) -> Estimate:
     """The mean of a score's `values` over splits. `influence` has each independent subject's part in its error.
 
     Those parts leave out that the splits' models learn from each other's test rows, for which the error is widened.
@@ -48,7 +52,7 @@ def from_subjects(values: Floats, influence: Floats, weights: Floats | None = No
     if len(values) > 1:
         shares = np.full(len(values), 1 / len(values)) if weights is None else weights / weights.sum()
         between = np.sqrt(shares**2 @ (values - mean) ** 2 / (1 - shares @ shares))
-        error = max(TRAINING_ALLOWANCE * error, between)
+        error = max(allowance * error, between)
     return _t_estimate(mean, error, count - 1)
 
 
