@@ -130,11 +130,11 @@ def test_no_covariates_survives_a_first_entrant_who_dies_alone():
 
 def test_a_comparison_with_a_flexible_model_allows_more_for_training():
     cohort_table(300).to_csv("cohort.csv", index=False)
-    plan = make_plan(load_config("cohort.csv", {"models": "cox,rsf", "trials": 0}))
+    plan = make_plan(load_config("cohort.csv", {"models": "cox,rsf,lasso,univariate+cox", "trials": 0}))
     results = {own.label: [run_task(plan, Task(own, split), None) for split in plan.splits] for own in plan.candidates}
     comparison = Comparison(plan, results)
     pairs = comparison.differences().set_index(["model", "other", "metric"])
-    for model, allowance in (("cox", 1.15), ("rsf", 2**0.5)):
+    for model, allowance in {"cox": 1.15, "rsf": 2**0.5, "lasso": 2**0.5, "univariate+cox": 2**0.5}.items():
         difference = comparison.scores[model]["ibs"] - comparison.scores["km"]["ibs"]
         row = pairs.loc[model, "km", "ibs"]
         error = max(allowance * np.linalg.norm(difference.influence), difference.values.std(ddof=1) / 5**0.5)

@@ -41,6 +41,16 @@ def test_intervals_are_those_of_one_study_of_both_models(kind):
         assert [row.difference, row.low, row.high] == pytest.approx(expected, rel=1e-6, abs=1e-12, nan_ok=True)
 
 
+def test_a_flexible_model_gets_the_interval_that_one_study_would_give():
+    stump = {"model": "rsf", "params": {"max_depth": 1}}
+    both = run("both", **{"settings.stump": stump, "models": "rsf,stump"})
+    run("stump", **{"settings.rsf": stump, "models": "rsf"})
+    moves = compare("both", Path("stump"), Criteria()).moves.table.set_index(["model", "metric"])
+    ends = ["low", "high"]
+    expected = both.difference("stump", "rsf", "ibs")[ends].tolist()
+    assert moves.loc[("rsf", "ibs"), ends].tolist() == pytest.approx(expected, rel=1e-6)
+
+
 def test_harm_fails_the_gate_and_help_or_other_folds_do_not(cli):
     run("good")
     run("bad", **{"data.drop": "marker"})

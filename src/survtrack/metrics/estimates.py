@@ -12,7 +12,7 @@ from survtrack.core.errors import UndefinedScoreError
 from survtrack.metrics.metric import Metric
 from survtrack.metrics.predictions import Predictions
 from survtrack.metrics.truth import Truth
-from survtrack.stats.paired import TRAINING_ALLOWANCE, Estimate, from_subjects
+from survtrack.stats.paired import FLEXIBLE_ALLOWANCE, TRAINING_ALLOWANCE, Estimate, from_subjects
 
 _MANY_GROUPS = 50
 
@@ -26,6 +26,7 @@ class ScoredRows:
     predicted: Predictions
     # Its part in a mean over splits, relative to the others'.
     weight: float = 1.0
+    is_flexible: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +36,9 @@ class MeanScore:
     by_split: Floats
     influence: Floats
     weights: Floats
+    is_flexible: bool = False
+    # The factor on the subjects' error, for the variation from training.
+    allowance: float = TRAINING_ALLOWANCE
 
     @classmethod
     def of(cls, metric: Metric, splits: Sequence[ScoredRows], groups: Integers) -> Self:
@@ -58,7 +62,8 @@ class MeanScore:
         for split in splits:
             is_tested[groups[split.rows]] = True
         by_group = np.bincount(groups, influence) / (weights[scored].sum() or 1.0)
-        return cls(values, _with_the_untested(by_group, is_tested), weights)
+        is_flexible = any(split.is_flexible for split in splits)
+        return cls(values, _with_the_untested(by_group, is_tested), weights, is_flexible)
 
     @property
     def values(self) -> Floats:
@@ -66,15 +71,16 @@ class MeanScore:
 
     @property
     def estimate(self) -> Estimate:
-        return self.widened(TRAINING_ALLOWANCE)
+        return from_subjects(self.values, self.influence, self.weights[~np.isnan(self.by_split)], self.allowance)
 
-    def widened(self, allowance: float) -> Estimate:
-        """With the subjects' error multiplied by `allowance`, for the variation from training."""
-        return from_subjects(self.values, self.influence, self.weights[~np.isnan(self.by_split)], allowance)
+    def allowance_against(self, other: Self) -> float:
+        return FLEXIBLE_ALLOWANCE if self.is_flexible or other.is_flexible else TRAINING_ALLOWANCE
 
     def __sub__(self, other: Self) -> Self:
         """The paired difference between two models on the same splits."""
-        return type(self)(self.by_split - other.by_split, self.influence - other.influence, self.weights)
+        by_split = self.by_split - other.by_split
+        influence = self.influence - other.influence
+        return type(self)(by_split, influence, self.weights, allowance=self.allowance_against(other))
 
 
 def _with_the_untested(by_group: Floats, is_tested: np.ndarray) -> Floats:

@@ -9,7 +9,8 @@ from survtrack.core.arrays import Floats
 
 Z_95 = 1.959964
 TRAINING_ALLOWANCE = 1.15
-# A flexible model's folds learn much from each other's test rows, which at worst doubles the variance.
+# In a difference, most of the subjects' variation cancels. What a flexible model's folds learn from each other's test
+# rows does not, and at worst it doubles the variance.
 FLEXIBLE_ALLOWANCE = 2**0.5
 
 

@@ -10,7 +10,7 @@ from survtrack.metrics.estimates import MeanScore, ScoredRows
 from survtrack.metrics.metric import Metric
 from survtrack.metrics.predictions import Predictions
 from survtrack.metrics.truth import Truth
-from survtrack.stats.paired import TRAINING_ALLOWANCE, Estimate, corrected_t, from_subjects
+from survtrack.stats.paired import Estimate, corrected_t, from_subjects
 from survtrack.study.results.reading import StudyResult
 
 # The old score, the new one, and the new minus the old.
@@ -33,6 +33,7 @@ class BySubject:
         if (old.time_unit, old.events.causes) != (new.time_unit, new.events.causes):
             raise NotComparableError("the time units or the kinds of event differ")
         self.tables = _keyed(old.predictions), _keyed(new.predictions)
+        self.models = old.manifest.models, new.manifest.models
         self.subjects = _shared_subjects(*self.tables)
         outcome = Outcome.from_frame(self.subjects, old.time_unit, old.manifest.cohort.causes)
         weights = self.subjects["weight"].to_numpy() if "weight" in self.subjects else None
@@ -58,7 +59,7 @@ class BySubject:
         if len(was.influence) != len(now.influence):
             raise NotComparableError("too few subjects were tested")
         # Other folds have no differences split by split, so the subjects alone give the interval.
-        influence = TRAINING_ALLOWANCE * (now.influence - was.influence)
+        influence = now.allowance_against(was) * (now.influence - was.influence)
         return *means, from_subjects(np.array([means[1] - means[0]]), influence)
 
     def _scored(self, side: int, model: str) -> list[ScoredRows]:
@@ -67,18 +68,19 @@ class BySubject:
             own = table[table["model"] == model]
             places = pd.MultiIndex.from_frame(self.subjects[_KEY]).get_indexer(pd.MultiIndex.from_frame(own[_KEY]))
             shared = own.assign(place=places)[places >= 0].sort_values("place")
+            is_flexible = self.models[side][model].is_flexible
             self._splits[side, model] = [
-                self._split(rows["place"].to_numpy(), Predictions.from_frame(rows))
+                self._split(rows["place"].to_numpy(), Predictions.from_frame(rows), is_flexible)
                 for _, rows in shared.groupby(["repeat", "fold"])
             ]
         return self._splits[side, model]
 
-    def _split(self, rows: Integers, predicted: Predictions) -> ScoredRows:
+    def _split(self, rows: Integers, predicted: Predictions, is_flexible: bool) -> ScoredRows:
         """As in the study, a centre has its own censoring weights and counts by its size."""
         if not self.is_by_centre:
-            return ScoredRows(self.truth, rows, predicted)
+            return ScoredRows(self.truth, rows, predicted, is_flexible=is_flexible)
         own = self.truth.among(np.isin(np.arange(len(self.groups)), rows))
-        return ScoredRows(own, rows, predicted, float(own.weights.sum()))
+        return ScoredRows(own, rows, predicted, float(own.weights.sum()), is_flexible)
 
     def _other_times(self, metric: Metric) -> str:
         timeline = self.truth.timeline

@@ -13,7 +13,7 @@ from survtrack.core.splits import group_codes
 from survtrack.metrics.estimates import MeanScore, ScoredRows
 from survtrack.metrics.scorer import AT_ONE_TIME, METRICS
 from survtrack.metrics.truth import Truth
-from survtrack.stats.paired import FLEXIBLE_ALLOWANCE, TRAINING_ALLOWANCE, corrected_t, holm, wilcoxon_p
+from survtrack.stats.paired import corrected_t, holm, wilcoxon_p
 from survtrack.study.design.plan import Plan
 from survtrack.study.running.tasks import TaskResult
 
@@ -31,9 +31,12 @@ def scored_rows(
         """Random folds are alike, but a centre of ten must not count as one of a thousand."""
         return 1.0 if plan.has_random_splits else float(truth.weights[rows].sum())
 
+    flexible = {candidate.label for candidate in plan.candidates if candidate.pipeline.is_flexible()}
     return {
         label: [
-            ScoredRows(scorer, split.test[own], result.predictions[own], weight(scorer, split.test[own]))
+            ScoredRows(
+                scorer, split.test[own], result.predictions[own], weight(scorer, split.test[own]), label in flexible
+            )
             for scorer, split, own, result in zip(scorers, plan.splits, places, folds, strict=True)
         ]
         for label, folds in results.items()
@@ -115,7 +118,7 @@ class Comparison:
         rows = []
         for metric, (other, model) in itertools.product(self.metrics, itertools.combinations(self.scores, 2)):
             difference = self.scores[model][metric] - self.scores[other][metric]
-            found = difference.widened(self._allowance(model, other))
+            found = difference.estimate
             values = difference.values
             tests = found.p, wilcoxon_p(values), len(values), "subjects", corrected_t(values, self.plan.test_to_train).p
             rows.append((model, other, metric, found.mean, found.low, found.high, *tests))
@@ -124,12 +127,6 @@ class Comparison:
         by_family = table.groupby(["metric", families])["p"]
         table.insert(7, "holm_p", by_family.transform(lambda p: holm(p.to_numpy(float))))
         return table
-
-    def _allowance(self, *labels: str) -> float:
-        """For the variation from training, which is small only for a log-linear model or one with no columns."""
-        models = [candidate.pipeline.model for candidate in self.plan.candidates if candidate.label in labels]
-        is_flexible = any(model.needs_columns and not model.is_log_linear for model in models)
-        return FLEXIBLE_ALLOWANCE if is_flexible else TRAINING_ALLOWANCE
 
     def _family(self, model: str, other: str) -> str:
         if self.plan.config.variants.get(model, ("",))[0] == other:

@@ -91,6 +91,7 @@ class ModelFacts(_Facts):
     steps: dict[str, str]
     trials: int
     imputer: str
+    is_flexible: bool = True
 
 
 class Manifest(Record):
