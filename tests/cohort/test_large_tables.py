@@ -8,6 +8,7 @@ import pytest
 
 from survtrack.cohort.config import DataConfig
 from survtrack.cohort.reading import read_cohort
+from survtrack.core.errors import InputError
 from survtrack.files.formats import text
 from survtrack.files.reading import read_table
 
@@ -24,8 +25,12 @@ def test_an_unnamed_id_is_found_among_thousands_and_a_measurement_is_not(is_subj
     assert cohort.n_subjects == (4000 if is_subject else 8000)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-def test_a_first_accent_beyond_the_sample_is_read(encoding, monkeypatch):
+def test_a_first_accent_beyond_the_sample_is_utf_8_or_else_asked_about(monkeypatch):
     monkeypatch.setattr(text, "_SAMPLE_BYTES", 200)
-    Path("table.csv").write_text("town,n\n" + "Leeds,1\n" * 50 + "Besançon,2\n", encoding)
+    content = "time,event,town\n" + "1,1,Leeds\n2,0,Leeds\n" * 25 + "3,1,Besançon\n"
+    Path("table.csv").write_text(content, "utf-8")
     assert read_table("table.csv")["town"].iloc[-1] == "Besançon"
+    Path("table.csv").write_text(content, "cp1252")
+    with pytest.raises(InputError, match="Name its encoding with --encoding"):
+        read_table("table.csv")
+    assert read_cohort(DataConfig(table="table.csv", encoding="cp1252")).features["town"].iloc[-1] == "Besançon"

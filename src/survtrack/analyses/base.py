@@ -1,7 +1,7 @@
 """What an analysis is, and what it is given."""
 
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 from pydantic import Field
@@ -12,10 +12,11 @@ from survtrack.core.settings import Settings, Several
 from survtrack.core.splits import Split
 from survtrack.core.tables import Tables
 from survtrack.report.blocks import Section
+from survtrack.study.design.candidates import Candidate
 from survtrack.study.design.plan import Plan
 from survtrack.study.results.reading import StudyResult
 from survtrack.study.running.execution import Executor
-from survtrack.study.running.tasks import Task, TaskResult, fit_task
+from survtrack.study.running.tasks import Task, TaskFailure, TaskResult, fit_task
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,6 +40,21 @@ class ComparedStudy:
         candidate = next(candidate for candidate in self.plan.candidates if candidate.label == label)
         for split, result in zip(self.plan.splits, self.results[label], strict=True):
             yield split, fit_task(self.plan, Task(candidate, split), result.search.params)
+
+    def run_again(self, candidates: Mapping[str, Candidate], plan: Plan, within: str) -> dict[str, list[TaskResult]]:
+        """Further candidates' results in each of a plan's splits, searches included. They are kept under `within`."""
+        assert self.executor is not None
+        tasks = {name: [Task(candidate, split) for split in plan.splits] for name, candidate in candidates.items()}
+        # Split by split, so that the cache serves every candidate.
+        in_order = [task for same_split in zip(*tasks.values(), strict=True) for task in same_split]
+        arrived = dict(replace(self.executor, plan=plan, within=within).run(in_order))
+        results: dict[str, list[TaskResult]] = {name: [] for name in tasks}
+        for name, own in tasks.items():
+            for result in map(arrived.__getitem__, own):
+                if isinstance(result, TaskFailure):
+                    raise RuntimeError(f"{name}, {result.message}")
+                results[name].append(result)
+        return results
 
 
 class Analysis(Settings):

@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, mo
 from survtrack.cohort.omics.options import BY_BLOCK, check_blocks
 from survtrack.core.settings import Several
 from survtrack.core.times.units import TimeUnit
-from survtrack.files.options import Filters, Names, ReadOptions, split_names
+from survtrack.files.options import Filters, NameList, ReadOptions, split_names
 
 SourceName = Literal["gdc", "cbioportal", "xena", "cgga", "seer", "adni", "none"]
 Gaps = Literal["undetected", "unknown"]
@@ -24,7 +24,7 @@ class DataConfig(ReadOptions):
     symbols: str | dict[str, str] | None = Field(
         default=None, description="a table of the matrix's ids or probes and their gene symbols; or NAME=FILE"
     )
-    shared_with: dict[str, Names] | Names = Field(
+    shared_with: dict[str, NameList] | NameList = Field(
         default=[], description="keep only the omics features that these matrices also have; or NAME=FILES"
     )
     source: SourceName | None = Field(default=None, description="gdc, cbioportal, xena, cgga, seer, adni, or none")
@@ -57,7 +57,7 @@ class DataConfig(ReadOptions):
     event_value: str | None = Field(
         default=None, description="the value or values of the event column that mean an event"
     )
-    censored: Names = Field(
+    censored: NameList = Field(
         default=[], description="the values that mean no event; any other but --event-value's is a competing cause"
     )
     competing_time: str | None = Field(
@@ -70,10 +70,10 @@ class DataConfig(ReadOptions):
     where: Filters = Field(default=[], description="keep only rows like 'grade = G3 and age >= 18'")
     split_by: str | None = Field(default=None, description="leave out each centre in this column in turn")
     test_where: str | None = Field(default=None, description="test on rows like 'year >= 2015', and train on the rest")
-    features: Names = Field(default=[], description="use only these columns; `omics` means the whole matrix")
-    drop: Names = Field(default=[], description="leave these columns out")
-    keep: Names = Field(default=[], description="use these columns although they look like the outcome or an id")
-    categorical: Names = Field(default=[], description="read these columns as categories, even if they hold numbers")
+    features: NameList = Field(default=[], description="use only these columns; `omics` means the whole matrix")
+    drop: NameList = Field(default=[], description="leave these columns out")
+    keep: NameList = Field(default=[], description="use these columns although they look like the outcome or an id")
+    categorical: NameList = Field(default=[], description="read these columns as categories, even if they hold numbers")
     omics_missing: Gaps | dict[str, Gaps] | None = Field(
         default=None, description="what a gap in the matrix means: undetected or unknown; or NAME=MEANING"
     )

@@ -22,9 +22,9 @@ from survtrack.cohort.recipe import Recipe
 from survtrack.cohort.roles import settle_as_trained, settle_outcome
 from survtrack.cohort.rows.ids import id_codes
 from survtrack.cohort.rows.repeats import Repeats, settle_repeats
+from survtrack.cohort.sources.applying import one_row_a_patient
 from survtrack.cohort.sources.follow_up import join_follow_up
 from survtrack.cohort.sources.source import Source
-from survtrack.cohort.sources.treatment import one_row_a_patient
 from survtrack.cohort.unlabeled import open_unlabeled, trained_columns, unlabeled_features
 from survtrack.cohort.visits.reading import with_landmarks
 from survtrack.cohort.visits.tables import take_visits, wants_landmarks

@@ -8,9 +8,9 @@ from survtrack.cohort.omics.joining import Omics
 from survtrack.cohort.recipe import Recipe
 from survtrack.cohort.roles import possible_ids, settle_id
 from survtrack.cohort.rows.ids import id_codes
+from survtrack.cohort.sources.applying import recode, source_name
 from survtrack.cohort.sources.known import SOURCES
 from survtrack.cohort.sources.source import Source
-from survtrack.cohort.sources.treatment import recode, source_name
 from survtrack.core.arrays import Array, Integers
 from survtrack.core.errors import InputError
 from survtrack.files.cells.labels import identifiers

@@ -10,8 +10,8 @@ from survtrack.cohort.filters import apply_filters
 from survtrack.cohort.omics.joining import Omics
 from survtrack.cohort.outcomes.visits import keep_first_visits
 from survtrack.cohort.recipe import Recipe
+from survtrack.cohort.sources.applying import one_row_a_patient, recode
 from survtrack.cohort.sources.known import SOURCES
-from survtrack.cohort.sources.treatment import one_row_a_patient, recode
 from survtrack.cohort.subjects import as_array, open_subjects, subject_ids
 from survtrack.core.errors import InputError, listed
 from survtrack.files.cells.numbers import readings
@@ -68,7 +68,7 @@ def unlabeled_features(
     count = 0
     for table in tables:
         config = table.config
-        count = count + len(table)
+        count += len(table)
         if absent := [name for name in recipe.columns if name not in table.frame]:
             raise InputError(f"{table.source} lacks column {listed(absent)}. Add it, or leave it out with --drop.")
         part = trained_columns(table, recipe).set_axis(as_array(subject_ids(table)))

@@ -114,7 +114,7 @@ def _from_text(file: IO[str], sep: str | None, source: str, config: ReadOptions,
                     f"{copied[odd][bad][0][:60]!r}, which is not a number. Correct the cell, or name it with --missing."
                 )
             values[used + row[odd], slots[field[odd]]] = parsed
-        used = used + rows
+        used += rows
         line = line + lines - 1
     values.resize((used, values.shape[1]), refcheck=False)
     side = [all_tidy(column.tolist()) for column in np.concatenate(labels).reshape(used, is_label.sum()).T]

@@ -21,12 +21,14 @@ def split_names(value: Any) -> Any:
     return [name.strip() for name in re.split(r",(?![^(]*\))", value) if name.strip()]
 
 
-Names = Annotated[list[str], BeforeValidator(split_names)]
+NameList = Annotated[list[str], BeforeValidator(split_names)]
 Filters = Annotated[list[str], BeforeValidator(_as_list)]
 
 
 class ReadOptions(Settings):
-    missing: Names = Field(default=[], description="more spellings of missing, such as 999, or age=999 for one column")
+    missing: NameList = Field(
+        default=[], description="more spellings of missing, such as 999, or age=999 for one column"
+    )
     sheet: str | None = Field(default=None, description="the table's sheet, R object or file within an archive")
     encoding: str | None = Field(default=None, description="the text encoding, such as cp1251")
     sep: str | None = Field(default=None, description="the character between fields, or `tab` or `space`")

@@ -6,9 +6,12 @@ import signal
 import socket
 import subprocess
 import sys
+import tempfile
 import time
+from collections import deque
 from collections.abc import Callable
 from pathlib import Path
+from typing import IO
 
 import psutil
 
@@ -19,6 +22,7 @@ from survtrack.tracking.locations import sqlite_file, tracking_uri, without_cred
 
 HOST = "127.0.0.1"
 _SECONDS_TO_STOP = 10
+_LINES_SHOWN = 15
 _DASHBOARD = """
 import sys, optuna_dashboard
 from optuna.storages.journal import JournalFileBackend, JournalStorage
@@ -49,10 +53,15 @@ def serve(config: TrackingConfig, mlflow_port: int, optuna_port: int, announce: 
     for ending in (signal.SIGTERM, getattr(signal, "SIGHUP", signal.SIGTERM)):
         signal.signal(ending, signal.default_int_handler)
     with contextlib.ExitStack() as stack, contextlib.suppress(KeyboardInterrupt):
-        servers = []
+        servers: dict[subprocess.Popen, IO[str]] = {}
         for command in commands.values():
-            servers.append(subprocess.Popen([sys.executable, *command], env=environment, start_new_session=True))
-            stack.callback(_stop, servers[-1])
+            # Each would print a line for every request, which would bury the addresses.
+            log = stack.enter_context(tempfile.TemporaryFile("a+", errors="replace"))
+            server = subprocess.Popen(
+                [sys.executable, *command], stdout=log, stderr=log, env=environment, start_new_session=True
+            )
+            stack.callback(_stop, server)
+            servers[server] = log
         _wait(servers, lambda: all(map(_is_listening, commands)))
         address = without_credentials(uri).rstrip("/") if is_remote else f"http://{HOST}:{mlflow_port}"
         announce(f"MLflow  {address}{page}")
@@ -60,10 +69,13 @@ def serve(config: TrackingConfig, mlflow_port: int, optuna_port: int, announce: 
         _wait(servers, lambda: False)
 
 
-def _wait(servers: list[subprocess.Popen], is_done: Callable[[], bool]) -> None:
+def _wait(servers: dict[subprocess.Popen, IO[str]], is_done: Callable[[], bool]) -> None:
     while not is_done():
-        if any(server.poll() is not None for server in servers):
-            raise InputError("A server stopped. Its own message, above, gives the cause.")
+        for server, log in servers.items():
+            if server.poll() is not None:
+                log.seek(0)
+                last_words = "".join(deque(log, _LINES_SHOWN))
+                raise InputError(f"A server stopped. It last wrote:\n{without_credentials(last_words)}")
         time.sleep(0.2)
 
 

@@ -11,10 +11,16 @@ from typing import ClassVar
 import numpy as np
 import pandas as pd
 from pydantic import Field
-from scipy import stats
 
 from survtrack.analyses.base import Analysis, ComparedStudy
 from survtrack.analyses.cohort.completed import Completed
+from survtrack.analyses.cohort.ratios import (
+    EVENTS_PER_TERM,
+    MOST_COLUMNS_UNASKED,
+    has_too_few_events,
+    ratio_table,
+    sets_few_apart,
+)
 from survtrack.analyses.cohort.ratios_section import (
     CAUSE_SPECIFIC,
     HAZARD_RATIOS,
@@ -22,10 +28,10 @@ from survtrack.analyses.cohort.ratios_section import (
     TRANSITION,
     ratios_section,
 )
-from survtrack.core.arrays import Flags, Floats
+from survtrack.core.arrays import Flags
 from survtrack.core.causes import TRANSITIONS
 from survtrack.core.errors import listed
-from survtrack.core.privacy import FEWEST_SUBJECTS, is_few, subject_codes
+from survtrack.core.privacy import FEWEST_SUBJECTS, subject_codes
 from survtrack.core.tables import Tables
 from survtrack.core.training import TrainingSet
 from survtrack.models.cox.cox import Cox
@@ -37,8 +43,6 @@ from survtrack.stats.imputation import Pooled
 from survtrack.study.design.plan import Plan
 from survtrack.study.results.reading import StudyResult
 
-_MOST_COLUMNS_UNASKED = 40
-_EVENTS_PER_TERM = 3
 _IMPUTATIONS = 20
 # Where each fit is slow: for illness and death, or past so many rows.
 _IMPUTATIONS_IF_SLOW = 5
@@ -66,7 +70,7 @@ class HazardRatios(Analysis):
     @classmethod
     def is_default(cls, plan: Plan) -> bool:
         clinical = plan.cohort.features.shape[1] - len(plan.cohort.omics)
-        return 0 < clinical <= _MOST_COLUMNS_UNASKED and any(candidate.name == "cox" for candidate in plan.candidates)
+        return 0 < clinical <= MOST_COLUMNS_UNASKED and any(candidate.name == "cox" for candidate in plan.candidates)
 
     def run(self, study: ComparedStudy) -> Tables:
         cohort = study.plan.cohort
@@ -74,8 +78,7 @@ class HazardRatios(Analysis):
         usual = _IMPUTATIONS_IF_SLOW if y.end is not None or len(y) > _MANY_ROWS else _IMPUTATIONS
         completed = Completed.of(cohort, self.imputations or usual, study.plan.config.seed)
         features = completed.data.features
-        if not 0 < _EVENTS_PER_TERM * len(features.names) <= y.event.sum():
-            study.notes.append(f"Hazard ratios are left out: {y.event.sum()} events for {len(features.names)} terms.")
+        if has_too_few_events(features, y.event, study.notes):
             return {}
         if y.causes is None:
             fits = [_cox_ratios(completed, 0, study.plan).assign(cause=None, kind=None)]
@@ -83,9 +86,7 @@ class HazardRatios(Analysis):
             fits = _by_cause(completed, study) if y.end is None else _by_transition(completed, study)
         terms = pd.DataFrame({"column": features.sources, "term": features.names})
         terms["reference"] = [completed.references.get(source) for source in features.sources]
-        subjects = subject_codes(len(cohort), cohort.groups)
-        # The ratio of a flag that few subjects have tells of their outcomes.
-        is_telling = np.array([is_few(subjects[term != np.median(term)]) for term in features.values.T])
+        is_telling = sets_few_apart(features, subject_codes(len(cohort), cohort.groups))
         is_telling &= terms["reference"].isna().to_numpy()
         if is_telling.any():
             names = listed(terms["term"][is_telling])
@@ -126,7 +127,7 @@ def _by_transition(completed: Completed, study: ComparedStudy) -> list[pd.DataFr
     for place, name in enumerate(TRANSITIONS):
         if place == 0 or _has_enough(name, seen[place], completed.data, study):
             own = Pooled(pooled.estimates[place], pooled.errors[place], pooled.freedom[place])
-            ratios = _ratios(own, models[0].scales_, is_stabilised[place])
+            ratios = ratio_table(own, models[0].scales_, is_stabilised[place])
             fits.append(ratios.assign(proportional_p=np.nan, cause=name, kind=TRANSITION))
     return fits
 
@@ -134,7 +135,7 @@ def _by_transition(completed: Completed, study: ComparedStudy) -> list[pd.DataFr
 def _has_enough(name: str, happened: Flags, data: TrainingSet, study: ComparedStudy) -> bool:
     """Whether an event other than that of interest is common enough for ratios. If not, the user is told."""
     n_terms = len(data.features.names)
-    if happened.sum() >= max(_EVENTS_PER_TERM * n_terms, FEWEST_SUBJECTS):
+    if happened.sum() >= max(EVENTS_PER_TERM * n_terms, FEWEST_SUBJECTS):
         return True
     study.notes.append(f"Hazard ratios for {name} are left out: too few events for {n_terms} terms.")
     return False
@@ -148,27 +149,9 @@ def _pooled(models: Sequence[Cox | FineGray | IllnessRegression], first: Trainin
     return Pooled.by_rubins_rules(np.array([model.coef_ for model in models]), np.array(errors))
 
 
-def _ratios(pooled: Pooled, scales: Floats, is_stabilised: Flags) -> pd.DataFrame:
-    """A row for each prepared column."""
-    # A round step near the column's spread, so that its ratio neither hugs 1 nor explodes.
-    step = 10 ** np.round(np.log10(scales))
-    log_ratio = pooled.estimates * step
-    margin = stats.t.isf(0.025, pooled.freedom) * pooled.errors * step
-    table = pd.DataFrame(
-        {
-            "hazard_ratio": np.exp(log_ratio),
-            "low": np.exp(log_ratio - margin),
-            "high": np.exp(log_ratio + margin),
-            "p": 2 * stats.t.sf(np.abs(pooled.estimates) / pooled.errors, pooled.freedom),
-        }
-    )
-    table[is_stabilised] = np.nan
-    return table.assign(per=step)
-
-
 def _model_ratios(models: Sequence[Cox | FineGray], first: TrainingSet, plan: Plan) -> pd.DataFrame:
     stabilised = [name for model in models for name in model.stabilised_]
-    return _ratios(_pooled(models, first, plan), models[0].scales_, np.isin(models[0].names_, stabilised))
+    return ratio_table(_pooled(models, first, plan), models[0].scales_, np.isin(models[0].names_, stabilised))
 
 
 def _cox_ratios(completed: Completed, place: int, plan: Plan) -> pd.DataFrame:

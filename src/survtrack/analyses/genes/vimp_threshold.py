@@ -55,7 +55,7 @@ class VimpThreshold(Analysis):
                     c_index = held_out_c(held_out.outcome, model.predict(held_out.features))
                     kept = int(data.features.is_candidate[model.kept_].sum())
                     rows.append((candidate.label, split.repeat, split.fold, threshold, kept, c_index))
-        return {VIMP_THRESHOLD: pd.DataFrame(rows, columns=["model", "repeat", "fold", "threshold", "kept", "c_index"])}
+        return {VIMP_THRESHOLD: pd.DataFrame(rows, columns=VIMP_THRESHOLD.columns)}
 
     @classmethod
     def section(cls, result: StudyResult) -> Section | None:

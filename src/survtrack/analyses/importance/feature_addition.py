@@ -57,8 +57,7 @@ class FeatureAddition(ModelAnalysis):
             for split, model in study.fold_models(label)
             for table in _nested(study.plan, split, model, self.rankings)
         ]
-        columns = ["model", "repeat", "fold", "ranking", "columns", "inner_c", "test_c", "is_chosen"]
-        return {FEATURE_ADDITION: pd.concat(tables, ignore_index=True)[columns]} if tables else {}
+        return {FEATURE_ADDITION: pd.concat(tables, ignore_index=True)} if tables else {}
 
     @classmethod
     def section(cls, result: StudyResult) -> Section | None:

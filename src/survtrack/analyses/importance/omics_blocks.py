@@ -25,7 +25,7 @@ from survtrack.study.design.candidates import Candidate
 from survtrack.study.design.plan import Plan
 from survtrack.study.results.comparison import scored_rows
 from survtrack.study.results.reading import StudyResult
-from survtrack.study.running.tasks import Task, TaskFailure, TaskResult
+from survtrack.study.running.tasks import TaskResult
 
 BLOCK_GAINS = TableSpec(
     "block_gains",
@@ -113,7 +113,7 @@ def _gains(study: ComparedStudy, label: str) -> pd.DataFrame:
     else:
         results = _run(study, label, list(blocks)) | {EVERY_BLOCK: study.results[label]}
         blocks = blocks | {EVERY_BLOCK: cohort.omics}
-    scored = scored_rows(plan, results)
+    scored = {block: scored_rows(plan, {label: own})[label] for block, own in results.items()}
     groups = group_codes(len(cohort), cohort.groups)
     has_block = {block: cohort.features[list(own)].notna().to_numpy().any(axis=1) for block, own in blocks.items()}
     rows = []
@@ -129,22 +129,12 @@ def _gains(study: ComparedStudy, label: str) -> pd.DataFrame:
 
 def _run(study: ComparedStudy, label: str, blocks: list[str]) -> dict[str, list[TaskResult]]:
     """Results in each split on the clinical columns alone, and on those with each of the `blocks`."""
-    assert study.executor is not None
     candidate = _seeing_all(study.plan)[label]
-    tasks = {}
+    narrowed = {}
     for block in [CLINICAL, *blocks]:
         columns = CLINICAL if block == CLINICAL else (CLINICAL, block)
-        narrowed = replace(candidate, pipeline=clone(candidate.pipeline).set_params(preparer__columns=columns))
-        tasks[block] = [Task(narrowed, split) for split in study.plan.splits]
-    executor = replace(study.executor, within="tasks/blocks")
-    arrived = dict(executor.run([task for own in tasks.values() for task in own]))
-    results: dict[str, list[TaskResult]] = {block: [] for block in tasks}
-    for block, own in tasks.items():
-        for result in map(arrived.__getitem__, own):
-            if isinstance(result, TaskFailure):
-                raise RuntimeError(f"{label} on the {block} columns, {result.message}")
-            results[block].append(result)
-    return results
+        narrowed[block] = replace(candidate, pipeline=clone(candidate.pipeline).set_params(preparer__columns=columns))
+    return study.run_again(narrowed, study.plan, "tasks/blocks")
 
 
 def _baseline(result: StudyResult) -> str:

@@ -88,7 +88,7 @@ def held_out_falls(plan: Plan, label: str, fits: Iterable[tuple[Split, Pipeline]
         except UndefinedScoreError:
             continue
     if not falls:
-        return pd.DataFrame(columns=["model", "repeat", "fold", "feature", "shuffle", "importance"])
+        return pd.DataFrame(columns=PERMUTATION_IMPORTANCE.columns)
     wide = pd.concat(falls, axis=1, names=["repeat", "fold"]).fillna(0.0).rename_axis("feature")
     table = wide.melt(value_name="importance", ignore_index=False).reset_index().assign(model=label)
-    return table[["model", "repeat", "fold", "feature", "shuffle", "importance"]]
+    return PERMUTATION_IMPORTANCE.checked(table)

@@ -1,7 +1,6 @@
 """Each model's scores as more of the training outcomes are hidden."""
 
 import itertools
-from dataclasses import replace
 from typing import Annotated, ClassVar
 
 import pandas as pd
@@ -21,7 +20,7 @@ from survtrack.report.wording import number, which_is_better
 from survtrack.study.design.plan import Plan, make_plan
 from survtrack.study.results.comparison import Comparison
 from survtrack.study.results.reading import StudyResult
-from survtrack.study.running.tasks import Task, TaskFailure, TaskResult
+from survtrack.study.running.tasks import TaskResult
 
 HIDDEN_SHARES = TableSpec(
     "hidden_shares", ["model", "metric", "mean", "low", "high", "splits", "hidden_share"], per_subject=False
@@ -82,19 +81,8 @@ def _hiding(plan: Plan, share: float) -> Plan:
 
 def _run(study: ComparedStudy, plan: Plan, labels: list[str]) -> dict[str, list[TaskResult]]:
     """Searches run again too: settings that were tuned on more outcomes would carry those over."""
-    assert study.executor is not None
-    within = f"tasks/hidden-{plan.fingerprint}"
-    tasks = [
-        Task(candidate, split) for split in plan.splits for candidate in plan.candidates if candidate.label in labels
-    ]
-    arrived = dict(replace(study.executor, plan=plan, within=within).run(tasks))
-    results: dict[str, list[TaskResult]] = {label: [] for label in labels}
-    for task in tasks:
-        result = arrived[task]
-        if isinstance(result, TaskFailure):
-            raise RuntimeError(f"{task.candidate.label} with {plan.config.hide_outcomes:g} hidden, {result.message}")
-        results[task.candidate.label].append(result)
-    return results
+    candidates = {candidate.label: candidate for candidate in plan.candidates}
+    return study.run_again({label: candidates[label] for label in labels}, plan, f"tasks/hidden-{plan.fingerprint}")
 
 
 def _students(table: pd.DataFrame) -> Table:

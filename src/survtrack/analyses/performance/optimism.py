@@ -68,8 +68,7 @@ class Optimism(Analysis):
                 rows.append(
                     (label, metrics[rule], metrics[k], apparent[k], values.mean(), *values.quantile([0.025, 0.975]))
                 )
-        columns = ["model", "chosen_by", "metric", "apparent", "corrected", "low", "high"]
-        return {OPTIMISM: pd.DataFrame(rows, columns=columns)}
+        return {OPTIMISM: pd.DataFrame(rows, columns=OPTIMISM.columns)}
 
     @classmethod
     def section(cls, result: StudyResult) -> Section | None:
@@ -100,9 +99,6 @@ def _mean_scores(study: ComparedStudy, label: str, metrics: list[str], copies: I
     for split, result in zip(study.plan.splits, study.results[label], strict=True):
         test = split.test
         if len(drawn := np.repeat(np.arange(len(test)), copies[test])):
-            scores.append(
-                list(
-                    study.plan.scorer_of(split).scores(test[drawn], result.predictions[drawn], metrics).values.values()
-                )
-            )
+            scored = study.plan.scorer_of(split).scores(test[drawn], result.predictions[drawn], metrics)
+            scores.append(list(scored.values.values()))
     return np.ma.masked_invalid(np.reshape(scores, (-1, len(metrics)))).mean(axis=0).filled(np.nan)

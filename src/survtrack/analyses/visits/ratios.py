@@ -4,19 +4,24 @@ from typing import ClassVar
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
 from survtrack.analyses.base import Analysis, ComparedStudy
+from survtrack.analyses.cohort.ratios import (
+    MOST_COLUMNS_UNASKED,
+    has_too_few_events,
+    ratio_table,
+    sets_few_apart,
+)
 from survtrack.analyses.cohort.ratios_section import ratio_cells
 from survtrack.cohort.visits.periods import as_periods
 from survtrack.core.errors import InputError
-from survtrack.core.privacy import is_few
 from survtrack.core.splits import group_codes
 from survtrack.core.tables import Tables, TableSpec
 from survtrack.core.training import relative
 from survtrack.models.cox.time_varying import fit_time_varying
 from survtrack.prepare.preparer import Preparer
 from survtrack.report.blocks import Section, Table
+from survtrack.stats.imputation import Pooled
 from survtrack.study.design.plan import Plan
 from survtrack.study.results.reading import StudyResult
 
@@ -25,8 +30,6 @@ TIME_VARYING_RATIOS = TableSpec(
     ["column", "term", "reference", "coefficient", "standard_error", "per", "hazard_ratio", "low", "high", "p"],
     per_subject=False,
 )
-_MOST_COLUMNS_UNASKED = 40
-_EVENTS_PER_TERM = 3
 
 
 class TimeVaryingRatios(Analysis):
@@ -46,7 +49,7 @@ class TimeVaryingRatios(Analysis):
     @classmethod
     def is_default(cls, plan: Plan) -> bool:
         subjects = plan.cohort.at_baseline
-        return has_changing_values(plan) and subjects.features.shape[1] - len(subjects.omics) <= _MOST_COLUMNS_UNASKED
+        return has_changing_values(plan) and subjects.features.shape[1] - len(subjects.omics) <= MOST_COLUMNS_UNASKED
 
     def check(self, plan: Plan) -> None:
         if not has_changing_values(plan):
@@ -58,17 +61,14 @@ class TimeVaryingRatios(Analysis):
         preparer = Preparer().fit(clinical, groups=rows.groups)
         features = preparer.transform(clinical)
         y = rows.outcome.of_cause(0)
-        if not 0 < _EVENTS_PER_TERM * len(features.names) <= y.event.sum():
-            study.notes.append(f"Hazard ratios are left out: {y.event.sum()} events for {len(features.names)} terms.")
+        if has_too_few_events(features, y.event, study.notes):
             return {}
         clusters = group_codes(len(rows), rows.groups)
         fit = fit_time_varying(features.values, y, clusters, relative(rows.weights))
         scales = np.ones(len(features.names)) if features.scales is None else features.scales
         coefficient = np.where(fit.is_stabilised, np.nan, fit.coefficients / scales)
         error = np.where(fit.is_stabilised, np.nan, fit.clustered_errors / scales)
-        # A round step near the column's spread, so that its ratio neither hugs 1 nor explodes.
-        step = 10 ** np.round(np.log10(scales))
-        margin = stats.norm.isf(0.025) * error
+        estimates = Pooled(coefficient, error, np.full(len(error), np.inf))
         references = {name: category.levels[0] for name, category in preparer.categories_.items()}
         table = pd.DataFrame(
             {
@@ -77,16 +77,9 @@ class TimeVaryingRatios(Analysis):
                 "reference": [references.get(source) for source in features.sources],
                 "coefficient": coefficient,
                 "standard_error": error,
-                "per": step,
-                "hazard_ratio": np.exp(coefficient * step),
-                "low": np.exp((coefficient - margin) * step),
-                "high": np.exp((coefficient + margin) * step),
-                "p": 2 * stats.norm.sf(np.abs(coefficient / error)),
             }
-        )
-        # The ratio of a flag that few subjects have tells of their outcomes.
-        is_telling = np.array([is_few(clusters[term != np.median(term)]) for term in features.values.T])
-        return {TIME_VARYING_RATIOS: table[~is_telling]}
+        ).join(ratio_table(estimates, scales, fit.is_stabilised))
+        return {TIME_VARYING_RATIOS: table[~sets_few_apart(features, clusters)]}
 
     @classmethod
     def section(cls, result: StudyResult) -> Section | None:

@@ -9,8 +9,8 @@ from survtrack.cohort.outcomes.events import read_status
 from survtrack.cohort.outcomes.labels import tells_of_death
 from survtrack.cohort.outcomes.times import elapsed, since_start
 from survtrack.cohort.recipe import Recipe
+from survtrack.cohort.sources.applying import staged_visits
 from survtrack.cohort.sources.source import Stages
-from survtrack.cohort.sources.treatment import staged_visits
 from survtrack.core.errors import InputError, listed
 from survtrack.files.cells.labels import identifiers
 from survtrack.files.table import Table

@@ -11,8 +11,8 @@ from survtrack.cohort.covariates.types import typed_columns
 from survtrack.cohort.outcomes.times import elapsed
 from survtrack.cohort.recipe import Recipe, VisitRecipe
 from survtrack.cohort.roles import settle_id
+from survtrack.cohort.sources.applying import recode
 from survtrack.cohort.sources.known import SOURCES
-from survtrack.cohort.sources.treatment import recode
 from survtrack.cohort.stand_ins import refuse_far_codes
 from survtrack.cohort.subjects import as_array, open_subjects
 from survtrack.cohort.visits.followed import Followed, ordered_visits

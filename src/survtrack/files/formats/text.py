@@ -1,6 +1,5 @@
 """A file, packed or not, as text."""
 
-import codecs
 import gzip
 import io
 import tarfile
@@ -17,8 +16,6 @@ from survtrack.files.options import ReadOptions
 
 # A table has too few letters to tell one code page from another, so only the commonest is guessed.
 _ENCODINGS = ("utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
-# For a file whose first accented letter lies beyond the sample: what is not UTF-8 is read as Windows-1252.
-_OR_WINDOWS = "survtrack-or-windows"
 _TARS = (".tar.gz", ".tgz", ".tar")
 _SAMPLE_BYTES = 2**24
 _BLOCK_CHARACTERS = 2**20
@@ -54,20 +51,15 @@ def members(source: str) -> list[str]:
 def open_text(source: str, config: ReadOptions, notes: list[str]) -> Iterator[IO[str]]:
     """Every kind of line end is read as a newline."""
     encoding = config.encoding
-    errors = "strict"
     try:
         with _unpacked(source, config.sheet, notes) as file:
             if encoding is None:
                 sample = file.read(_SAMPLE_BYTES)
                 file.seek(0)
-                # UTF-16 and UTF-32 write plain letters with zero bytes.
-                if sample.isascii() and b"\0" not in sample:
-                    errors = _OR_WINDOWS
-                else:
-                    encoding = _likely_encoding(sample)
+                encoding = _likely_encoding(sample)
                 if encoding == "Windows-1252" and not sample.isascii():
                     notes.append("The text is read as Windows-1252. If letters look wrong, give --encoding.")
-            yield _decoded(file, encoding or "utf-8", errors)
+            yield _decoded(file, encoding or "utf-8")
     except UnicodeError:
         raise InputError(f"{source} is not {encoding or 'utf-8'} text. Name its encoding with --encoding.") from None
     except (EOFError, zlib.error, gzip.BadGzipFile, tarfile.TarError, zipfile.BadZipFile) as error:
@@ -87,22 +79,18 @@ def blocks(file: IO[str], source: str, limit: str) -> Iterator[str]:
 
 
 def _likely_encoding(sample: bytes) -> str | None:
+    # The detector is slow to load. UTF-16 and UTF-32 write plain letters with zero bytes.
+    if sample.isascii() and b"\0" not in sample:
+        return "utf-8"
     import chardet
 
     found = chardet.detect(sample, max_bytes=_SAMPLE_BYTES, include_encodings=_ENCODINGS, no_match_encoding="utf-8")
     return found["encoding"]
 
 
-def _as_windows(error: Any) -> tuple[str, int]:
-    return error.object[error.start : error.end].decode("cp1252"), error.end
-
-
-codecs.register_error(_OR_WINDOWS, _as_windows)
-
-
-def _decoded(file: Any, encoding: str, errors: str) -> IO[str]:
+def _decoded(file: Any, encoding: str) -> IO[str]:
     try:
-        return io.TextIOWrapper(file, encoding, errors)
+        return io.TextIOWrapper(file, encoding)
     except LookupError:
         raise InputError(f"--encoding {encoding} is unknown. Give one such as utf-8, cp1252 or gbk.") from None
 

@@ -41,15 +41,15 @@ class CurveBatch:
         return type(self)(self.subjects.to(device), losses, self.weights.to(device))
 
 
-class Shares:
+class BatchesInTurn:
     """The training rows in a few like parts. Each epoch is one step, on the next of them."""
 
     def __init__(self, batches: Sequence[CurveBatch]) -> None:
         self.batches = batches
         self.steps_taken = 0
 
-    def to(self, device: torch.device) -> Shares:
-        return Shares([batch.to(device) for batch in self.batches])
+    def to(self, device: torch.device) -> BatchesInTurn:
+        return BatchesInTurn([batch.to(device) for batch in self.batches])
 
     def split(self, _count: int) -> Iterator[CurveBatch]:
         batch = self.batches[self.steps_taken % len(self.batches)]
@@ -66,7 +66,7 @@ def curve_data(data: TrainingSet, subjects: Subjects, loss_of: LossOfRows, split
         return CurveBatch(subjects.take(rows), loss_of(rows), as_tensor(data.weights[rows] / total))
 
     validation = batch_of(split.test, data.weights[split.test].sum()) if len(split.test) else None
-    return SurvivalData(Shares([batch_of(rows, mean_total) for rows in shares]), validation)
+    return SurvivalData(BatchesInTurn([batch_of(rows, mean_total) for rows in shares]), validation)
 
 
 def dealt(data: TrainingSet, rows: Integers) -> list[Integers]:

@@ -72,7 +72,7 @@ def _layout(graph: Any) -> dict[str, np.ndarray]:
         side = math.sqrt(len(part))
         if x and x + side > 1.05 * math.sqrt(len(graph)):
             x = 0.0
-            y = y - row_height
+            y -= row_height
             row_height = 0.0
         numbered = nx.from_numpy_array(nx.to_numpy_array(graph, part))
         found = np.array([*nx.spring_layout(numbered, 2 / side, seed=0).values()])
@@ -80,6 +80,6 @@ def _layout(graph: Any) -> dict[str, np.ndarray]:
         radius = np.maximum(np.hypot(*found.T), 1e-9)
         found *= (np.sqrt((radius.argsort().argsort() + 1) / len(part)) / radius)[:, None] * (side / 2 - 0.3)
         place |= dict(zip(part, found + np.array([x + side / 2, y - side / 2]), strict=True))
-        x = x + side
+        x += side
         row_height = max(row_height, side)
     return place

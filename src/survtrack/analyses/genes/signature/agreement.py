@@ -9,6 +9,7 @@ from scipy import stats
 from sklearn.base import clone
 
 from survtrack.analyses.genes.signature.lists import GeneLists, measured_genes, signature_candidates
+from survtrack.analyses.genes.signature.tables import SIGNATURE_OVERLAP
 from survtrack.compose.pipeline import Pipeline
 from survtrack.models.cox.penalised import Ridge
 from survtrack.selection.named import NamedFeatures
@@ -37,15 +38,14 @@ def model_table(lists: GeneLists) -> pd.DataFrame:
 def overlap_table(lists: GeneLists) -> pd.DataFrame:
     """For each split, what the two methods share. Fisher's test takes the pool to be every measured gene."""
     plan = lists.study.plan
-    (first, second) = lists.methods
+    first, second = lists.methods
     pool = len(measured_genes(plan))
     rows = []
     for split, one, other in zip(plan.splits, lists.by_split[first], lists.by_split[second], strict=True):
         both = len(set(one).intersection(other))
         p = stats.hypergeom.sf(both - 1, max(pool, len({*one, *other})), len(one), len(other))
         rows.append((first, second, split.repeat, split.fold, len(one), len(other), both, jaccard(one, other), p))
-    names = ["model", "other", "repeat", "fold", "genes", "other_genes", "shared", "jaccard", "fisher_p"]
-    return pd.DataFrame(rows, columns=names)
+    return pd.DataFrame(rows, columns=SIGNATURE_OVERLAP.columns)
 
 
 def consensus_model(lists: GeneLists) -> Pipeline:

@@ -43,8 +43,7 @@ def signature_candidates(plan: Plan) -> dict[str, Candidate]:
     return {
         candidate.label: candidate
         for candidate in plan.candidates
-        if candidate.pipeline.model.is_log_linear
-        and (candidate.pipeline.selectors or candidate.pipeline.model.lasso_share() is not None)
+        if candidate.pipeline.model.is_log_linear and candidate.pipeline.is_flexible()
     }
 
 

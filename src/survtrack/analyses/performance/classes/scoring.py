@@ -68,7 +68,7 @@ def _questions(classes: TimeClasses) -> Iterator[tuple[str, list[str], slice]]:
 
 
 def _scores(answers: list[_Answers], plan: Plan) -> pd.DataFrame:
-    """Intervals are made as for the other scores: by the corrected t, or for a single split by a bootstrap."""
+    """Intervals come from the corrected t-test on the splits, or for a single split from a bootstrap."""
     by_split = pd.DataFrame(class_scores(own.weights, own.probabilities) for own in answers)
     if len(answers) > 1:
         found = [corrected_t(by_split[score].dropna().to_numpy(), plan.test_to_train) for score in by_split]
