@@ -16,7 +16,7 @@ run: $(INSTALLED)
 	$(BIN)/survtrack run quickstart
 
 test: lint docs
-	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadgroup
+	$(BIN)/pytest -n auto --maxprocesses 4 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

@@ -56,3 +56,14 @@ def browser():
 
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium)
+
+
+def _without_sections():
+    """A study's report is still written, but empty. Drawing it takes most of a small study's time."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("survtrack.workflows.run.SECTIONS", [])
+        yield
+
+
+bare_report = pytest.fixture(_without_sections, name="bare_report")
+bare_reports = pytest.fixture(_without_sections, name="bare_reports", scope="module")

@@ -18,6 +18,8 @@ from survtrack.study.design.config import StudyConfig
 from survtrack.study.design.loading import load_config
 from tests.helpers import ROOT, cohort_table
 
+pytestmark = pytest.mark.usefixtures("bare_reports")
+
 README = ROOT / "README.md"
 PAGES = [README, *sorted(ROOT.glob("docs/*.md")), *sorted(ROOT.glob("benchmarks/*.md"))]
 GENES = [f"GENE{j}" for j in range(24)]

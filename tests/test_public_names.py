@@ -13,7 +13,6 @@ import survtrack as st
 from survtrack.models.base import SurvivalModel
 from survtrack.models.lightning.model import NetworkModel
 
-pytestmark = pytest.mark.xdist_group("public names")
 MODEL_METHODS = ["fit", "predict", "predict_survival", "predict_rmst", "score"]
 
 

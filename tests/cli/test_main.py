@@ -6,6 +6,8 @@ import pytest
 from survtrack.compose.catalog import MODELS
 from tests.helpers import cohort_table
 
+pytestmark = pytest.mark.usefixtures("bare_reports")
+
 
 def modules_loaded_by(*arguments):
     code = (

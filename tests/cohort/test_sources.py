@@ -11,6 +11,8 @@ from survtrack import InputError, run_study
 from survtrack.cohort.config import DataConfig
 from survtrack.cohort.reading import read_subjects
 
+pytestmark = pytest.mark.usefixtures("bare_reports")
+
 OUTCOME_BEARING = re.compile(
     r"(?i)death|vital|follow|^_?(os|dfs|rfs)|_event|(tumor|cancer)_status|outcome|^treatment|radi|therapy|chemo|consent"
 )

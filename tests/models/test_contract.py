@@ -23,7 +23,7 @@ from tests.helpers import simulate
 TIMES = np.array([0, 0.3, 1, 1.7, 2.5])
 NAMES = [*MODELS, *(f"{selector}+cox" for selector in SELECTORS)]
 
-pytestmark = pytest.mark.parametrize("name", [pytest.param(n, marks=pytest.mark.xdist_group(n)) for n in NAMES])
+pytestmark = pytest.mark.parametrize("name", NAMES)
 
 
 def quick(name):

@@ -18,6 +18,8 @@ from survtrack.models.neural.modules import CurveModule
 from tests.helpers import cohort_table, simulate
 from tests.services import logged_runs
 
+pytestmark = pytest.mark.usefixtures("bare_reports")
+
 MODULES = {"gtsurvival": "GTSurvivalModule", "gcnet": "GCNetModule", "ndf": "NDFModule", "ann": "ANNModule"}
 
 

@@ -23,12 +23,7 @@ from tests.helpers import cohort_table, simulate, simulate_causes
 SMALL = {"folds": 2, "trials": 0, "jobs": 1, "progress": False, "tracking": {"enabled": False}}
 
 
-@pytest.fixture
-def no_report(monkeypatch):
-    monkeypatch.setattr("survtrack.workflows.run.write_report", lambda *_: None)
-
-
-def test_a_data_frame_is_read_as_its_file_would_be(no_report, cli):
+def test_a_data_frame_is_read_as_its_file_would_be(bare_report, cli):
     table = cohort_table(150).rename(columns={"time": "t", "event": "e"})
     table.to_parquet("cohort.parquet")
     before = table.copy()
@@ -45,14 +40,14 @@ def test_a_data_frame_is_read_as_its_file_would_be(no_report, cli):
         st.run_study(table[1:], "frame0", **settings)
 
 
-def test_omics_may_be_a_data_frame_too(no_report):
+def test_omics_may_be_a_data_frame_too(bare_report):
     table = cohort_table(60)
     genes = pd.DataFrame(np.random.default_rng(0).normal(size=(60, 12)), table["id"]).add_prefix("GENE")
     result = st.run_study(table, "out", data={"omics": genes}, models="km", **SMALL)
     assert result.manifest.cohort.omics_features == 12
 
 
-def test_a_result_shows_itself_and_draws_figures(no_report):
+def test_a_result_shows_itself_and_draws_figures(bare_report):
     result = st.run_study(cohort_table(150), "out", name="<b>mine", models="cox", **SMALL)
     shown = result._repr_html_()
     row = result.summary.set_index(["model", "metric"]).loc["cox", "c_index"]
@@ -117,7 +112,7 @@ def test_scikit_survivals_scorers_give_what_they_give_for_its_own_cox(scorer):
 
 
 @pytest.mark.parametrize("columns", [{"formula": "rcs(marker, 3)"}, {"features": ["marker"]}, {"strata": "stage"}])
-def test_a_model_given_as_an_object_keeps_its_columns(columns, no_report):
+def test_a_model_given_as_an_object_keeps_its_columns(columns, bare_report):
     X, y = simulate(200)
     model = st.make_model("cox", **columns)
     result = st.run_study(cohort_table(200), models={"mine": model}, choose="mine", **SMALL)

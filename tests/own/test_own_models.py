@@ -30,11 +30,6 @@ BOOSTING = "sksurv.ensemble:GradientBoostingSurvivalAnalysis"
 SMALL = {"folds": 2, "inner_folds": 2, "trials": 0, "jobs": 1, "tracking": {"enabled": False}}
 
 
-@pytest.fixture
-def no_report(monkeypatch):
-    monkeypatch.setattr("survtrack.workflows.run.write_report", lambda *_: None)
-
-
 def study(models, out="out", **settings):
     return st.run_study("cohort.csv", out, models=models, progress=False, **SMALL | settings)
 
@@ -93,7 +88,7 @@ def test_competing_risks_fit_a_users_model_to_each_cause():
     check_round_trip(theirs, X)
 
 
-def test_workers_tune_them_as_one_process_does_and_they_are_explained(my_models, cli, no_report):
+def test_workers_tune_them_as_one_process_does_and_they_are_explained(my_models, cli, bare_report):
     settings = {
         "net": {"model": "my_models:Net", "params": {"max_epochs": 3}, "trials": 0},
         "boosting": {"model": BOOSTING, "params": {"n_estimators": 5}, "search": {"max_depth": [1, 2]}},
@@ -115,7 +110,7 @@ def test_workers_tune_them_as_one_process_does_and_they_are_explained(my_models,
     assert cli("predict", "out", "cohort.csv", "--times", "1", "--out", "p.csv", "--trust", names)[0] == 0
 
 
-def test_a_saved_model_imports_nothing_until_it_is_trusted(no_report, monkeypatch, cli):
+def test_a_saved_model_imports_nothing_until_it_is_trusted(bare_report, monkeypatch, cli):
     study("my_models:Neighbours", choose="Neighbours")
     X = cohort_table(5, seed=1)
     del sys.modules["my_models"]
@@ -169,7 +164,7 @@ def test_identity_follows_the_files_that_are_imported():
     assert identity("my_lab.model:Flat") != first
 
 
-def test_its_needs_are_its_imported_files_and_libraries(no_report):
+def test_its_needs_are_its_imported_files_and_libraries(bare_report):
     write_package(1)
     study({"flat": "my_lab.model:Flat"}, choose="flat")
     needs = needs_of(Path("out/model/model.npz"))
@@ -260,10 +255,10 @@ def made_elsewhere(result, model):
 FROM_FILE = {"r": {"model": "predictions", "params": {"file": "r.csv"}}}
 
 
-def test_predictions_from_a_file_score_as_the_model_that_made_them(no_report):
+def test_predictions_from_a_file_score_as_the_model_that_made_them(bare_report):
     first = study("cox", "first")
     table = made_elsewhere(first, "cox")
-    table.to_csv("r.csv", index=False)
+    table.rename(columns=str.upper).to_csv("r.csv", index=False)
     second = study(FROM_FILE)
     same = ["c_index", "ibs"]
     np.testing.assert_allclose(second.means.loc["r", same], first.means.loc["cox", same])
@@ -283,7 +278,7 @@ def test_predictions_from_a_file_score_as_the_model_that_made_them(no_report):
             study(FROM_FILE, "bad")
 
 
-def test_predictions_of_competing_risks_from_a_file(no_report):
+def test_predictions_of_competing_risks_from_a_file(bare_report):
     X, y, _ = simulate_causes(200)
     X.assign(time=y.left, event=y.event + 2 * y.had_competing).to_csv("cohort.csv", index=False)
     data = {"event_value": "1", "censored": "0"}

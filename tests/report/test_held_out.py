@@ -12,15 +12,9 @@ from survtrack.report.sections.curves import curves_section
 from survtrack.report.sections.decisions import decisions_section
 from tests.helpers import cohort_table
 
+pytestmark = pytest.mark.usefixtures("bare_reports")
+
 QUICK = {"models": "cox", "trials": 0, "choose": "cox", "jobs": 1, "tracking": {"enabled": False}}
-
-
-@pytest.fixture(scope="module", autouse=True)
-def without_each_studys_report():
-    """These tests draw the sections that they need."""
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("survtrack.workflows.run.write_report", lambda *_: None)
-        yield
 
 
 @pytest.fixture(scope="module")

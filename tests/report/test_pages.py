@@ -99,8 +99,7 @@ def test_the_calculator(study, browser, cli):
     assert read_page(browser, "shared/calculator.html", fill).faults == []
 
 
-def test_several_cohorts(browser, monkeypatch):
-    monkeypatch.setattr("survtrack.workflows.run.write_report", lambda *_: None)
+def test_several_cohorts(browser, bare_report):
     names = ["a_cohort_from_the_northern_registry", "b", "c"]
     for seed, name in enumerate(names):
         cohort_table(80, seed=seed).to_csv(f"{name}.csv", index=False)

@@ -17,6 +17,8 @@ from survtrack.study.design.plan import make_plan
 from survtrack.study.running.tasks import Task, fit_task, run_task
 from tests.helpers import simulate
 
+pytestmark = pytest.mark.usefixtures("bare_reports")
+
 
 @pytest.mark.parametrize("name", [*MODELS, *(f"{selector}+cox" for selector in SELECTORS)])
 def test_changing_test_rows_changes_no_trial_and_no_fitted_model(name):

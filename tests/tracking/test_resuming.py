@@ -19,10 +19,10 @@ import survtrack as st
 from survtrack.tracking.runs import StudyRuns
 from tests.services import local_uri, logged_runs, process, wait_until
 
+pytestmark = pytest.mark.usefixtures("bare_reports")
+
 STUDY = {"models": "cox", "folds": 4, "repeats": 4, "trials": 5}
 TASKS = 2 * 16 + 1
-
-pytestmark = pytest.mark.xdist_group("resuming")
 
 
 def command(*extra, out="out"):

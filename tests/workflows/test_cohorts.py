@@ -11,14 +11,10 @@ from survtrack.study.design.loading import load_config
 from tests.helpers import cohort_table
 from tests.services import local_uri
 
+pytestmark = pytest.mark.usefixtures("bare_reports")
+
 QUICK = {"models": ["cox", "blunt"], "folds": 2, "trials": 0, "jobs": 1}
 BLUNT = {"blunt": {"model": "cox", "params": {"alpha": 3000}}}
-
-
-@pytest.fixture(autouse=True)
-def without_each_studys_report(monkeypatch):
-    """Drawing it would take most of these tests' time."""
-    monkeypatch.setattr("survtrack.workflows.run.write_report", lambda *_: None)
 
 
 def study(names, **settings):

@@ -9,14 +9,10 @@ from survtrack.study.changes.scores import Criteria
 from survtrack.workflows.compare import compare
 from tests.helpers import cohort_table, simulate_causes
 
+pytestmark = pytest.mark.usefixtures("bare_reports")
+
 QUICK = {"models": "cox", "folds": 3, "trials": 0, "jobs": 1, "horizon": 2, "tracking.enabled": False}
 BLUNT = {"settings.cox.params.alpha": 3000}
-
-
-@pytest.fixture(autouse=True)
-def without_each_studys_report(monkeypatch):
-    """Drawing it would take most of these tests' time."""
-    monkeypatch.setattr("survtrack.workflows.run.write_report", lambda *_: None)
 
 
 def run(out, table=None, **overrides):

@@ -19,7 +19,8 @@ from survtrack.study.results.saved_model import SavedModel
 from survtrack.tracking.serving import save_mlflow_model
 from tests.expression import expression_cohort
 
-pytestmark = pytest.mark.xdist_group("gate")
+pytestmark = pytest.mark.usefixtures("bare_reports")
+
 QUICK = {"trials": 0, "folds": 2, "jobs": 1, "tracking.enabled": False}
 PATIENTS = bundled_table("gbsg2").astype({"horTh": str, "menostat": str, "tgrade": str})
 PATIENTS["smoker"] = PATIENTS.index % 2

@@ -4,6 +4,8 @@ import pytest
 import survtrack as st
 from tests.helpers import cohort_table, reference_json, reference_table
 
+pytestmark = pytest.mark.usefixtures("bare_reports")
+
 QUICK = {"models": "cox", "folds": 2, "trials": 0, "jobs": 1, "tracking.enabled": False}
 
 

@@ -7,6 +7,8 @@ import pytest
 import survtrack as st
 from tests.helpers import cohort_table
 
+pytestmark = pytest.mark.usefixtures("bare_reports")
+
 
 @pytest.fixture(scope="module")
 def study(tmp_path_factory):

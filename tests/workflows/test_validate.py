@@ -11,6 +11,8 @@ from sksurv.util import Surv
 from survtrack import load_model, run_study
 from tests.expression import expression_cohort
 
+pytestmark = pytest.mark.usefixtures("bare_reports")
+
 QUIET = "tracking.enabled=false"
 
 

@@ -7,6 +7,8 @@ from survtrack import Outcome, load_model
 from survtrack.report.validation_verdict import verdict
 from tests.helpers import reference_json
 
+pytestmark = pytest.mark.usefixtures("bare_reports")
+
 COLUMNS = ["age", "meno", "size", "grade", "nodes", "pgr", "er", "hormon"]
 QUIET = "tracking.enabled=false"
 

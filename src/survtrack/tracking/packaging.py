@@ -5,6 +5,7 @@ made from the files that are running.
 """
 
 import base64
+import functools
 import hashlib
 import importlib.metadata
 import io
@@ -28,6 +29,7 @@ class Wheel:
     content: bytes
 
 
+@functools.cache
 def own_wheel() -> Wheel:
     """The same code gives the same bytes. Other code gives another name, so that no cached environment is reused."""
     distribution = importlib.metadata.distribution("survtrack")
