@@ -10,6 +10,7 @@ import pandas as pd
 from survtrack.core.arrays import Floats
 from survtrack.core.errors import InputError, listed
 from survtrack.core.splits import Split
+from survtrack.files.formats.layout import distinct_names
 from survtrack.files.reading import read_table, require_columns
 from survtrack.metrics.curves import Curves, along_lines
 from survtrack.metrics.predictions import Predictions
@@ -27,14 +28,16 @@ def read_predictions(file: str, plan: Plan, split: Split) -> Predictions:
         raise InputError("Predictions from a file do not take illness seen at visits, with death. Use st.score.")
     if not Path(file).is_file():
         raise InputError(f"There is no file of predictions {file!r}. Name one as params: {{file: PATH}}.")
-    rows = _rows_of(read_table(file, as_text=["id"]), file, plan, split)
+    table = read_table(file, as_text=["id"])
+    table.columns = distinct_names([name.casefold() for name in table])
+    rows = _rows_of(table, file, plan, split)
     timeline = plan.timeline
     if y.causes is None:
         times, survival = _curve(rows, "survival", file, timeline.times[-1])
         curves = Curves(timeline.times, along_lines(survival, times, timeline.times[None, :]))
         spared = survival
     else:
-        others = [f"incidence_of_{re.sub(r'\W+', '_', cause)}" for cause in y.causes[1:]]
+        others = [f"incidence_of_{re.sub(r'\W+', '_', cause.casefold())}" for cause in y.causes[1:]]
         by_cause = [_curve(rows, prefix, file, timeline.times[-1]) for prefix in ["incidence", *others]]
         incidences = np.stack([along_lines(own, at, timeline.times[None, :]) for at, own in by_cause], axis=1)
         if (incidences.sum(axis=1) > 1 + _ROUNDING * len(by_cause)).any():
