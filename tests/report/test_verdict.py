@@ -128,14 +128,15 @@ def test_no_covariates_survives_a_first_entrant_who_dies_alone():
     assert at_two / at_one == pytest.approx(np.exp(-1), abs=0.04)
 
 
-def test_a_comparison_with_a_flexible_model_allows_more_for_training():
+def test_only_two_plain_regressions_get_the_narrow_allowance_for_training():
     cohort_table(300).to_csv("cohort.csv", index=False)
-    plan = make_plan(load_config("cohort.csv", {"models": "cox,rsf,lasso,univariate+cox", "trials": 0}))
+    plan = make_plan(load_config("cohort.csv", {"models": "cox,weibull,rsf,lasso,univariate+cox", "trials": 0}))
     results = {own.label: [run_task(plan, Task(own, split), None) for split in plan.splits] for own in plan.candidates}
     comparison = Comparison(plan, results)
     pairs = comparison.differences().set_index(["model", "other", "metric"])
-    for model, allowance in {"cox": 1.15, "rsf": 2**0.5, "lasso": 2**0.5, "univariate+cox": 2**0.5}.items():
-        difference = comparison.scores[model]["ibs"] - comparison.scores["km"]["ibs"]
-        row = pairs.loc[model, "km", "ibs"]
+    wide = [("cox", "km"), ("rsf", "cox"), ("lasso", "cox"), ("univariate+cox", "cox")]
+    for (model, other), allowance in {("weibull", "cox"): 1.15, **dict.fromkeys(wide, 2**0.5)}.items():
+        difference = comparison.scores[model]["ibs"] - comparison.scores[other]["ibs"]
+        row = pairs.loc[model, other, "ibs"]
         error = max(allowance * np.linalg.norm(difference.influence), difference.values.std(ddof=1) / 5**0.5)
         assert row["high"] - row["low"] == pytest.approx(2 * 1.96 * error, rel=0.01)

@@ -124,11 +124,6 @@ class Pipeline(Wrapper):
             raise InputError("A formula or strata cannot follow a selector. Take the selector out, or use `features`.")
         return specified(self.model, self.formula, self.strata)
 
-    def is_flexible(self) -> bool:
-        """Whether its fit can vary more with the training rows than that of a Cox model on given columns."""
-        is_plain = self.model.is_log_linear and self.model.lasso_share() is None and not self.selectors
-        return self.model.needs_columns and not is_plain
-
     def uses_unlabeled(self) -> bool:
         return self.model.uses_unlabeled()
 

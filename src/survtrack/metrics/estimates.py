@@ -12,7 +12,7 @@ from survtrack.core.errors import UndefinedScoreError
 from survtrack.metrics.metric import Metric
 from survtrack.metrics.predictions import Predictions
 from survtrack.metrics.truth import Truth
-from survtrack.stats.paired import FLEXIBLE_ALLOWANCE, TRAINING_ALLOWANCE, Estimate, from_subjects
+from survtrack.stats.paired import TRAINING_ALLOWANCE, WIDEST_ALLOWANCE, Estimate, from_subjects
 
 _MANY_GROUPS = 50
 
@@ -26,7 +26,7 @@ class ScoredRows:
     predicted: Predictions
     # Its part in a mean over splits, relative to the others'.
     weight: float = 1.0
-    is_flexible: bool = False
+    is_plain_regression: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +36,7 @@ class MeanScore:
     by_split: Floats
     influence: Floats
     weights: Floats
-    is_flexible: bool = False
+    is_plain_regression: bool = False
     # The factor on the subjects' error, for the variation from training.
     allowance: float = TRAINING_ALLOWANCE
 
@@ -62,8 +62,8 @@ class MeanScore:
         for split in splits:
             is_tested[groups[split.rows]] = True
         by_group = np.bincount(groups, influence) / (weights[scored].sum() or 1.0)
-        is_flexible = any(split.is_flexible for split in splits)
-        return cls(values, _with_the_untested(by_group, is_tested), weights, is_flexible)
+        is_plain = all(split.is_plain_regression for split in splits)
+        return cls(values, _with_the_untested(by_group, is_tested), weights, is_plain)
 
     @property
     def values(self) -> Floats:
@@ -74,7 +74,7 @@ class MeanScore:
         return from_subjects(self.values, self.influence, self.weights[~np.isnan(self.by_split)], self.allowance)
 
     def allowance_against(self, other: Self) -> float:
-        return FLEXIBLE_ALLOWANCE if self.is_flexible or other.is_flexible else TRAINING_ALLOWANCE
+        return TRAINING_ALLOWANCE if self.is_plain_regression and other.is_plain_regression else WIDEST_ALLOWANCE
 
     def __sub__(self, other: Self) -> Self:
         """The paired difference between two models on the same splits."""

@@ -62,6 +62,8 @@ class SurvivalModel(OutcomeEstimator):
     needs_columns: ClassVar[bool] = True
     # Whether `linear_form` gives one, once the model is fitted.
     is_log_linear: ClassVar[bool] = False
+    # Whether it is a regression on the columns that it is given, which chooses nothing by the outcomes.
+    is_plain_regression: ClassVar[bool] = False
     # Whether it learns competing causes together, and writes `_incidences`. If not, it is fitted once for each.
     learns_causes: ClassVar[bool] = False
 

@@ -36,6 +36,7 @@ class ParametricModel(SurvivalModel):
 
     family: ClassVar[str]
     needs_columns: ClassVar[bool] = False
+    is_plain_regression: ClassVar[bool] = True
     search_space: ClassVar[Mapping[str, Dimension]] = {"alpha": [0.0, 1.0, 10.0, 100.0, 1000.0]}
 
     covariates: bool = True

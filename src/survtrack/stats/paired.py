@@ -9,9 +9,9 @@ from survtrack.core.arrays import Floats
 
 Z_95 = 1.959964
 TRAINING_ALLOWANCE = 1.15
-# In a difference, most of the subjects' variation cancels. What a flexible model's folds learn from each other's test
-# rows does not, and at worst it doubles the variance.
-FLEXIBLE_ALLOWANCE = 2**0.5
+# What the folds learn from each other's test rows at worst doubles the variance of a difference. It does so where all
+# that sets two models apart is learned by chance: between like flexible models, or between `km` and a model of noise.
+WIDEST_ALLOWANCE = 2**0.5
 
 
 @dataclass(frozen=True)

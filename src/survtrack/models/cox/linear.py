@@ -20,6 +20,7 @@ class ProportionalHazards(SurvivalModel):
     """S(t | x) = exp(-baseline_(t) exp((x - centre_) scaled_coef_)), on the prepared columns."""
 
     is_log_linear: ClassVar[bool] = True
+    is_plain_regression: ClassVar[bool] = True
 
     stored = Stored("names_", "is_candidate_", "centre_", "scales_", "baseline_", coef="scaled_coef_")
 

@@ -39,6 +39,7 @@ class PenalisedCox(ProportionalHazards):
     """
 
     takes_intervals: ClassVar[bool] = False
+    is_plain_regression: ClassVar[bool] = False
     search_shortcuts: ClassVar[Mapping[str, Any]] = {"cv_folds": 3}
 
     penalty: PositiveFloat | None = None

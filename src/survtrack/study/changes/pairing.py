@@ -68,19 +68,19 @@ class BySubject:
             own = table[table["model"] == model]
             places = pd.MultiIndex.from_frame(self.subjects[_KEY]).get_indexer(pd.MultiIndex.from_frame(own[_KEY]))
             shared = own.assign(place=places)[places >= 0].sort_values("place")
-            is_flexible = self.models[side][model].is_flexible
+            is_plain = self.models[side][model].is_plain_regression
             self._splits[side, model] = [
-                self._split(rows["place"].to_numpy(), Predictions.from_frame(rows), is_flexible)
+                self._split(rows["place"].to_numpy(), Predictions.from_frame(rows), is_plain)
                 for _, rows in shared.groupby(["repeat", "fold"])
             ]
         return self._splits[side, model]
 
-    def _split(self, rows: Integers, predicted: Predictions, is_flexible: bool) -> ScoredRows:
+    def _split(self, rows: Integers, predicted: Predictions, is_plain: bool) -> ScoredRows:
         """As in the study, a centre has its own censoring weights and counts by its size."""
         if not self.is_by_centre:
-            return ScoredRows(self.truth, rows, predicted, is_flexible=is_flexible)
+            return ScoredRows(self.truth, rows, predicted, is_plain_regression=is_plain)
         own = self.truth.among(np.isin(np.arange(len(self.groups)), rows))
-        return ScoredRows(own, rows, predicted, float(own.weights.sum()), is_flexible)
+        return ScoredRows(own, rows, predicted, float(own.weights.sum()), is_plain)
 
     def _other_times(self, metric: Metric) -> str:
         timeline = self.truth.timeline

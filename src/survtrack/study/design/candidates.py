@@ -64,6 +64,10 @@ class Candidate:
         return self.params["file"] if self.name == ELSEWHERE else None
 
     @property
+    def is_plain_regression(self) -> bool:
+        return self.pipeline.model.is_plain_regression and not self.pipeline.selectors
+
+    @property
     def is_slow(self) -> bool:
         return any(step.is_slow for step in self.pipeline.steps().values())
 

@@ -31,11 +31,11 @@ def scored_rows(
         """Random folds are alike, but a centre of ten must not count as one of a thousand."""
         return 1.0 if plan.has_random_splits else float(truth.weights[rows].sum())
 
-    flexible = {candidate.label for candidate in plan.candidates if candidate.pipeline.is_flexible()}
+    plain = {candidate.label for candidate in plan.candidates if candidate.is_plain_regression}
     return {
         label: [
             ScoredRows(
-                scorer, split.test[own], result.predictions[own], weight(scorer, split.test[own]), label in flexible
+                scorer, split.test[own], result.predictions[own], weight(scorer, split.test[own]), label in plain
             )
             for scorer, split, own, result in zip(scorers, plan.splits, places, folds, strict=True)
         ]

@@ -88,5 +88,5 @@ def _model_facts(candidate: Candidate) -> ModelFacts:
         steps={name: step.summary_line() for name, step in steps},
         trials=candidate.trials,
         imputer=candidate.pipeline.preparer.imputer,
-        is_flexible=candidate.pipeline.is_flexible(),
+        is_plain_regression=candidate.is_plain_regression,
     )

@@ -91,7 +91,7 @@ class ModelFacts(_Facts):
     steps: dict[str, str]
     trials: int
     imputer: str
-    is_flexible: bool = True
+    is_plain_regression: bool = False
 
 
 class Manifest(Record):

@@ -43,7 +43,7 @@ def signature_candidates(plan: Plan) -> dict[str, Candidate]:
     return {
         candidate.label: candidate
         for candidate in plan.candidates
-        if candidate.pipeline.model.is_log_linear and candidate.pipeline.is_flexible()
+        if candidate.pipeline.model.is_log_linear and not candidate.is_plain_regression
     }
 
 
