@@ -35,7 +35,7 @@ CASES = {
     "marker": ([0.4, 0.4, 0.4, 0.33, 0, 0], "all"),
 }
 NEW_SUBJECTS = 5000
-FIRST_SEED = 1000
+FIRST_SEED = 2000
 
 
 def simulate(n, effects, kind, rng):
@@ -113,11 +113,12 @@ def findings(case, model, n, kind, seed):
 
 def cells(runs):
     """Seed by seed, so that a run that is cut short has covered every cell alike."""
+    models = [name for name in runs if name != "marker"]
     for number in range(max(runs.values())):
         seed = FIRST_SEED + number
-        if number < runs.get("cox", 0):
+        if number < runs.get("marker", 0):
             yield {"case": "marker", "model": "cox", "n": 700, "kind": "right", "seed": seed}
-        for model, case, kind, n in itertools.product(runs, ("noise", "equal"), KINDS, (200, 1000)):
+        for model, case, kind, n in itertools.product(models, ("noise", "equal"), KINDS, (200, 1000)):
             if number < runs[model]:
                 yield {"case": case, "model": model, "n": n, "kind": kind, "seed": seed}
 
@@ -142,7 +143,8 @@ def summary(table, by):
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("file", type=Path)
-    parser.add_argument("--runs", nargs="+", metavar="MODEL=RUNS", default=["cox=200", "rsf=50", "auto=25", "ndf=25"])
+    usual = ["marker=500", "cox=100", "rsf=30", "auto=18", "ndf=18"]
+    parser.add_argument("--runs", nargs="+", metavar="MODEL=RUNS", default=usual, help="cohorts in each cell")
     options = parser.parse_args()
     ledger = Ledger(options.file)
     with threadpool_limits(1):

@@ -8,12 +8,11 @@ from threadpoolctl import threadpool_limits
 from benchmarks.auto import cohorts, tables
 from benchmarks.auto.hazards import CURVES
 from benchmarks.auto.ledger import Ledger
-from benchmarks.auto.simulations import PAPER, RIDGES, errors, fit_time
+from benchmarks.auto.simulations import PAPER, RIDGES, errors
 from survtrack.compose.catalog import MODELS
 
 # These cohorts have no unlabeled rows, without which a self-trained model is its base model.
 RIVALS = ",".join(name for name in MODELS if name not in ("auto", "dfsc", "self_trained"))
-SIZES = [(400, 500), (1600, 500), (6400, 500), (400, 5000), (400, 20_000)]
 
 
 def simulations(replications):
@@ -32,10 +31,10 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks.auto", description=__doc__)
     parser.add_argument("folder", type=Path)
     parser.add_argument("--replications", type=int, default=100)
-    parser.add_argument("--repeats", type=int, default=2)
+    parser.add_argument("--repeats", type=int, default=1)
     parser.add_argument("--rivals", default=RIVALS, help="catalog names, with commas between")
     args = parser.parse_args()
-    simulated, real, timed = (Ledger(args.folder / f"{name}.jsonl") for name in ("simulations", "cohorts", "times"))
+    simulated, real = (Ledger(args.folder / f"{name}.jsonl") for name in ("simulations", "cohorts"))
     with threadpool_limits(1):
         for arguments in simulations(args.replications):
             simulated.run(errors, **arguments)
@@ -43,9 +42,6 @@ def main():
             for name in filter(cohorts.is_at_hand, cohorts.NAMES):
                 for model in ["auto", *args.rivals.split(",")]:
                     real.run(cohorts.scores, name=name, model=model, repeat=repeat)
-        for n, p in SIZES:
-            timed.run(fit_time, n=n, p=p)
-    print(tables.of_times(timed.table), end="\n\n")
     if simulated.rows:
         print(*tables.of_simulations(simulated.table), sep="\n\n", end="\n\n")
     if real.rows:

@@ -1,7 +1,5 @@
 """One replication: fit on four fifths of a simulated cohort, and score on the rest."""
 
-import time
-
 import numpy as np
 
 from benchmarks.auto.hazards import TAUS, simulate
@@ -37,12 +35,3 @@ def errors(hazard, n, p, model, replication):
     lead = Scorer(y, timeline).scores(test, predicted, [lead_metric(y)]).values
     squares = np.square(predicted.rmst - truth[test])
     return {f"mse_{k}": squares[:, :k].mean() for k in (1, 3, 5)} | lead
-
-
-def fit_time(n, p):
-    """Processor seconds, after a small fit has loaded the compiled code."""
-    make_model("auto").fit(*simulate("1", 40, 4, FIRST_SEED)[:2])
-    X, y, _ = simulate("1", n, p, FIRST_SEED)
-    began = time.process_time()
-    make_model("auto", random_state=0).fit(X, y)
-    return {"fit_seconds": time.process_time() - began}

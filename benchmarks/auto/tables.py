@@ -55,11 +55,6 @@ def of_cohorts(results):
     ]
 
 
-def of_times(results):
-    sizes = [f"{row.n:,} x {row.p:,}" for row in results.itertuples()]
-    return markdown(["Rows x columns", *sizes], [["Seconds", *results["fit_seconds"].map("{:.1f}".format)]])
-
-
 def _against(auto, means, k, paper):
     errors = auto[f"mse_{k}"]
     return f"{errors.mean():.4f} ({errors.sem():.4f}) / {paper:.3f} / {means.at['km', f'mse_{k}']:.3f}"
@@ -71,4 +66,4 @@ def _beside_best(errors):
 
 
 def _excess(ratio, limit):
-    return f"{ratio - 1:+.1%}" + " **miss**" * bool(ratio - 1 > limit)
+    return f"{ratio - 1:+z.1%}" + " **miss**" * bool(ratio - 1 > limit)

@@ -1,15 +1,14 @@
-"""Times of the illness-death fits: python -m benchmarks.illness_death [FOLDER OF REAL COHORTS]"""
+"""The illness-death fits: on Paq1000 beside SmoothHazard, if SURVTRACK_TEST_DATA is set, and on simulated cohorts."""
 
-import sys
+import os
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from threadpoolctl import threadpool_limits
 
 import survtrack as st
-from benchmarks.harness import markdown, run_r, timed
+from benchmarks.harness import Row, run_r, timed
 from tests.illness_helpers import simulate_illness, true_illness_risk
 
 SIZES = {"weibull": (5_000, 50_000), "cox": (5_000, 50_000), "auto": (5_000,)}
@@ -25,6 +24,14 @@ list(seconds = used[["user.self"]] + used[["sys.self"]], fit = fit$loglik[2])
 """
 
 
+def rows():
+    if "SURVTRACK_TEST_DATA" in os.environ:
+        yield paquid_row(os.environ["SURVTRACK_TEST_DATA"])
+    for name, sizes in SIZES.items():
+        for n in sizes:
+            yield simulated_row(name, n)
+
+
 def paquid_row(folder):
     """The two fits that SmoothHazard's idm makes: with covariates, and without."""
     table = pd.read_csv(Path(folder, "competing", "paq1000", "clinical.csv"))
@@ -34,10 +41,10 @@ def paquid_row(folder):
     found = " and ".join(f"{model.in_effect().log_likelihood_:.3f}" for model in models)
     check = f"log-likelihoods {found}"
     if peer := run_r("SmoothHazard", _SMOOTH_HAZARD, d=table):
-        check += (
-            f"; SmoothHazard takes {peer['seconds']:.3g} s, {peer['seconds'] / seconds:.0f}x, for {peer['fit']:.3f}"
-        )
-    return ["`weibull`, two fits", "paq1000", f"{seconds:.3g}", check]
+        check += f"; the peer's first is {peer['fit']:.3f}"
+    return Row(
+        "Illness-death, Weibull, two fits", "Paq1000", "SmoothHazard", peer and peer["seconds"], seconds, 20, check
+    )
 
 
 def simulated_row(name, n):
@@ -48,11 +55,5 @@ def simulated_row(name, n):
     model.fit(X[:200], y[:200])
     seconds, _ = timed(partial(model.fit, X, y), warm_up=False)
     error = np.abs(model.predict_incidence(X[:2000], TIMES) - true_illness_risk(X[:2000], TIMES)).mean()
-    return [f"`{name}`", f"{n:,} x {X.shape[1]}", f"{seconds:.3g}", f"{100 * error:.1f} points from the true risk"]
-
-
-if __name__ == "__main__":
-    with threadpool_limits(1):
-        rows = [paquid_row(folder) for folder in sys.argv[1:2]]
-        rows += [simulated_row(name, n) for name, sizes in SIZES.items() for n in sizes]
-    print(markdown(["Work", "Size", "Seconds", "Check"], rows))
+    check = f"{100 * error:.1f} points from the true risk"
+    return Row(f"Illness-death, `{name}`", f"{n:,} x {X.shape[1]}", None, None, seconds, None, check)
