@@ -10,7 +10,7 @@ import survtrack as st
 from survtrack.analyses.cohort.hazard_ratios import HazardRatios
 from survtrack.analyses.cohort.ratios_section import HAZARD_RATIOS
 from survtrack.cohort.cohort import Cohort
-from survtrack.stats.imputation import Pooled
+from survtrack.stats.imputation import Pooled, _regression
 from tests.helpers import censor
 
 
@@ -44,3 +44,15 @@ def test_pooling_removes_the_bias_of_the_median_and_widens_the_interval():
     assert pooled.index.tolist() == ["marker", "harmless", "stage=late"]
     assert ((pooled["low"] < [0.6, 0, 0.5]) & (pooled["high"] > [0.6, 0, 0.5])).all()
     assert (pooled["high"] - pooled["low"] > complete["high"] - complete["low"]).all()
+
+
+def test_drawn_coefficients_have_the_errors_of_least_squares():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(200, 3)) @ rng.normal(size=(3, 3))
+    target = x @ [1, -2, 0.5] + 3 * rng.normal(size=200)
+    values = np.column_stack([target, x])
+    fitted, drawn = zip(*(_regression(values.T @ values, 200, np.array([0]), rng) for _ in range(4000)), strict=True)
+    expected, (squares,), *_ = np.linalg.lstsq(x, target)
+    errors = np.sqrt(squares / 197 * np.diag(np.linalg.inv(x.T @ x)))
+    np.testing.assert_allclose(fitted[0][:, 0], [0, *expected], atol=0.02 * errors.max())
+    np.testing.assert_allclose(np.std(drawn, axis=0)[:, 0], [0, *errors], rtol=0.05)

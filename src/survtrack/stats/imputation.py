@@ -53,9 +53,13 @@ def imputations(values: Floats, gaps: list[Gap], auxiliary: Floats, count: int, 
         filled = np.column_stack((values, auxiliary, np.ones(len(values))))
         for gap in gaps:
             _fill(filled, gap, rng.choice(np.flatnonzero(~gap.is_missing), gap.is_missing.sum()))
+        products = _products(filled)
         # One variable on its own depends on nothing that was imputed.
         for gap in gaps * (_CYCLES if len(gaps) > 1 else 1):
-            _fill(filled, gap, _donors(filled, gap, rng))
+            # Only the rows with the gap change, so no step need multiply out the others.
+            products -= _products(filled[gap.is_missing])
+            _fill(filled, gap, _donors(filled, products, gap, rng))
+            products += _products(filled[gap.is_missing])
         yield filled[:, : values.shape[1]]
 
 
@@ -63,22 +67,36 @@ def _fill(values: Floats, gap: Gap, donors: Integers) -> None:
     values[np.ix_(np.flatnonzero(gap.is_missing), gap.columns)] = values[np.ix_(donors, gap.columns)]
 
 
-def _donors(values: Floats, gap: Gap, rng: np.random.Generator) -> Integers:
-    """The regression is fitted to a Bayesian bootstrap sample, so that its own uncertainty is carried along."""
-    known = np.flatnonzero(~gap.is_missing)
-    predictors = np.delete(values, gap.columns, axis=1)
-    x = predictors[known]
-    target = values[np.ix_(known, gap.columns)]
+def _products(rows: Floats) -> Floats:
+    return rows.T @ rows
 
-    def coefficients(weights: Floats) -> Floats:
-        weighted = x.T * weights
-        return np.linalg.solve(weighted @ x + _RIDGE * len(x) * np.eye(x.shape[1]), weighted @ target)
+
+def _donors(values: Floats, products: Floats, gap: Gap, rng: np.random.Generator) -> Integers:
+    """`products` are the columns' cross products, over the rows that have the variable."""
+    known = np.flatnonzero(~gap.is_missing)
+    fitted, drawn = _regression(products, len(known), gap.columns, rng)
+    spread = np.sqrt(products.diagonal()[gap.columns] / len(known))
 
     def jittered(predicted: Floats) -> Floats:
-        return predicted + rng.normal(size=predicted.shape) * _JITTER * target.std(axis=0)
+        return predicted + rng.normal(size=predicted.shape) * _JITTER * spread
 
-    of_known = x @ coefficients(np.ones(len(x)))
-    of_missing = predictors[gap.is_missing] @ coefficients(rng.exponential(size=len(x)))
+    donors = KDTree(jittered((values @ fitted)[known]), balanced_tree=False, compact_nodes=False)
     ranks = list(range(1, min(_DONORS, len(known)) + 1))
-    nearest = KDTree(jittered(of_known)).query(jittered(of_missing), ranks)[1]
+    nearest = donors.query(jittered(values[gap.is_missing] @ drawn), ranks)[1]
     return known[nearest[np.arange(len(nearest)), rng.integers(len(ranks), size=len(nearest))]]
+
+
+def _regression(products: Floats, n_rows: int, targets: Integers, rng: np.random.Generator) -> tuple[Floats, Floats]:
+    """The least-squares coefficients of `targets` on the other columns, and a draw from their posterior.
+
+    The draw carries the regression's own uncertainty along. Both are 0 for the targets themselves.
+    """
+    others = np.delete(np.arange(len(products)), targets)
+    factor = np.linalg.cholesky(products[np.ix_(others, others)] + _RIDGE * n_rows * np.eye(len(others)))
+    projected = np.linalg.solve(factor, products[np.ix_(others, targets)])
+    squares, axes = np.linalg.eigh(products[np.ix_(targets, targets)] - _products(projected))
+    deviations = np.sqrt(np.maximum(squares, 0) / rng.chisquare(max(n_rows - len(others), 1)))
+    noise = (rng.normal(size=projected.shape) * deviations) @ axes.T
+    fitted, drawn = both = np.zeros((2, len(products), len(targets)))
+    both[:, others] = np.linalg.solve(factor.T, np.stack([projected, projected + noise]))
+    return fitted, drawn
