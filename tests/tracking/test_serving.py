@@ -17,8 +17,6 @@ from survtrack.tracking.serving import save_mlflow_model
 from tests.helpers import cohort_table, save_pipeline, simulate
 from tests.services import free_port, local_uri, logged_runs, mlflow_service, post
 
-pytestmark = pytest.mark.usefixtures("bare_reports")
-
 NEW = cohort_table(6, seed=3).drop(columns=["time", "event"]).assign(site=["a", None, "b", "b", "c", "a"], age=60)
 QUICK = {"models": "cox", "trials": 0, "folds": 3, "jobs": 1, "data.time_unit": "years"}
 

@@ -19,8 +19,6 @@ from survtrack.tracking.store import open_client
 from tests.helpers import ROOT, cohort_table
 from tests.services import free_port, local_uri, logged_runs
 
-pytestmark = pytest.mark.usefixtures("bare_reports")
-
 
 def run(out="out", **overrides):
     return st.run_study("gbsg2", out, **{"models": "cox", "folds": 3, "jobs": 1} | overrides)

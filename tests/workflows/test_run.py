@@ -8,8 +8,6 @@ import survtrack as st
 from survtrack.models.cox.cox import Cox
 from tests.helpers import cohort_table
 
-pytestmark = pytest.mark.usefixtures("bare_reports")
-
 QUICK = {"models": "cox", "folds": 3, "trials": 0, "jobs": 1, "tracking.enabled": False}
 
 

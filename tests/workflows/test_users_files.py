@@ -11,8 +11,6 @@ import survtrack as st
 from survtrack.study.results.origin import reopened
 from tests.helpers import ROOT, cohort_table
 
-pytestmark = pytest.mark.usefixtures("bare_reports")
-
 QUICK = ["models=cox", "folds=2", "trials=0", "jobs=1", "tracking.enabled=false"]
 RUN = ["run", "cohort.csv", *QUICK, "--out", "out"]
 
